@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Functions that jobs in a guest can call. LAB_HOST is 1 in guest a and 2 in guest b.
+
+SUBNETS=(192.0.2 198.51.100)
+
+# rail_address RAIL: this guest's IPv4 address on it.
+rail_address() {
+	echo "${SUBNETS[$1]}.$LAB_HOST"
+}
+
+# rail_addresses RAIL [NETDEV]
+rail_addresses() {
+	ip address add "$(rail_address "$1")/24" dev "${2:-eth$1}"
+	ip address add "2001:db8:$1::$LAB_HOST/64" dev "${2:-eth$1}" nodad
+}
+
+# rail_device RAIL [NETDEV]: rxe0 and rxe1, or siw0 and siw1.
+rail_device() {
+	rdma link add "$LAB_PROVIDER$1" type "$LAB_PROVIDER" netdev "${2:-eth$1}"
+}
+
+# Soft-RoCE answers a READ in one burst, which a short queue would drop.
+rail_up() {
+	ip link set "eth$1" mtu 4200 txqueuelen 10000 up
+	tc qdisc replace dev "eth$1" root pfifo
+	rail_addresses "$1"
+	rail_device "$1"
+}
+
+rdma_start() {
+	modprobe -a rdma_cm rdma_ucm ib_uverbs "${LAB_PROVIDER/rxe/rdma_rxe}"
+	mount -t configfs none /sys/kernel/config
+	ip link set lo up
+	sysctl -q net.ipv6.conf.{all,default}.accept_dad=0 net.ipv6.conf.all.keep_addr_on_down=1
+}
+
+# load_product [PARAMETER=VALUE...]
+load_product() {
+	insmod "$LAB_PRODUCT/modules/rdmaxport.ko" "$@"
+	insmod "$LAB_PRODUCT/modules/rdmaxport_diag.ko"
+}
+
+unload_product() {
+	[ ! -d /sys/module/rdmaxport_diag ] || rmmod rdmaxport_diag
+	[ ! -d /sys/module/rdmaxport ] || rmmod rdmaxport
+}

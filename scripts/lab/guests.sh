@@ -1,0 +1,186 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Guests a and b, joined by two rails. A rail is a pair of Unix sockets and the
+# guests have no other network, so nothing that they send can leave this machine.
+
+GUEST_TIMEOUT=300
+GUEST_CPUS=${LAB_CPUS:-1}
+# More arguments for QEMU. With any, guests are emulated even where KVM would work.
+GUEST_QEMU=()
+
+initramfs_build() {
+	local kernel=$1 output=$2 suite tree count=0 module
+
+	suite=$(kernel_suite "$kernel")
+	tree=$output.d
+	rm -rf "${CACHE:?}/$tree"
+	mkdir -p "$CACHE/$tree"/{bin,modules,new}
+	cp "$(root_dir "$suite")/bin/busybox" "$CACHE/$tree/bin/"
+	cp "$LAB_DIR/guest-init" "$CACHE/$tree/init"
+
+	if [ "$kernel" != debug ]; then
+		for module in $(in_root "$suite" modprobe -S "$(kernel_release "$kernel")" \
+			--show-depends -a virtio_pci virtio_net 9pnet_virtio 9p |
+			awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
+			in_root "$suite" xz -dcf "$module" >"$CACHE/$tree/modules/$((100 + count++)).ko"
+		done
+	fi
+	in_root "$suite" sh -c "cd /cache/$tree && find . | cpio --quiet -o -H newc -R 0:0" \
+		>"$CACHE/$output.new" && mv "$CACHE/$output.new" "$CACHE/$output"
+	rm -rf "${CACHE:?}/$tree"
+}
+
+initramfs() {
+	local output
+
+	output=kernels/initramfs-$({ kernel_image "$1" && cat "$LAB_DIR/guest-init"; } | digest)
+	[ -e "$CACHE/$output" ] || locked initramfs initramfs_build "$1" "$output" || return
+	echo "$CACHE/$output"
+}
+
+# /dev/kvm can open where it cannot run a guest, so the CPU's flags decide.
+accelerator() {
+	if [ "${#GUEST_QEMU[@]}" = 0 ] && [ -w /dev/kvm ] && grep -q -w -E 'vmx|svm' /proc/cpuinfo; then
+		echo -accel kvm -cpu host
+	else
+		echo -accel tcg -cpu max,la57=off
+	fi
+}
+
+# lab_open KERNEL PROVIDER: makes RUN, the directory of one set of guests.
+lab_open() {
+	LAB_KERNEL=$1
+	LAB_PROVIDER=$2
+	# Socket paths are short, so this cannot be in the cache.
+	RUN=$(mktemp -d /tmp/rdmaxport-lab.XXXXXX)
+}
+
+guest_launch() {
+	local name=$1 dir=$RUN/$1 host=1 other=b rail share path initrd memory=1024 qemu
+
+	[ "$name" = a ] || host=2 other=a
+	[ "$LAB_KERNEL" != debug ] || memory=2048
+	initrd=$(initramfs "$LAB_KERNEL") || return
+	rm -rf "$dir" "$RUN/$name".[01]
+	mkdir -p "$dir/share"
+	mkfifo "$dir/agent.in" "$dir/agent.out" "$dir/monitor.in" "$dir/monitor.out"
+
+	read -r -a qemu <<<"$(accelerator)"
+	for share in "root $(root_dir "$(kernel_suite "$LAB_KERNEL")")" "src $TOP" "cache $CACHE"; do
+		path=${share#* }
+		qemu+=(-virtfs "local,path=${path//,/,,},mount_tag=${share%% *},security_model=none,readonly=on,multidevs=remap")
+	done
+	for rail in 0 1; do
+		qemu+=(-netdev "dgram,id=rail$rail,local.type=unix,local.path=$RUN/$name.$rail,remote.type=unix,remote.path=$RUN/$other.$rail"
+			-device "virtio-net-pci,id=nic$rail,netdev=rail$rail,mac=02:00:00:00:0$rail:0$host,romfile=")
+	done
+
+	qemu-system-x86_64 "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "$memory" \
+		-nodefaults -no-reboot -display none -nic none -pidfile "$dir/pid" \
+		-serial "file:$dir/console" -serial "pipe:$dir/agent" -monitor "pipe:$dir/monitor" \
+		-virtfs "local,path=$dir/share,mount_tag=run,security_model=none" \
+		-kernel "$(kernel_image "$LAB_KERNEL")" -initrd "$initrd" \
+		-append "console=ttyS0 loglevel=5 panic=-1 no_timer_check mitigations=off log_buf_len=4M
+			LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$LAB_KERNEL")
+			LAB_PRODUCT=/cache/$(product_dir "$LAB_KERNEL")" \
+		</dev/null >"$dir/qemu.log" 2>&1 &
+	disown
+}
+
+guest_is_running() {
+	[ -s "$RUN/$1/pid" ] && kill -0 "$(cat "$RUN/$1/pid" 2>/dev/null)" 2>/dev/null
+}
+
+# Waits for the agent's next line.
+guest_reply() {
+	local name=$1 line deadline=$((SECONDS + GUEST_TIMEOUT))
+
+	until read -r -t 3 line <>"$RUN/$name/agent.out"; do
+		if ! guest_is_running "$name" || [ "$SECONDS" -ge "$deadline" ]; then
+			say "lab: guest $name has died, or has not answered in $GUEST_TIMEOUT s:"
+			cat "$RUN/$name/qemu.log" >&2
+			tail -n 80 "$RUN/$name/console" >&2
+			guest_stop "$name"
+			return 1
+		fi
+	done
+	echo "$line"
+}
+
+guest_submit() {
+	printf '%s\n' "${*:2}" >"$RUN/$1/share/job"
+	echo run 1<>"$RUN/$1/agent.in"
+}
+
+guest_collect() {
+	local status
+
+	status=$(guest_reply "$1") || return 255
+	cat "$RUN/$1/share/out"
+	cat "$RUN/$1/share/err" >&2
+	return "$status"
+}
+
+# on GUEST SCRIPT...: runs under "set -e", and passes on the output and the status.
+on() {
+	guest_submit "$@"
+	guest_collect "$1"
+}
+
+on_both() {
+	local status=0
+
+	guest_submit a "$@"
+	guest_submit b "$@"
+	guest_collect a || status=$?
+	guest_collect b || status=$?
+	return "$status"
+}
+
+guest_monitor() {
+	echo "$2" 1<>"$RUN/$1/monitor.in"
+	# Nobody reads the monitor's echo, and it must not fill the pipe.
+	while read -r -t 0.2 _; do :; done <>"$RUN/$1/monitor.out"
+}
+
+# guests_start GUEST...: boots them, with both rails up and the product not yet loaded.
+guests_start() {
+	local name
+
+	for name; do
+		guest_launch "$name" || return
+	done
+	for name; do
+		guest_reply "$name" >/dev/null || return
+		guest_submit "$name" 'rdma_start; rail_up 0; rail_up 1'
+	done
+	for name; do
+		guest_collect "$name" || return
+	done
+}
+
+# Like pulling the plug.
+guest_stop() {
+	guest_is_running "$1" || return 0
+	kill "$(cat "$RUN/$1/pid")"
+	while guest_is_running "$1"; do
+		sleep 0.05
+	done
+}
+
+lab_close() {
+	[ -n "${RUN:-}" ] || return 0
+	guest_stop a
+	guest_stop b
+	rm -rf "$RUN"
+	RUN=
+}
+
+# capture_start RAIL: records both directions, as guest a sees them, in $RUN/rail<RAIL>.pcap.
+capture_start() {
+	guest_monitor a "object_add filter-dump,id=dump$1,netdev=rail$1,maxlen=400,file=$RUN/rail$1.pcap"
+}
+
+capture_stop() {
+	guest_monitor a "object_del dump$1"
+}

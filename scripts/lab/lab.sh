@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source-path=SCRIPTDIR
+# The VM lab, for a script to source. docs/testing.md describes it.
+
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+. "$LAB_DIR/roots.sh"
+. "$LAB_DIR/kernels.sh"
+. "$LAB_DIR/guests.sh"
