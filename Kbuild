@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+
+obj-m := rdmaxport.o rdmaxport_diag.o
+
+rdx-config := $(addprefix kmod/config/, profile.o selector.o settings.o why.o)
+rdx-fabric := $(addprefix kmod/fabric/, address.o bind.o choose.o device.o poller.o survey.o)
+rdx-mr := $(addprefix kmod/mr/, cursor.o piece.o ring.o)
+rdx-xport := $(addprefix kmod/xport/, accept.o advert.o clock.o conn.o dial.o engine.o fetch.o \
+	grant.o handshake.o inbox.o lane.o link.o link_cm.o link_qp.o listener.o message.o \
+	pairing.o policy.o receive.o registry.o stream.o transmit.o window.o)
+rdx-ctl := $(addprefix kmod/ctl/, apply.o control.o parameters.o request.o tables.o)
+
+rdmaxport-y := kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) $(rdx-ctl)
+rdmaxport_diag-y := $(addprefix kmod/diag/, main.o memory.o ping.o responder.o session.o \
+	stream.o verify.o)
+
+rdx-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
+ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \
+	-DRDX_VERSION='"$(rdx-version)"'
+
+ifeq ($(RDMAXPORT_TEST_BUILD),y)
+ccflags-y += -DRDX_TEST_BUILD
+rdmaxport-y += kmod/faults.o
+include $(src)/tests/kunit/Kbuild
+endif
+
+quiet_cmd_probe = PROBE   $@
+      cmd_probe = $(CONFIG_SHELL) $< $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) \
+	$(KBUILD_CFLAGS) $(KBUILD_CFLAGS_MODULE) >$@
+
+$(obj)/probes.h: $(src)/scripts/probe-kernel FORCE
+	$(call if_changed,probe)
+
+targets += probes.h
+$(addprefix $(obj)/, $(foreach module, $(obj-m:.o=), $($(module)-y))): $(obj)/probes.h

@@ -1,0 +1,370 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The settings table: from text to a value and its canonical spelling. */
+#include <linux/ctype.h>
+#include <linux/jhash.h>
+#include <linux/kernel.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <net/ipv6.h>
+
+#include "config/selector.h"
+#include "config/settings.h"
+
+struct setting;
+
+/* One value on its way in. A parser fills @field and @canonical, or @why. */
+struct parse {
+	const struct setting *setting;
+	const char *key;
+	const char *text;
+	void *field;
+	char *canonical;
+	struct rdx_why *why;
+};
+
+struct setting {
+	const char *key;
+	int (*parse)(const struct parse *p);
+	size_t offset;
+	int min;
+	int max;
+	const char *initial;
+	enum rdx_reach reach;
+	const char *values;
+};
+
+static int refuse_value(const struct parse *p)
+{
+	return rdx_refuse(p->why, -EINVAL, "%s=%.200s is not valid: use %s", p->key, p->text,
+			  p->setting->values);
+}
+
+/* Puts the key in front of a reason that a parser of hardware names gave. */
+static int name_key(const struct parse *p, int err)
+{
+	char *reason = err ? kstrdup(p->why->text, GFP_KERNEL) : NULL;
+
+	if (reason)
+		rdx_refuse(p->why, err, "%s: %s", p->key, reason);
+	kfree(reason);
+	return err;
+}
+
+static bool is_auto(const struct parse *p)
+{
+	if (strcmp(p->setting->initial, "auto") || strcasecmp(p->text, "auto"))
+		return false;
+	strscpy(p->canonical, "auto", RDMAXPORT_VALUE_SIZE);
+	return true;
+}
+
+static int store_word(const struct parse *p, int value, const char *word)
+{
+	*(int *)p->field = value;
+	strscpy(p->canonical, word, RDMAXPORT_VALUE_SIZE);
+	return 0;
+}
+
+static int store_number(const struct parse *p, int value)
+{
+	*(int *)p->field = value;
+	snprintf(p->canonical, RDMAXPORT_VALUE_SIZE, "%d", value);
+	return 0;
+}
+
+/* A leading zero does not mean octal: nobody who writes dscp=026 wants 22. */
+static bool read_number(const char *text, int *value)
+{
+	return !kstrtoint(text, strncasecmp(text, "0x", 2) ? 10 : 16, value);
+}
+
+static int parse_number(const struct parse *p)
+{
+	int value;
+
+	if (is_auto(p))
+		return store_word(p, RDX_AUTO, "auto");
+	if (!read_number(p->text, &value) || value < p->setting->min || value > p->setting->max)
+		return refuse_value(p);
+	return store_number(p, value);
+}
+
+static int parse_timeout(const struct parse *p)
+{
+	if (!strcasecmp(p->text, "never"))
+		return store_word(p, RDX_NEVER, "never");
+	return parse_number(p);
+}
+
+static int parse_word(const struct parse *p, const char *const *words, int count)
+{
+	int i;
+
+	for (i = 0; i < count; i++)
+		if (!strcasecmp(p->text, words[i]))
+			return store_word(p, i, words[i]);
+	return refuse_value(p);
+}
+
+static int parse_policy(const struct parse *p)
+{
+	static const char *const words[] = {
+		[RDX_POLICY_LEAST_LOADED] = "least-loaded",
+		[RDX_POLICY_ROUND_ROBIN] = "round-robin",
+		[RDX_POLICY_FIRST_FIT] = "first-fit",
+		[RDX_POLICY_NEAREST] = "nearest",
+	};
+
+	return parse_word(p, words, ARRAY_SIZE(words));
+}
+
+static int parse_level(const struct parse *p)
+{
+	static const char *const words[] = {
+		[RDX_LOG_ERROR] = "error",
+		[RDX_LOG_WARN] = "warn",
+		[RDX_LOG_INFO] = "info",
+		[RDX_LOG_DEBUG] = "debug",
+	};
+
+	return parse_word(p, words, ARRAY_SIZE(words));
+}
+
+static int parse_version(const struct parse *p)
+{
+	if (is_auto(p))
+		return store_word(p, RDX_AUTO, "auto");
+	if (!strcasecmp(p->text, "v1"))
+		return store_word(p, RDMAXPORT_TRANSPORT_ROCE_V1, "v1");
+	if (!strcasecmp(p->text, "v2") || !strcmp(p->text, "2"))
+		return store_word(p, RDMAXPORT_TRANSPORT_ROCE_V2, "v2");
+	if (!strcmp(p->text, "1"))
+		return rdx_refuse(p->why, -EINVAL,
+				  "%s=1 is ambiguous, because Ceph writes 1 for v2: use v1 or v2",
+				  p->key);
+	return refuse_value(p);
+}
+
+/* The class selectors of RFC 2474, the AF classes of RFC 2597, and EF of RFC 3246. */
+static int dscp_by_name(const char *name)
+{
+	size_t length = strlen(name);
+
+	if (length == 3 && !strncasecmp(name, "cs", 2) && name[2] >= '0' && name[2] <= '7')
+		return (name[2] - '0') * 8;
+	if (length == 4 && !strncasecmp(name, "af", 2) && name[2] >= '1' && name[2] <= '4' &&
+	    name[3] >= '1' && name[3] <= '3')
+		return (name[2] - '0') * 8 + (name[3] - '0') * 2;
+	return strcasecmp(name, "ef") ? -1 : 46;
+}
+
+static int parse_tos(const struct parse *p)
+{
+	int tos;
+
+	if (is_auto(p))
+		return store_word(p, RDX_AUTO, "auto");
+	if (!read_number(p->text, &tos) || tos < 0 || tos > U8_MAX)
+		return rdx_refuse(p->why, -EINVAL, "%s=%.200s is not valid: use auto or 0 to 255",
+				  p->key, p->text);
+	return store_number(p, tos >> 2);
+}
+
+static int parse_dscp(const struct parse *p)
+{
+	int value = dscp_by_name(p->text);
+
+	if (!strcmp(p->key, RDX_TOS_KEY))
+		return parse_tos(p);
+	if (value >= 0)
+		return store_number(p, value);
+	if (read_number(p->text, &value) && value > p->setting->max && value <= U8_MAX)
+		return rdx_refuse(p->why, -EINVAL,
+				  "dscp=%s is out of range 0 to 63: %d is a ToS byte, and means dscp=%d",
+				  p->text, value, value >> 2);
+	return parse_number(p);
+}
+
+static int parse_gid(const struct parse *p)
+{
+	struct in6_addr *gid = p->field;
+
+	memset(gid, 0, sizeof(*gid));
+	if (is_auto(p))
+		return 0;
+	if (!rdx_gid_parse(p->text, -1, gid) || ipv6_addr_any(gid))
+		return refuse_value(p);
+	rdx_gid_text(gid, p->canonical);
+	return 0;
+}
+
+static int parse_selector(const struct parse *p)
+{
+	struct rdx_selector *selector = p->field;
+	int err;
+
+	memset(selector, 0, sizeof(*selector));
+	if (is_auto(p))
+		return 0;
+	err = rdx_selector_parse(p->text, selector, p->why);
+	strscpy(p->canonical, selector->text, RDMAXPORT_VALUE_SIZE);
+	return name_key(p, err);
+}
+
+static int parse_rails(const struct parse *p)
+{
+	struct rdx_rails *rails = p->field;
+
+	rails->count = 0;
+	if (is_auto(p))
+		return 0;
+	return name_key(p, rdx_rails_parse(p->text, rails, p->canonical, p->why));
+}
+
+#define SETTING(name, type, least, greatest, start, affects, words, help) {	\
+	.key = #name,								\
+	.parse = parse_##type,							\
+	.offset = offsetof(struct rdx_settings, name),				\
+	.min = least,								\
+	.max = greatest,							\
+	.initial = start,							\
+	.reach = RDX_REACH_##affects,						\
+	.values = words,							\
+},
+
+static const struct setting table[RDX_KEYS] = { RDMAXPORT_SETTINGS(SETTING) };
+
+const char *rdx_key_name(enum rdx_key key)
+{
+	return table[key].key;
+}
+
+/* Returns an enum rdx_key, or -EINVAL. */
+int rdx_key_find(const char *name, struct rdx_why *why)
+{
+	int key;
+
+	if (!strcmp(name, RDX_TOS_KEY))
+		return RDX_KEY_dscp;
+	for (key = 0; key < RDX_KEYS; key++)
+		if (!strcmp(name, table[key].key))
+			return key;
+
+	rdx_refuse(why, -EINVAL, "there is no setting '%*pE'; the settings are",
+		   (int)strnlen(name, RDMAXPORT_NAME_SIZE), name);
+	for (key = 0; key < RDX_KEYS; key++)
+		rdx_why_add(why, "%s %s", key ? "," : "", table[key].key);
+	return -EINVAL;
+}
+
+static int parse_key(struct rdx_settings *settings, enum rdx_key key, const char *name,
+		     const char *text, struct rdx_why *why)
+{
+	const struct parse p = {
+		.setting = &table[key],
+		.key = name,
+		.text = text,
+		.field = (void *)settings + table[key].offset,
+		.canonical = settings->text[key],
+		.why = why,
+	};
+
+	return table[key].parse(&p);
+}
+
+/* The defaults are constants that parse, so there is no error to pass on. */
+void rdx_settings_init(struct rdx_settings *settings)
+{
+	struct rdx_why why;
+	int key;
+
+	memset(settings, 0, sizeof(*settings));
+	for (key = 0; key < RDX_KEYS; key++)
+		parse_key(settings, key, table[key].key, table[key].initial, &why);
+}
+
+/* Returns the key that was set. After an error, @settings must be thrown away. */
+int rdx_settings_parse(struct rdx_settings *settings, const char *name, const char *value,
+		       struct rdx_why *why)
+{
+	int key = rdx_key_find(name, why), err;
+	char *copy, *text, *c;
+
+	if (key < 0)
+		return key;
+	if (strlen(value) >= RDMAXPORT_VALUE_SIZE)
+		return rdx_refuse(why, -EINVAL, "the value of %s is longer than %u characters",
+				  name, RDMAXPORT_VALUE_SIZE - 1);
+	copy = kstrdup(value, GFP_KERNEL);
+	if (!copy)
+		return rdx_refuse(why, -ENOMEM, "out of memory");
+
+	/* From here on the value can be quoted in a log or on a terminal as it is. */
+	text = strim(copy);
+	for (c = text; isascii(*c) && isprint(*c); c++)
+		;
+	if (*c)
+		err = rdx_refuse(why, -EINVAL,
+				 "the value of %s has the byte 0x%02x, which is not printable ASCII",
+				 name, (u8)*c);
+	else if (!*text)
+		err = rdx_refuse(why, -EINVAL, "%s has no value: use %s", name, table[key].values);
+	else
+		err = parse_key(settings, key, name, text, why);
+	kfree(copy);
+	return err ?: key;
+}
+
+static int refuse_pair(const struct rdx_settings *settings, enum rdx_key a, enum rdx_key b,
+		       struct rdx_why *why)
+{
+	return rdx_refuse(why, -EINVAL, "%s=%s contradicts %s=%s: set one of them to auto",
+			  table[a].key, settings->text[a], table[b].key, settings->text[b]);
+}
+
+/* Checks the keys against each other, and works out what follows from them. */
+int rdx_settings_finish(struct rdx_settings *settings, struct rdx_why *why)
+{
+	struct rdx_rails *rails = &settings->rails;
+	int key;
+
+	if (rails->count && settings->device.kind != RDX_SELECT_ANY)
+		return refuse_pair(settings, RDX_KEY_device, RDX_KEY_rails, why);
+	if (rails->count && settings->port != RDX_AUTO)
+		return refuse_pair(settings, RDX_KEY_port, RDX_KEY_rails, why);
+	if (rails->count > 1 && !ipv6_addr_any(&settings->local_gid))
+		return refuse_pair(settings, RDX_KEY_local_gid, RDX_KEY_rails, why);
+
+	if (!rails->count) {
+		rails->count = 1;
+		rails->rail[0] = (struct rdx_rail){ settings->device, settings->port };
+	}
+
+	settings->fingerprint = 0;
+	for (key = 0; key < RDX_KEYS; key++)
+		if (table[key].reach <= RDX_REACH_LINK)
+			settings->fingerprint = jhash(settings->text[key],
+						      strlen(settings->text[key]),
+						      settings->fingerprint);
+	return 0;
+}
+
+bool rdx_settings_differ(const struct rdx_settings *a, const struct rdx_settings *b,
+			 enum rdx_reach reach)
+{
+	int key;
+
+	for (key = 0; key < RDX_KEYS; key++)
+		if (table[key].reach <= reach && strcmp(a->text[key], b->text[key]))
+			return true;
+	return false;
+}
+
+/* @text has room for any value. */
+void rdx_settings_tos(const struct rdx_settings *settings, char *text)
+{
+	if (settings->dscp == RDX_AUTO)
+		strscpy(text, "auto", RDMAXPORT_VALUE_SIZE);
+	else
+		snprintf(text, RDMAXPORT_VALUE_SIZE, "%d", settings->dscp << 2);
+}

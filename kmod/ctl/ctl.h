@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* How operators reach the module: /dev/rdmaxport and the module parameters. */
+#ifndef RDX_CTL_H
+#define RDX_CTL_H
+
+#include "config/profile.h"
+#include "fabric/survey.h"
+
+/* An update, and what is needed to hold it against the host's devices. */
+struct rdx_apply {
+	struct rdx_update update;
+	struct net *net;
+	bool allow_absent;
+	struct rdx_source conflict;	/* set with -EPROTOTYPE */
+};
+
+/* Rows on their way to userspace. Those past @capacity are only counted. */
+struct rdx_rows {
+	void __user *to;
+	u32 row_size;
+	u32 capacity;
+	u32 count;
+	int error;
+	const char *profile;		/* NULL if the caller named none */
+	struct net *net;
+};
+
+/* apply.c */
+int rdx_apply(struct rdx_apply *apply, struct rdx_why *why);
+
+/* control.c */
+int rdx_control_start(void);
+void rdx_control_stop(void);
+
+/* parameters.c */
+int rdx_parameters_start(void);
+void rdx_parameters_stop(void);
+
+/* tables.c */
+int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx_why *why);
+
+#endif

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The diagnostics module: a session is one end of one test, on one conn. */
+#ifndef DIAG_H
+#define DIAG_H
+
+#include <linux/completion.h>
+#include <linux/workqueue.h>
+
+#include "config/why.h"
+#include "rdmaxport.h"
+#include "rdmaxport_diag.h"
+
+#define DIAG_MAGIC 0x47414944	/* "DIAG" */
+
+/* What a responder's accept() refuses with. */
+enum diag_refusal {
+	DIAG_REFUSE_MALFORMED = 1,
+	DIAG_REFUSE_BUSY,
+};
+
+struct diag_hello {
+	__le32 magic;
+	__le32 test;
+	__le32 size;
+	__le32 hold_ms;
+	__le64 count;
+	__le64 seed;
+};
+
+struct diag_session;
+
+/* All but @create and @destroy are the conn's callbacks, so they run one at a time. */
+struct diag_test {
+	u32 max_size;
+	/* Allocates @session->state. @destroy follows even if this fails. */
+	int (*create)(struct diag_session *session);
+	void (*begin)(struct diag_session *session);
+	void (*receive)(struct diag_session *session, struct rdmaxport_rx *rx);
+	/* Optional: stop using the conn from anywhere but its callbacks. */
+	void (*halt)(struct diag_session *session);
+	/* The conn is closed. */
+	void (*destroy)(struct diag_session *session);
+};
+
+struct diag_session {
+	const struct diag_test *test;
+	struct rdmaxport_conn *conn;
+	void *state;
+	bool responding;
+	u32 size;
+	u32 depth;
+	u32 hold_ms;
+	u32 duration_ms;
+	u64 count;
+	u64 seed;
+
+	bool begun;
+	bool wind_up;
+	u64 begun_ns;
+	unsigned long stop_at;
+	struct rdmaxport_diag_tally tally;
+
+	/* The asking side. */
+	unsigned long give_up_at;
+	unsigned long over;		/* bit 0 picks the one caller that finishes it */
+	int status;
+	const char *problem;		/* NULL if the conn knows it */
+	struct completion finished;
+
+	/* The responding side. */
+	struct diag_responder *responder;
+	struct list_head node;
+	struct work_struct reap;
+};
+
+extern struct workqueue_struct *diag_wq;
+extern const struct diag_test diag_ping, diag_stream, diag_verify;
+
+/* A queue of rx, linked through their scratch. */
+static inline void diag_rx_enqueue(struct rdmaxport_rx *rx, struct list_head *queue)
+{
+	list_add_tail((struct list_head *)rx->scratch, queue);
+}
+
+static inline struct rdmaxport_rx *diag_rx_dequeue(struct list_head *queue)
+{
+	struct rdmaxport_rx *rx = container_of((void *)queue->next, struct rdmaxport_rx, scratch);
+
+	list_del(queue->next);
+	return rx;
+}
+
+/* session.c */
+struct diag_session *diag_session_new(const struct diag_hello *hello, u32 depth, bool responding);
+void diag_session_free(struct diag_session *session);
+void diag_session_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
+void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
+			int reason);
+bool diag_may_send(const struct diag_session *session);
+int diag_send(struct diag_session *session, struct rdmaxport_msg *msg);
+void diag_count_done(struct diag_session *session, int status);
+void diag_finish(struct diag_session *session, int status, const char *problem);
+
+/* responder.c */
+int diag_serve(const struct sockaddr_storage *address, u16 port, const char *profile,
+	       struct rdx_why *why);
+int diag_serve_stop(const struct sockaddr_storage *address, u16 port, struct rdx_why *why);
+
+#endif

@@ -1,0 +1,269 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdmaxport_diag.ko and /dev/rdmaxport-diag. Each open file can have one run. */
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <linux/ktime.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nsproxy.h>
+#include <linux/slab.h>
+
+#include "compat.h"
+#include "ctl/request.h"
+#include "diag/diag.h"
+#include "diag/memory.h"
+
+struct workqueue_struct *diag_wq;
+
+/* Too large for the stack. */
+struct dialling {
+	struct sockaddr_storage peers[RDMAXPORT_DIAG_MAX_PEERS];
+	struct rdmaxport_connect_args args;
+	struct diag_hello hello;
+};
+
+static const struct rdmaxport_ops asking_ops = {
+	.receive = diag_session_receive,
+	.event = diag_session_event,
+};
+
+static int import_address(const struct rdmaxport_ioc_address *given, struct sockaddr_storage *out,
+			  struct rdx_why *why)
+{
+	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)out;
+	struct sockaddr_in *v4 = (struct sockaddr_in *)out;
+
+	memset(out, 0, sizeof(*out));
+	out->ss_family = given->family;
+	if (given->family == AF_INET) {
+		v4->sin_port = htons(given->port);
+		memcpy(&v4->sin_addr, given->bytes, sizeof(v4->sin_addr));
+	} else if (given->family == AF_INET6) {
+		v6->sin6_port = htons(given->port);
+		v6->sin6_scope_id = given->scope;
+		memcpy(&v6->sin6_addr, given->bytes, sizeof(v6->sin6_addr));
+	} else if (given->family) {
+		return rdx_refuse(why, -EINVAL, "an address must be IPv4 or IPv6");
+	}
+	return 0;
+}
+
+static int serve(struct file *file, void *argument, struct rdx_why *why)
+{
+	struct rdmaxport_ioc_serve *request = argument;
+	struct sockaddr_storage address;
+	int err = rdx_request_string(request->profile, why) ?:
+		  import_address(&request->address, &address, why);
+
+	if (err)
+		return err;
+	if (request->header.flags & RDMAXPORT_SERVE_STOP)
+		return diag_serve_stop(&address, request->address.port, why);
+	return diag_serve(&address, request->address.port, request->profile, why);
+}
+
+static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialling *dial,
+			struct rdx_why *why)
+{
+	unsigned int i;
+	int err;
+
+	dial->hello = (struct diag_hello){
+		.magic = cpu_to_le32(DIAG_MAGIC),
+		.test = cpu_to_le32(request->test),
+		.size = cpu_to_le32(request->size),
+		.hold_ms = cpu_to_le32(request->hold_ms),
+		.count = cpu_to_le64(request->count),
+		.seed = cpu_to_le64(request->seed),
+	};
+	dial->args = (struct rdmaxport_connect_args){
+		.net = current->nsproxy->net_ns,
+		.peers = dial->peers,
+		.profile = request->profile,
+		.hello = &dial->hello,
+		.hello_len = sizeof(dial->hello),
+		.ops = &asking_ops,
+	};
+
+	for (i = 0; i < RDMAXPORT_DIAG_MAX_PEERS; i++) {
+		err = import_address(&request->peers[i], &dial->peers[dial->args.peer_count], why);
+		if (err)
+			return err;
+		dial->args.peer_count += !!request->peers[i].family;
+	}
+	if (request->test == RDMAXPORT_TEST_STREAM ?
+	    !request->depth || request->depth > RDMAXPORT_DIAG_MAX_DEPTH : request->depth)
+		return rdx_refuse(why, -EINVAL, "only a stream has a depth, from 1 to %u",
+				  RDMAXPORT_DIAG_MAX_DEPTH);
+	if (request->hold_ms && request->test != RDMAXPORT_TEST_VERIFY)
+		return rdx_refuse(why, -EINVAL, "only verify can hold messages");
+	return rdx_request_string(request->profile, why);
+}
+
+static int start_session(struct file *file, const struct rdmaxport_ioc_start *request,
+			 struct dialling *dial, struct rdx_why *why)
+{
+	struct diag_session *session = diag_session_new(&dial->hello, request->depth, false);
+	struct rdmaxport_conn *conn;
+
+	if (IS_ERR(session))
+		return rdx_refuse(why, PTR_ERR(session), PTR_ERR(session) == -EINVAL ?
+				  "the test, its size or its hold is out of range" : "out of memory");
+
+	session->duration_ms = request->duration_ms;
+	session->give_up_at = jiffies + msecs_to_jiffies(request->timeout_ms);
+	dial->args.priv = session;
+	conn = rdmaxport_connect(&dial->args);
+	if (IS_ERR(conn)) {
+		diag_session_free(session);
+		return rdx_refuse(why, PTR_ERR(conn), PTR_ERR(conn) == -EINVAL ?
+				  "the peer's address or port, or the profile's name, is not valid" :
+				  "cannot make a conn");
+	}
+
+	WRITE_ONCE(session->conn, conn);
+	if (!cmpxchg(&file->private_data, NULL, session))
+		return 0;
+	diag_session_free(session);
+	return rdx_refuse(why, -EBUSY, "this file has had its run");
+}
+
+static int start(struct file *file, void *argument, struct rdx_why *why)
+{
+	struct dialling *dial = kzalloc(sizeof(*dial), GFP_KERNEL);
+	int err;
+
+	if (!dial)
+		return rdx_refuse(why, -ENOMEM, "out of memory");
+	err = prepare_dial(argument, dial, why) ?: start_session(file, argument, dial, why);
+	kfree(dial);
+	return err;
+}
+
+static void explain_end(const struct diag_session *session, const struct rdmaxport_info *info,
+			struct rdx_why *why)
+{
+	if (session->problem)
+		rdx_refuse(why, 0, "%s", session->problem);
+	else if (info->refusal == DIAG_REFUSE_BUSY)
+		rdx_refuse(why, 0, "the responder is out of memory, or has too many tests running");
+	else
+		rdx_refuse(why, 0, "%s", info->problem);
+}
+
+static int wait(struct file *file, void *argument, struct rdx_why *why)
+{
+	/* Pairs with the cmpxchg() that published it. */
+	struct diag_session *session = smp_load_acquire(&file->private_data);
+	struct rdmaxport_ioc_wait *request = argument;
+	struct rdmaxport_info info;
+	long left;
+
+	if (!session || request->reserved)
+		return rdx_refuse(why, -EINVAL, "there is no run, or a reserved field is not zero");
+	if (request->header.flags & RDMAXPORT_WAIT_WIND_UP)
+		WRITE_ONCE(session->wind_up, true);
+
+	left = wait_for_completion_interruptible_timeout(&session->finished,
+							 msecs_to_jiffies(request->timeout_ms));
+	if (left < 0)
+		return -EINTR;
+
+	rdmaxport_query(session->conn, &info);
+	request->tally = session->tally;
+	request->tally.failovers = info.failovers;
+	request->finished = !!left;
+	request->status = left ? -session->status : 0;
+
+	if (request->status) {
+		explain_end(session, &info, why);
+	} else if (!left && READ_ONCE(session->begun)) {
+		request->tally.elapsed_ns = ktime_get_ns() - session->begun_ns;
+	} else if (!left && time_after(jiffies, session->give_up_at)) {
+		request->finished = 1;
+		request->status = ETIMEDOUT;
+		rdx_refuse(why, 0, "%s", info.problem[0] ? info.problem : "the peer does not answer");
+	}
+	return 0;
+}
+
+static const struct rdx_command commands[] = {
+	{ RDMAXPORT_IOC_SERVE, sizeof(struct rdmaxport_ioc_serve), RDMAXPORT_SERVE_STOP, true, serve },
+	{ RDMAXPORT_IOC_START, sizeof(struct rdmaxport_ioc_start), 0, true, start },
+	{ RDMAXPORT_IOC_WAIT, sizeof(struct rdmaxport_ioc_wait), RDMAXPORT_WAIT_WIND_UP, true, wait },
+};
+
+static long diag_ioctl(struct file *file, unsigned int number, unsigned long argument)
+{
+	return rdx_request_serve(commands, ARRAY_SIZE(commands), file, number,
+				 (void __user *)argument);
+}
+
+static int diag_open(struct inode *inode, struct file *file)
+{
+	file->private_data = NULL;
+	return nonseekable_open(inode, file);
+}
+
+static int diag_release(struct inode *inode, struct file *file)
+{
+	if (file->private_data)
+		diag_session_free(file->private_data);
+	return 0;
+}
+
+static const struct file_operations diag_fops = {
+	.owner = THIS_MODULE,
+	.open = diag_open,
+	.release = diag_release,
+	.unlocked_ioctl = diag_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice diag_device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = RDMAXPORT_DIAG_DEVICE,
+	.fops = &diag_fops,
+	.mode = 0444,
+};
+
+static int __init diag_init(void)
+{
+	int err = diag_pattern_start();
+
+	if (err)
+		return err;
+	diag_wq = alloc_workqueue("rdmaxport-diag", WQ_UNBOUND, 0);
+	if (!diag_wq) {
+		err = -ENOMEM;
+		goto stop_pattern;
+	}
+	err = misc_register(&diag_device);
+	if (err)
+		goto stop_workqueue;
+	return 0;
+
+stop_workqueue:
+	destroy_workqueue(diag_wq);
+stop_pattern:
+	diag_pattern_stop();
+	return err;
+}
+
+static void __exit diag_exit(void)
+{
+	struct rdx_why why;
+
+	misc_deregister(&diag_device);
+	diag_serve_stop(NULL, 0, &why);
+	destroy_workqueue(diag_wq);
+	diag_pattern_stop();
+}
+
+module_init(diag_init);
+module_exit(diag_exit);
+
+MODULE_DESCRIPTION("Responder, ping, verify and bench for rdmaxport");
+MODULE_VERSION(RDX_VERSION);
+MODULE_LICENSE("GPL");
+RDX_IMPORT_PRIVATE();

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What all tests share, at either end: set-up, when to stop, and the figures. */
+#include <linux/ktime.h>
+#include <linux/slab.h>
+
+#include "diag/diag.h"
+
+static const struct diag_test *const tests[] = {
+	[RDMAXPORT_TEST_PING] = &diag_ping,
+	[RDMAXPORT_TEST_STREAM] = &diag_stream,
+	[RDMAXPORT_TEST_VERIFY] = &diag_verify,
+};
+
+/* The hello may be a peer's. Returns ERR_PTR(-EINVAL) if it asks for too much. */
+struct diag_session *diag_session_new(const struct diag_hello *hello, u32 depth, bool responding)
+{
+	u32 test = le32_to_cpu(hello->test);
+	struct diag_session *session;
+	int err;
+
+	if (le32_to_cpu(hello->magic) != DIAG_MAGIC || test >= ARRAY_SIZE(tests) || !tests[test] ||
+	    le32_to_cpu(hello->size) > tests[test]->max_size ||
+	    le32_to_cpu(hello->hold_ms) > RDMAXPORT_DIAG_MAX_HOLD_MS)
+		return ERR_PTR(-EINVAL);
+
+	session = kzalloc(sizeof(*session), GFP_KERNEL);
+	if (!session)
+		return ERR_PTR(-ENOMEM);
+	session->test = tests[test];
+	session->responding = responding;
+	session->size = le32_to_cpu(hello->size);
+	session->hold_ms = le32_to_cpu(hello->hold_ms);
+	session->count = le64_to_cpu(hello->count);
+	session->seed = le64_to_cpu(hello->seed);
+	session->depth = depth;
+	init_completion(&session->finished);
+
+	err = session->test->create(session);
+	if (err) {
+		diag_session_free(session);
+		return ERR_PTR(err);
+	}
+	return session;
+}
+
+void diag_session_free(struct diag_session *session)
+{
+	if (session->conn) {
+		if (session->test->halt)
+			session->test->halt(session);
+		rdmaxport_close(session->conn);
+	}
+	if (session->state)
+		session->test->destroy(session);
+	kfree(session);
+}
+
+/* Any context. The first call decides the outcome. */
+void diag_finish(struct diag_session *session, int status, const char *problem)
+{
+	if (test_and_set_bit(0, &session->over))
+		return;
+
+	session->status = status;
+	session->problem = problem;
+	if (session->begun)
+		session->tally.elapsed_ns = ktime_get_ns() - session->begun_ns;
+	if (status)
+		rdmaxport_abort(session->conn);
+	complete_all(&session->finished);
+}
+
+void diag_session_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
+{
+	struct diag_session *session = priv;
+
+	session->test->receive(session, rx);
+}
+
+void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
+			int reason)
+{
+	struct diag_session *session = priv;
+
+	/* This can come before rdmaxport_connect() has returned. */
+	WRITE_ONCE(session->conn, conn);
+	if (state == RDMAXPORT_LOST) {
+		diag_finish(session, reason, NULL);
+		if (session->responding)
+			queue_work(diag_wq, &session->reap);
+	} else if (state == RDMAXPORT_UP && !session->begun) {
+		session->begun_ns = ktime_get_ns();
+		session->stop_at = jiffies + msecs_to_jiffies(session->duration_ms);
+		WRITE_ONCE(session->begun, true);
+		session->test->begin(session);
+	}
+}
+
+bool diag_may_send(const struct diag_session *session)
+{
+	return !READ_ONCE(session->wind_up) &&
+	       (!session->count || session->tally.submitted < session->count) &&
+	       (!session->duration_ms || time_before(jiffies, session->stop_at));
+}
+
+/* A failure means that the conn is lost, which ends the session by itself. */
+int diag_send(struct diag_session *session, struct rdmaxport_msg *msg)
+{
+	int err = rdmaxport_send(session->conn, msg);
+
+	session->tally.submitted += !err;
+	return err;
+}
+
+void diag_count_done(struct diag_session *session, int status)
+{
+	if (!status)
+		session->tally.done_ok++;
+	else if (status == RDMAXPORT_UNSENT)
+		session->tally.done_unsent++;
+	else if (status == RDMAXPORT_IN_DOUBT)
+		session->tally.done_in_doubt++;
+	else
+		diag_finish(session, status, "the peer released a message without fetching it");
+}

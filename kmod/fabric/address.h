@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One type for IPv4 and IPv6 endpoints, and its conversions. */
+#ifndef RDX_ADDRESS_H
+#define RDX_ADDRESS_H
+
+#include <linux/in.h>
+#include <linux/in6.h>
+#include <linux/socket.h>
+#include <net/ipv6.h>
+
+#include "rdmaxport_ioctl.h"
+
+union rdx_sockaddr {
+	struct sockaddr sa;
+	struct sockaddr_in v4;
+	struct sockaddr_in6 v6;
+};
+
+/* Bare IP addresses are held as RoCE holds them in GIDs: IPv4 is IPv4-mapped. */
+static inline sa_family_t rdx_ip_family(const struct in6_addr *ip)
+{
+	return ipv6_addr_v4mapped(ip) ? AF_INET : AF_INET6;
+}
+
+static inline bool rdx_ip_is_link_local(const struct in6_addr *ip)
+{
+	return ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL;
+}
+
+struct in6_addr rdx_sockaddr_ip(const union rdx_sockaddr *address);
+u16 rdx_sockaddr_port(const union rdx_sockaddr *address);
+bool rdx_sockaddr_is_any(const union rdx_sockaddr *address);
+void rdx_sockaddr_set(union rdx_sockaddr *address, const struct in6_addr *ip, u16 port,
+		      int ifindex);
+int rdx_sockaddr_copy(union rdx_sockaddr *to, const void *from);
+void rdx_sockaddr_export(const union rdx_sockaddr *address, struct rdmaxport_ioc_address *out);
+
+#endif

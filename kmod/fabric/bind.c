@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * rdma_cm has no setter for a device, a GID index or a RoCE version. It derives
+ * all three from the source address, its netdev and a per-port default. So an id
+ * is bound to the address and netdev of the wanted GID, and the result is checked.
+ */
+#include <rdma/ib_cache.h>
+
+#include "fabric/address.h"
+#include "fabric/bind.h"
+
+static enum rdmaxport_transport roce_transport(bool v2)
+{
+	return v2 ? RDMAXPORT_TRANSPORT_ROCE_V2 : RDMAXPORT_TRANSPORT_ROCE_V1;
+}
+
+static enum rdmaxport_transport id_transport(struct rdma_cm_id *id, bool accepted)
+{
+	const struct ib_gid_attr *attr = id->route.addr.dev_addr.sgid_attr;
+
+	if (rdma_protocol_iwarp(id->device, id->port_num))
+		return RDMAXPORT_TRANSPORT_IWARP;
+	if (!rdma_protocol_roce(id->device, id->port_num))
+		return RDMAXPORT_TRANSPORT_INFINIBAND;
+	/* An accepted id's GID entry follows the port's default, not the request. */
+	if (accepted)
+		return roce_transport(id->route.path_rec->rec_type == SA_PATH_REC_TYPE_ROCE_V2);
+	return roce_transport(attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP);
+}
+
+static int refuse_version(struct rdma_cm_id *id, enum rdmaxport_transport wanted,
+			  struct rdx_why *why)
+{
+	return rdx_refuse(why, -EPROTOTYPE,
+			  "the settings ask for %s, but rdma_cm uses %s on %s port %u, for all its users; 'rdmaxport-cfg set --port-wide' changes that",
+			  rdx_transport_name(wanted), rdx_transport_name(id_transport(id, false)),
+			  id->device->name, id->port_num);
+}
+
+/* If no setting fixes the RoCE version, @source is changed to the port's default. */
+int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct rdx_source *source,
+	     struct rdx_why *why)
+{
+	union rdx_sockaddr address;
+	int err;
+
+	rdx_sockaddr_set(&address, &source->ip, 0, source->ifindex);
+	id->route.addr.dev_addr.bound_dev_if = source->ifindex;
+	err = rdma_bind_addr(id, &address.sa);
+	if (err || !id->device)
+		return rdx_refuse(why, err == -ENOMEM ? err : -ENXIO,
+				  "rdma_cm cannot send from %pISc on %s (error %d)", &address,
+				  source->netdev, err);
+
+	if (strcmp(id->device->name, source->port.device) || id->port_num != source->port.number)
+		return rdx_refuse(why, -ENXIO,
+				  "rdma_cm gives %pISc on %s to %s port %u, not to %s port %u",
+				  &address, source->netdev, id->device->name, id->port_num,
+				  source->port.device, source->port.number);
+
+	if (id_transport(id, false) == source->transport)
+		return 0;
+	if (settings->roce_version != RDX_AUTO || settings->gid_index != RDX_AUTO)
+		return refuse_version(id, source->transport, why);
+	source->transport = id_transport(id, false);
+	source->gid_index = id->route.addr.dev_addr.sgid_attr->index;
+	return 0;
+}
+
+/* The id lives for one call, and is never connected. */
+static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+int rdx_bind_trial(struct net *net, const struct rdx_settings *settings, struct rdx_source *source,
+		   struct rdx_why *why)
+{
+	struct rdma_cm_id *id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
+	int err;
+
+	if (IS_ERR(id))
+		return rdx_refuse(why, PTR_ERR(id), "cannot create an rdma_cm id");
+	err = rdx_bind(id, settings, source, why);
+	rdma_destroy_id(id);
+	return err;
+}
+
+/*
+ * For an id that got its device from a route or from a peer's request: finds its
+ * source, and returns the first rail of @settings that allows it.
+ */
+int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings, bool accepted,
+		     struct rdx_source *source, struct rdx_why *why)
+{
+	struct in6_addr local = rdx_sockaddr_ip((void *)&id->route.addr.src_addr);
+	struct rdx_wish wish = {
+		.settings = settings,
+		.device = id->device->name,
+		.port = id->port_num,
+		.local = &local,
+		.transport = id_transport(id, accepted),
+	};
+	const struct rdx_source *found = ERR_PTR(-ENXIO);
+	struct rdx_survey survey;
+	int rail;
+
+	if (rdx_survey_take(&survey, id->route.addr.dev_addr.net))
+		return rdx_refuse(why, -ENOMEM, "out of memory");
+
+	for (rail = 0; rail < settings->rails.count; rail++) {
+		wish.rail = &settings->rails.rail[rail];
+		found = rdx_choose(&survey, &wish, why);
+		if (!IS_ERR(found)) {
+			*source = *found;
+			break;
+		}
+	}
+	rdx_survey_free(&survey);
+
+	if (!IS_ERR(found))
+		return rail;
+	if (!accepted && settings->roce_version != RDX_AUTO &&
+	    rdma_protocol_roce_eth_encap(id->device, id->port_num) &&
+	    settings->roce_version != wish.transport)
+		return refuse_version(id, settings->roce_version, why);
+	return PTR_ERR(found);
+}

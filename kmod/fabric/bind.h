@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Making rdma_cm send from a chosen source, and finding out what it did use. */
+#ifndef RDX_BIND_H
+#define RDX_BIND_H
+
+#include <rdma/rdma_cm.h>
+
+#include "fabric/choose.h"
+
+int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct rdx_source *source,
+	     struct rdx_why *why);
+int rdx_bind_trial(struct net *net, const struct rdx_settings *settings, struct rdx_source *source,
+		   struct rdx_why *why);
+int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings, bool accepted,
+		     struct rdx_source *source, struct rdx_why *why);
+
+#endif

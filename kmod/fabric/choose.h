@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Choosing the source that the settings ask for, from a survey. */
+#ifndef RDX_CHOOSE_H
+#define RDX_CHOOSE_H
+
+#include "config/settings.h"
+#include "fabric/survey.h"
+
+/* A rail of some settings, and what is known of the link. The rest may be zero. */
+struct rdx_wish {
+	const struct rdx_settings *settings;
+	const struct rdx_rail *rail;
+	/* The source must be of this family, */
+	sa_family_t family;
+	/* on this device and port, */
+	const char *device;
+	u32 port;
+	/* and have this address and transport. */
+	const struct in6_addr *local;
+	enum rdmaxport_transport transport;
+	/* A source that has this address, or shares its subnet, is preferred. */
+	const struct in6_addr *near;
+};
+
+const char *rdx_transport_name(enum rdmaxport_transport transport);
+bool rdx_rail_is_routed(const struct rdx_settings *settings, const struct rdx_rail *rail);
+bool rdx_source_is_near(const struct rdx_source *source, const struct in6_addr *ip);
+const struct rdx_source *rdx_choose(const struct rdx_survey *survey, const struct rdx_wish *wish,
+				    struct rdx_why *why);
+
+#endif

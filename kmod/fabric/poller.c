@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A poller that is kicked from an interrupt runs in a softirq, which costs no task
+ * switch. One that is kicked from a task runs in a worker, as does one that still
+ * has work after a pass, so that a busy conn shares its CPU with everything else.
+ */
+#include <linux/delay.h>
+#include <linux/preempt.h>
+
+#include "compat.h"
+#include "fabric/poller.h"
+
+enum {
+	SCHEDULED,	/* whoever sets it starts the poller, which clears it */
+	KICKED,		/* since the last pass began */
+};
+
+#define PASSES_PER_WORK 8
+
+struct workqueue_struct *rdx_control_wq;
+struct workqueue_struct *rdx_poll_wq;
+struct workqueue_struct *rdx_slow_wq;
+
+/* Returns true if the poller is still scheduled. */
+static bool one_pass(struct rdx_poller *poller)
+{
+	clear_bit(KICKED, &poller->state);
+	/* What a kick announced must be read after its bit is cleared. */
+	smp_mb__after_atomic();
+	return poller->run(poller) || cmpxchg(&poller->state, BIT(SCHEDULED), 0) != BIT(SCHEDULED);
+}
+
+static int poll_in_softirq(struct irq_poll *softirq, int weight)
+{
+	struct rdx_poller *poller = container_of(softirq, struct rdx_poller, softirq);
+
+	irq_poll_complete(softirq);
+	if (one_pass(poller))
+		queue_work(rdx_poll_wq, &poller->work);
+	/* Less than the weight, which tells irq_poll that it has been completed. */
+	return weight - 1;
+}
+
+static void poll_in_worker(struct work_struct *work)
+{
+	struct rdx_poller *poller = container_of(work, struct rdx_poller, work);
+	int passes = PASSES_PER_WORK;
+
+	while (one_pass(poller)) {
+		if (!--passes) {
+			queue_work(rdx_poll_wq, work);
+			return;
+		}
+		cond_resched();
+	}
+}
+
+void rdx_poller_init(struct rdx_poller *poller, bool (*run)(struct rdx_poller *poller))
+{
+	poller->state = 0;
+	poller->run = run;
+	irq_poll_init(&poller->softirq, 32, poll_in_softirq);
+	INIT_WORK(&poller->work, poll_in_worker);
+}
+
+/* Any context. */
+void rdx_poller_kick(struct rdx_poller *poller)
+{
+	if (test_and_set_bit(KICKED, &poller->state) || test_and_set_bit(SCHEDULED, &poller->state))
+		return;
+
+	if (in_task())
+		queue_work(rdx_poll_wq, &poller->work);
+	else
+		irq_poll_sched(&poller->softirq);
+}
+
+/*
+ * Waits for the last pass, and ignores kicks from then on. A softirq may still be
+ * on its way out, so the poller's memory must last for an RCU grace period.
+ */
+void rdx_poller_stop(struct rdx_poller *poller)
+{
+	while (test_and_set_bit(SCHEDULED, &poller->state))
+		usleep_range(50, 200);
+	flush_work(&poller->work);
+}
+
+int rdx_workqueues_start(void)
+{
+	rdx_poll_wq = alloc_workqueue("rdmaxport-poll", RDX_WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM,
+				      0);
+	rdx_control_wq = alloc_workqueue("rdmaxport", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
+	rdx_slow_wq = alloc_workqueue("rdmaxport-slow", WQ_UNBOUND, 0);
+	if (rdx_poll_wq && rdx_control_wq && rdx_slow_wq)
+		return 0;
+
+	rdx_workqueues_stop();
+	return -ENOMEM;
+}
+
+void rdx_workqueues_stop(void)
+{
+	if (rdx_slow_wq)
+		destroy_workqueue(rdx_slow_wq);
+	if (rdx_control_wq)
+		destroy_workqueue(rdx_control_wq);
+	if (rdx_poll_wq)
+		destroy_workqueue(rdx_poll_wq);
+}

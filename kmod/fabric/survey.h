@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A copy of what the host's RDMA ports and GID tables hold right now. It refers
+ * to no device and no GID entry, so it pins nothing.
+ */
+#ifndef RDX_SURVEY_H
+#define RDX_SURVEY_H
+
+#include <linux/if.h>
+#include <linux/in6.h>
+
+#include "rdmaxport_ioctl.h"
+
+struct net;
+
+struct rdx_port {
+	char device[RDMAXPORT_DEVICE_SIZE];
+	char pci[24];
+	u64 node_guid;
+	u64 port_guid;
+	u32 number;
+	u32 table_size;
+	/* BIT() of each enum rdmaxport_transport that the port speaks. */
+	u32 transports;
+	bool active;
+};
+
+/*
+ * An address to send from. On RoCE that is a row of the GID table. On InfiniBand
+ * and iWARP it is an IP address of the port's netdev.
+ */
+struct rdx_source {
+	struct rdx_port port;
+	enum rdmaxport_transport transport;
+	int gid_index;		/* RDMAXPORT_UNKNOWN on iWARP */
+	struct in6_addr gid;
+	struct in6_addr ip;
+	u8 prefix_len;		/* of 128 bits; 0 if the netdev lacks the address */
+	int ifindex;
+	char netdev[IFNAMSIZ];
+	char lower[IFNAMSIZ];	/* the netdev under a VLAN */
+};
+
+struct rdx_survey {
+	struct rdx_port *ports;
+	struct rdx_source *sources;
+	unsigned int port_count;
+	unsigned int source_count;
+};
+
+int rdx_survey_take(struct rdx_survey *survey, struct net *net);
+void rdx_survey_free(struct rdx_survey *survey);
+
+#endif

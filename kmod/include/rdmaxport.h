@@ -1,0 +1,249 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * rdmaxport: ordered, exactly-once messages between kernel modules over RDMA.
+ *
+ * Zero every argument struct and message before filling it in. They grow only
+ * by fields whose zero means "as before".
+ */
+#ifndef _RDMAXPORT_H
+#define _RDMAXPORT_H
+
+#include <linux/errno.h>
+#include <linux/limits.h>
+#include <linux/socket.h>
+#include <linux/types.h>
+
+struct bio_vec;
+struct net;
+struct scatterlist;
+
+struct rdmaxport_conn;
+struct rdmaxport_listener;
+
+#define RDMAXPORT_MAX_HEAD	4096U
+#define RDMAXPORT_MAX_DATA	(1U << 30)
+#define RDMAXPORT_MAX_HELLO	1024U
+#define RDMAXPORT_MAX_PEERS	8U
+
+/* As a loss timeout: keep trying for ever. */
+#define RDMAXPORT_NEVER		UINT_MAX
+
+/* What a message's done() may be told, other than 0. */
+#define RDMAXPORT_UNSENT	(-ECANCELED)	/* it never left this host */
+#define RDMAXPORT_IN_DOUBT	(-ECONNRESET)	/* it may have arrived */
+#define RDMAXPORT_UNFETCHED	(-ENODATA)	/* the peer released it without a fetch */
+
+/**
+ * struct rdmaxport_data - a range of bytes in pages, at any alignment
+ * @bvec: the pages as an array; or
+ * @sgl: the pages as a scatterlist that is not DMA-mapped
+ * @count: entries in @bvec or @sgl
+ * @offset: bytes to skip at the start of the entries
+ * @length: bytes in the range; with 0, the other fields are ignored
+ *
+ * The entries and their pages must stay as they are until done().
+ */
+struct rdmaxport_data {
+	const struct bio_vec *bvec;
+	struct scatterlist *sgl;
+	unsigned int count;
+	u32 offset;
+	u32 length;
+};
+
+/**
+ * struct rdmaxport_msg - a message to send, which the caller owns and may embed
+ * @type: any number; the peer sees it
+ * @head_len: bytes at @head, up to RDMAXPORT_MAX_HEAD
+ * @head: bytes that arrive with the message
+ * @data: up to RDMAXPORT_MAX_DATA bytes that the peer may fetch
+ * @done: called once, when no device and no peer can touch the memory any more.
+ *        Status 0 says that a message without data was delivered, or that one
+ *        with data was fetched and released. The message may be sent again or
+ *        freed from here.
+ * @internal: belongs to the transport
+ */
+struct rdmaxport_msg {
+	u32 type;
+	u32 head_len;
+	const void *head;
+	struct rdmaxport_data data;
+	void (*done)(struct rdmaxport_msg *msg, int status);
+	u64 internal[16];
+};
+
+/**
+ * struct rdmaxport_rx - a message that has arrived, valid until it is released
+ * @type: as sent
+ * @head_len: bytes at @head
+ * @data_len: bytes that rdmaxport_fetch() can bring
+ * @head: a copy of the sender's head, aligned to 8 bytes
+ * @scratch: the consumer's own, with room for a list_head and more; not zeroed
+ */
+struct rdmaxport_rx {
+	u32 type;
+	u32 head_len;
+	u32 data_len;
+	const void *head;
+	u64 scratch[8];
+};
+
+/**
+ * struct rdmaxport_fetch - a request for a message's data, which the caller owns
+ * @offset: where to start in the message's data
+ * @to: where the bytes go; its length says how many
+ * @done: called once, when no device and no peer can touch @to any more. The
+ *        status is 0, -ECANCELED if the sender cancelled the message, or
+ *        -ENOTCONN if the conn was lost. After an error, @to holds anything.
+ * @internal: belongs to the transport
+ */
+struct rdmaxport_fetch {
+	u32 offset;
+	struct rdmaxport_data to;
+	void (*done)(struct rdmaxport_fetch *fetch, int status);
+	u64 internal[12];
+};
+
+/**
+ * enum rdmaxport_state - what a conn is doing
+ * @RDMAXPORT_CONNECTING: it has not had a link yet
+ * @RDMAXPORT_UP: messages flow
+ * @RDMAXPORT_DOWN: it has no link and is trying; messages wait
+ * @RDMAXPORT_LOST: it is over, and only rdmaxport_close() is left to do
+ */
+enum rdmaxport_state {
+	RDMAXPORT_CONNECTING,
+	RDMAXPORT_UP,
+	RDMAXPORT_DOWN,
+	RDMAXPORT_LOST,
+};
+
+/**
+ * struct rdmaxport_request - a peer that wants a conn
+ * @peer: its address
+ * @hello: the bytes that it gave to rdmaxport_connect(), aligned to 8
+ * @hello_len: how many
+ * @priv: for accept() to set; the conn's other callbacks are given it
+ */
+struct rdmaxport_request {
+	const struct sockaddr *peer;
+	const void *hello;
+	u32 hello_len;
+	void *priv;
+};
+
+/**
+ * struct rdmaxport_ops - a consumer's callbacks
+ * @accept: Listeners only. May sleep, and may run for several conns at once.
+ *          Returning 0 takes the conn, which must then be closed one day. Any
+ *          other value refuses it, and the peer finds that value in
+ *          &rdmaxport_info.refusal. Use the conn only if taking it.
+ * @receive: A message has arrived: each once, and in the order sent. The rx must
+ *           be released, now or later. Holding it slows this conn alone.
+ * @event: Optional. The conn is up, down or lost. Lost comes exactly once, after
+ *         every done(), also when the consumer itself aborts or closes. Its
+ *         reason is -ECONNABORTED for that, -ESHUTDOWN if the peer closed,
+ *         -ECONNRESET if the peer restarted, -ETIMEDOUT after the loss timeout,
+ *         -ECONNREFUSED if accept() refused, -ENETUNREACH if the hosts share no
+ *         fabric, and -EPROTO if either broke the protocol.
+ *
+ * @receive, @event and every done() must not sleep, and may run in a softirq.
+ * They run one at a time for each conn, and never inside a call to this API. They
+ * may call all of it except the functions that sleep.
+ */
+struct rdmaxport_ops {
+	int (*accept)(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_request *request);
+	void (*receive)(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
+	void (*event)(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
+		      int reason);
+};
+
+/**
+ * struct rdmaxport_listen_args - where to listen
+ * @net: the network namespace; NULL is the initial one
+ * @address: an IPv4 or IPv6 address, whose port is ignored; NULL is every address
+ *           of both families. Only a wildcard lets a conn use several rails.
+ * @port: in rdma_cm's TCP port space, in host order
+ * @profile: the settings to follow; NULL is "default"
+ * @loss_timeout_ms: for accepted conns; 0 follows the profile
+ * @ops: callbacks, which must outlive the listener and its conns
+ * @priv: given to accept()
+ */
+struct rdmaxport_listen_args {
+	struct net *net;
+	const struct sockaddr *address;
+	u16 port;
+	const char *profile;
+	unsigned int loss_timeout_ms;
+	const struct rdmaxport_ops *ops;
+	void *priv;
+};
+
+/**
+ * struct rdmaxport_connect_args - whom to connect to
+ * @net: the network namespace; NULL is the initial one
+ * @peers: IPv4 or IPv6 addresses, with ports, that all lead to one listener
+ * @peer_count: 1 to RDMAXPORT_MAX_PEERS
+ * @profile: the settings to follow; NULL is "default"
+ * @hello: bytes for the peer's accept()
+ * @hello_len: up to RDMAXPORT_MAX_HELLO
+ * @loss_timeout_ms: how long the conn may be without a link, from now on; 0
+ *                   follows the profile
+ * @cpu_hint: 1 plus the CPU that should take the conn's interrupts; 0 spreads
+ *            conns over all of them
+ * @ops: callbacks, which must outlive the conn
+ * @priv: given to the callbacks
+ */
+struct rdmaxport_connect_args {
+	struct net *net;
+	const struct sockaddr_storage *peers;
+	unsigned int peer_count;
+	const char *profile;
+	const void *hello;
+	u32 hello_len;
+	unsigned int loss_timeout_ms;
+	unsigned int cpu_hint;
+	const struct rdmaxport_ops *ops;
+	void *priv;
+};
+
+/**
+ * struct rdmaxport_info - a conn at one moment
+ * @peer: the address at which the peer was first reached
+ * @state: what the conn is doing
+ * @reason: why it is down or lost, as an errno
+ * @refusal: what the peer's accept() returned, if it refused
+ * @max_head: the longest head that both ends allow
+ * @max_data: the longest data
+ * @window: messages that the peer can hold; 0 until the conn has been up
+ * @links: links that are up
+ * @failovers: links that failed while they were up
+ * @problem: the latest thing that went wrong, in words; empty if all is well
+ */
+struct rdmaxport_info {
+	struct sockaddr_storage peer;
+	enum rdmaxport_state state;
+	int reason;
+	int refusal;
+	u32 max_head;
+	u32 max_data;
+	u32 window;
+	u32 links;
+	u64 failovers;
+	char problem[512];
+};
+
+struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args);
+void rdmaxport_unlisten(struct rdmaxport_listener *listener);
+
+struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *args);
+void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info);
+void rdmaxport_abort(struct rdmaxport_conn *conn);
+void rdmaxport_close(struct rdmaxport_conn *conn);
+
+int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
+void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
+int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch);
+void rdmaxport_release(struct rdmaxport_rx *rx);
+
+#endif

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walking a consumer's data, whichever way its pages are listed. */
+#include <linux/highmem.h>
+
+#include "mr/cursor.h"
+
+/* Do the entries hold the whole range? The other functions here rely on it. */
+bool rdx_data_is_valid(const struct rdmaxport_data *data)
+{
+	u64 end = (u64)data->offset + data->length, held = 0;
+	struct scatterlist *sg = data->sgl;
+	unsigned int i;
+
+	if (!data->bvec == !sg)
+		return false;
+
+	for (i = 0; i < data->count && held < end; i++) {
+		if (data->bvec) {
+			held += data->bvec[i].bv_len;
+		} else if (sg) {
+			held += sg->length;
+			sg = sg_next(sg);
+		}
+	}
+	return held >= end;
+}
+
+void rdx_cursor_init(struct rdx_cursor *cursor, const struct rdmaxport_data *data)
+{
+	if (data->bvec)
+		cursor->bvec = data->bvec;
+	else
+		cursor->sg = data->sgl;
+	cursor->start = 0;
+}
+
+static struct bio_vec seek_bvec(struct rdx_cursor *cursor, u64 target)
+{
+	while (target < cursor->start)
+		cursor->start -= (--cursor->bvec)->bv_len;
+	while (target - cursor->start >= cursor->bvec->bv_len)
+		cursor->start += (cursor->bvec++)->bv_len;
+	return *cursor->bvec;
+}
+
+static struct bio_vec seek_sg(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
+			      u64 target)
+{
+	if (target < cursor->start)
+		rdx_cursor_init(cursor, data);
+	while (target - cursor->start >= cursor->sg->length) {
+		cursor->start += cursor->sg->length;
+		cursor->sg = sg_next(cursor->sg);
+	}
+	return (struct bio_vec){
+		.bv_page = sg_page(cursor->sg),
+		.bv_len = cursor->sg->length,
+		.bv_offset = cursor->sg->offset,
+	};
+}
+
+/*
+ * Returns the contiguous memory from @position, which is less than the length of
+ * the data, to the end of its entry or of the data. It starts in the page returned.
+ */
+struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
+			     u32 position)
+{
+	u64 target = (u64)data->offset + position;
+	struct bio_vec run = data->bvec ? seek_bvec(cursor, target) : seek_sg(cursor, data, target);
+	u32 skip = target - cursor->start;
+	u64 offset = (u64)run.bv_offset + skip;
+
+	if (offset >= PAGE_SIZE)
+		run.bv_page = pfn_to_page(page_to_pfn(run.bv_page) + (offset >> PAGE_SHIFT));
+	run.bv_offset = offset_in_page(offset);
+	run.bv_len = min(run.bv_len - skip, data->length - position);
+	return run;
+}
+
+static void copy_data(const struct rdmaxport_data *data, void *buffer, bool to_buffer)
+{
+	struct rdx_cursor cursor;
+	u32 position, length;
+
+	rdx_cursor_init(&cursor, data);
+	for (position = 0; position < data->length; position += length) {
+		struct bio_vec run = rdx_cursor_at(&cursor, data, position);
+
+		length = min_t(u32, run.bv_len, PAGE_SIZE - run.bv_offset);
+		if (to_buffer)
+			memcpy_from_page(buffer + position, run.bv_page, run.bv_offset, length);
+		else
+			memcpy_to_page(run.bv_page, run.bv_offset, buffer + position, length);
+	}
+}
+
+void rdx_data_gather(const struct rdmaxport_data *data, void *to)
+{
+	copy_data(data, to, true);
+}
+
+void rdx_data_scatter(const struct rdmaxport_data *data, const void *from)
+{
+	copy_data(data, (void *)from, false);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Walking a consumer's data, whichever way its pages are listed. */
+#ifndef RDX_CURSOR_H
+#define RDX_CURSOR_H
+
+#include <linux/bvec.h>
+#include <linux/scatterlist.h>
+
+#include "rdmaxport.h"
+
+/* A place in the list of entries, kept so that the next lookup can start from it. */
+struct rdx_cursor {
+	union {
+		const struct bio_vec *bvec;
+		struct scatterlist *sg;
+	};
+	u64 start;	/* bytes in the entries before this one */
+};
+
+bool rdx_data_is_valid(const struct rdmaxport_data *data);
+void rdx_cursor_init(struct rdx_cursor *cursor, const struct rdmaxport_data *data);
+struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
+			     u32 position);
+void rdx_data_gather(const struct rdmaxport_data *data, void *to);
+void rdx_data_scatter(const struct rdmaxport_data *data, const void *from);
+
+#endif

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A piece: as much of a consumer's data as one memory region can describe. */
+#ifndef RDX_PIECE_H
+#define RDX_PIECE_H
+
+#include <linux/sizes.h>
+#include <rdma/ib_verbs.h>
+
+#include "mr/cursor.h"
+
+#define RDX_PIECE_BYTES SZ_512K
+
+enum rdx_piece_use {
+	RDX_PIECE_SOURCE,	/* the peer reads it */
+	RDX_PIECE_SINK,		/* this host reads into it */
+};
+
+struct rdx_piece {
+	struct ib_mr *mr;
+	struct scatterlist *sg;
+	unsigned int max_pages;
+	enum rdx_piece_use use;
+	bool iwarp;
+
+	/* While mapped: */
+	unsigned int entries;
+	bool registered;	/* @reg must be posted before the key is used */
+	struct ib_reg_wr reg;
+	u64 address;
+	u32 length;
+	u32 key;		/* the rkey of a source, the lkey of a sink */
+};
+
+unsigned int rdx_piece_gather(struct scatterlist *sg, unsigned int max_pages, u32 max_segment,
+			      struct rdx_cursor *cursor, const struct rdmaxport_data *data,
+			      u32 position, u32 limit);
+
+int rdx_piece_create(struct rdx_piece *piece, struct ib_pd *pd, u32 port, enum rdx_piece_use use);
+void rdx_piece_destroy(struct rdx_piece *piece);
+int rdx_piece_map(struct rdx_piece *piece, struct rdx_cursor *cursor,
+		  const struct rdmaxport_data *data, u32 position, u32 limit);
+void rdx_piece_unmap(struct rdx_piece *piece);
+
+#endif

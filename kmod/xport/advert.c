@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The accepting side names its rails, since only the dialling side makes links. A
+ * change of address, or of the settings' fingerprint, asks for new ones.
+ */
+#include "fabric/choose.h"
+#include "xport/conn.h"
+
+static void describe_rails(const struct rdmaxport_conn *conn, const struct rdx_settings *settings,
+			   const struct rdx_survey *survey, struct rdx_advert *advert)
+{
+	struct in6_addr dialled = rdx_sockaddr_ip(&conn->addresses[0]);
+	struct in6_addr listening = rdx_sockaddr_ip(&conn->listening);
+	struct rdx_wish wish = {
+		.settings = settings,
+		.family = conn->listening.sa.sa_family,
+		.local = rdx_sockaddr_is_any(&conn->listening) ? NULL : &listening,
+		.near = &dialled,
+	};
+	struct rdx_why why;
+
+	for (advert->count = 0; advert->count < settings->rails.count; advert->count++) {
+		const struct rdx_source *source;
+
+		wish.rail = &settings->rails.rail[advert->count];
+		source = rdx_choose(survey, &wish, &why);
+		advert->rails[advert->count].fabric = wish.rail->fabric;
+		if (!IS_ERR(source))
+			advert->rails[advert->count].ip = source->ip;
+	}
+}
+
+int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *settings)
+{
+	struct rdx_advert advert;
+	struct rdx_survey survey;
+	struct rdx_lane *lane;
+
+	lockdep_assert_held(&conn->planning);
+	memset(&advert, 0, sizeof(advert));
+	advert.fingerprint = settings->fingerprint;
+	if (!rdx_rail_is_routed(settings, &settings->rails.rail[0])) {
+		if (rdx_survey_take(&survey, conn->net))
+			return -ENOMEM;
+		describe_rails(conn, settings, &survey, &advert);
+		rdx_survey_free(&survey);
+	}
+
+	spin_lock_bh(&conn->lock);
+	advert.serial = conn->advert.serial;
+	if (!advert.serial || memcmp(&advert, &conn->advert, sizeof(advert))) {
+		advert.serial++;
+		conn->advert = advert;
+		rdx_for_each_lane(lane, conn)
+			lane->owes_rails = true;
+		rdx_poller_kick(&conn->poller);
+	}
+	spin_unlock_bh(&conn->lock);
+	return 0;
+}
+
+bool rdx_advert_write(const struct rdx_advert *advert, struct rdx_writer *writer)
+{
+	struct rdx_rails_body *body;
+	size_t size = struct_size(body, rails, advert->count);
+	unsigned int i;
+
+	body = rdx_write_record(writer, RDX_RECORD_RAILS, 0, advert->count, size);
+	if (!body)
+		return false;
+
+	memset(body, 0, size);
+	body->serial = cpu_to_le64(advert->serial);
+	body->fingerprint = cpu_to_le32(advert->fingerprint);
+	for (i = 0; i < advert->count; i++) {
+		memcpy(body->rails[i].ip, &advert->rails[i].ip, sizeof(body->rails[i].ip));
+		body->rails[i].fabric = cpu_to_le16(advert->rails[i].fabric);
+	}
+	return true;
+}
+
+bool rdx_advert_read(struct rdmaxport_conn *conn, struct rdx_record *record)
+{
+	struct rdx_advert *advert = &conn->advert;
+	const struct rdx_rails_body *body;
+	unsigned int i;
+
+	if (conn->accepted || record->argument > RDX_MAX_RAILS)
+		return false;
+	body = rdx_read(&record->body, struct_size(body, rails, record->argument));
+	if (!body)
+		return false;
+
+	/* Until the conn has been up, each try may have met a new conn with new serials. */
+	if (conn->state != RDMAXPORT_CONNECTING && le64_to_cpu(body->serial) <= advert->serial)
+		return true;
+
+	advert->serial = le64_to_cpu(body->serial);
+	advert->fingerprint = le32_to_cpu(body->fingerprint);
+	advert->count = record->argument;
+	for (i = 0; i < advert->count; i++) {
+		memcpy(&advert->rails[i].ip, body->rails[i].ip, sizeof(advert->rails[i].ip));
+		advert->rails[i].fabric = le16_to_cpu(body->rails[i].fabric);
+	}
+	rdx_conn_replan(conn, 0);
+	return true;
+}

@@ -1,0 +1,391 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A conn's life. It is lost at one point, rdx_conn_end(). Its links then end by
+ * themselves, and after the last of them one worker, reap(), settles all that is
+ * outstanding.
+ *
+ * References: the transport's, until it is reaped and every rx is released; and the
+ * consumer's, until close.
+ */
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+
+#include "trace.h"
+#include "xport/registry.h"
+
+/* How long links stay after the end, for the peer to hear why and disconnect. */
+#define LINGER HZ
+
+static const u8 next_states[] = {
+	[RDMAXPORT_CONNECTING] = BIT(RDMAXPORT_UP) | BIT(RDMAXPORT_LOST),
+	[RDMAXPORT_UP] = BIT(RDMAXPORT_DOWN) | BIT(RDMAXPORT_LOST),
+	[RDMAXPORT_DOWN] = BIT(RDMAXPORT_UP) | BIT(RDMAXPORT_LOST),
+	[RDMAXPORT_LOST] = 0,
+};
+
+static void conn_free(struct work_struct *work)
+{
+	struct rdmaxport_conn *conn = container_of(to_rcu_work(work), typeof(*conn), free);
+
+	rdx_window_destroy(&conn->window);
+	rdx_settings_put(conn->settings);
+	put_net(conn->net);
+	kfree(conn);
+}
+
+/* The last reference can go in any context, and a softirq may still be leaving the poller. */
+static void conn_unreferenced(struct kref *kref)
+{
+	struct rdmaxport_conn *conn = container_of(kref, struct rdmaxport_conn, kref);
+
+	INIT_RCU_WORK(&conn->free, conn_free);
+	queue_rcu_work(rdx_slow_wq, &conn->free);
+}
+
+void rdx_conn_put(struct rdmaxport_conn *conn)
+{
+	kref_put(&conn->kref, conn_unreferenced);
+}
+
+static void tell_consumer(struct rdmaxport_conn *conn)
+{
+	if (conn->owned && conn->ops->event)
+		conn->ops->event(conn->priv, conn, conn->state, conn->reason);
+}
+
+/* Does nothing if the table does not lead from the present state to @state. */
+void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason)
+{
+	unsigned long flags;
+
+	lockdep_assert_held(&conn->lock);
+	if (!(next_states[conn->state] & BIT(state)))
+		return;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	conn->state = state;
+	conn->reason = reason;
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	conn->down_since = jiffies;
+	trace_rdmaxport_conn_state(conn->number, state, reason);
+
+	if (state != RDMAXPORT_LOST)
+		tell_consumer(conn);
+}
+
+/* Returns true if the words are new. */
+static __printf(2, 0) bool set_problem(struct rdmaxport_conn *conn, const char *format,
+				       va_list args)
+{
+	struct rdx_why problem;
+	unsigned long flags;
+
+	lockdep_assert_held(&conn->lock);
+	vsnprintf(problem.text, sizeof(problem.text), format, args);
+	if (!strcmp(problem.text, conn->problem.text))
+		return false;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	strscpy_pad(conn->problem.text, problem.text, sizeof(conn->problem.text));
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	return true;
+}
+
+/* Records what is wrong with a conn that goes on. A fault that repeats is logged once. */
+void rdx_conn_problem(struct rdmaxport_conn *conn, const char *format, ...)
+{
+	va_list args;
+
+	if (conn->state == RDMAXPORT_LOST)
+		return;
+
+	va_start(args, format);
+	if (set_problem(conn, format, args))
+		rdx_conn_log(conn, WARN, "%s", conn->problem.text);
+	va_end(args);
+}
+
+void rdx_conn_all_well(struct rdmaxport_conn *conn)
+{
+	unsigned long flags;
+
+	if (conn->state != RDMAXPORT_UP)
+		return;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	memset(&conn->problem, 0, sizeof(conn->problem));
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+}
+
+static void log_end(struct rdmaxport_conn *conn)
+{
+	if (conn->reason == -EPROTO)
+		rdx_conn_log(conn, ERROR, "lost: %s", conn->problem.text);
+	else if (conn->reason == -ECONNABORTED || conn->reason == -ESHUTDOWN || !conn->owned)
+		rdx_conn_log(conn, INFO, "ended: %s", conn->problem.text);
+	else
+		rdx_conn_log(conn, WARN, "lost: %s", conn->problem.text);
+}
+
+/* The first reason stands. */
+void rdx_conn_end(struct rdmaxport_conn *conn, int reason, const char *format, ...)
+{
+	struct rdx_lane *lane;
+	va_list args;
+
+	if (conn->state == RDMAXPORT_LOST)
+		return;
+
+	va_start(args, format);
+	set_problem(conn, format, args);
+	va_end(args);
+	rdx_conn_move(conn, RDMAXPORT_LOST, reason);
+	log_end(conn);
+
+	conn->owes_goodbye = reason == -ECONNABORTED || reason == -EPROTO;
+	conn->linger_until = jiffies + LINGER;
+	rdx_for_each_lane(lane, conn) {
+		bool has_last_word = lane->state == RDX_LANE_UP ? conn->owes_goodbye :
+								  lane->verdict == RDX_VERDICT_REFUSED;
+
+		if (!has_last_word)
+			rdx_link_fail(&lane->link, -ECONNABORTED, "the conn has ended");
+	}
+	rdx_poller_kick(&conn->poller);
+	rdx_conn_try_reap(conn);
+}
+
+void rdx_conn_try_reap(struct rdmaxport_conn *conn)
+{
+	lockdep_assert_held(&conn->lock);
+	if (conn->state != RDMAXPORT_LOST || conn->lane_count || conn->asking || conn->reaping)
+		return;
+	conn->reaping = true;
+	queue_work(rdx_control_wq, &conn->reap);
+}
+
+static void reap(struct work_struct *work)
+{
+	struct rdmaxport_conn *conn = container_of(work, struct rdmaxport_conn, reap);
+	bool none_held;
+
+	/* Once the lock has been free, whoever queued this has finished queueing the others. */
+	spin_lock_bh(&conn->lock);
+	spin_unlock_bh(&conn->lock);
+	cancel_delayed_work_sync(&conn->plan);
+	cancel_delayed_work_sync(&conn->tick);
+	rdx_poller_stop(&conn->poller);
+	rdx_accept_forget_listener(conn);
+
+	spin_lock_bh(&conn->lock);
+	rdx_inbox_drain(conn);
+	rdx_fetch_fail_all(conn);
+	rdx_messages_fail_all(conn);
+	tell_consumer(conn);
+	spin_unlock_bh(&conn->lock);
+
+	if (!conn->owned)
+		rdx_registry_remove(conn);
+	/* This worker's own, since the last release can drop the transport's at any time. */
+	kref_get(&conn->kref);
+	none_held = rdx_inbox_close(conn);
+	complete(&conn->reaped);
+	if (none_held)
+		rdx_conn_put(conn);
+	rdx_conn_put(conn);
+}
+
+/* Gives the conn its profile's present settings, and returns a reference to them. */
+struct rdx_settings *rdx_conn_refresh(struct rdmaxport_conn *conn)
+{
+	struct rdx_settings *settings = rdx_settings_get(conn->profile), *old = conn->settings;
+	unsigned int rail;
+
+	lockdep_assert_held(&conn->planning);
+	if (settings == old)
+		return settings;
+
+	kref_get(&settings->kref);
+	spin_lock_bh(&conn->lock);
+	conn->settings = settings;
+	for (rail = 0; rail < RDX_MAX_RAILS; rail++) {
+		conn->places[rail].failures = 0;
+		conn->places[rail].retry_at = jiffies;
+	}
+	rdx_lanes_choose_ordered(conn);
+	spin_unlock_bh(&conn->lock);
+	rdx_settings_put(old);
+	return settings;
+}
+
+/* Brings the links into line with the settings and the fabric. */
+static void plan(struct work_struct *work)
+{
+	struct rdmaxport_conn *conn = container_of(to_delayed_work(work), typeof(*conn), plan);
+	unsigned int noio = memalloc_noio_save();
+	struct rdx_settings *settings;
+
+	mutex_lock(&conn->planning);
+	settings = rdx_conn_refresh(conn);
+	if (!conn->accepted) {
+		rdx_dial_plan(conn, settings);
+	} else if (rdx_advert_refresh(conn, settings)) {
+		spin_lock_bh(&conn->lock);
+		rdx_conn_replan(conn, HZ);
+		spin_unlock_bh(&conn->lock);
+	}
+	mutex_unlock(&conn->planning);
+	rdx_settings_put(settings);
+	memalloc_noio_restore(noio);
+}
+
+/* Plans again within @delay. */
+void rdx_conn_replan(struct rdmaxport_conn *conn, unsigned long delay)
+{
+	lockdep_assert_held(&conn->lock);
+	if (conn->state == RDMAXPORT_LOST)
+		return;
+	if (delay)
+		queue_delayed_work(rdx_control_wq, &conn->plan, delay);
+	else
+		mod_delayed_work(rdx_control_wq, &conn->plan, 0);
+}
+
+/* Until it is started, rdx_conn_put() is all that it takes to be rid of the conn. */
+struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile)
+{
+	struct rdmaxport_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	unsigned int rail;
+
+	if (!conn)
+		return NULL;
+
+	spin_lock_init(&conn->lock);
+	mutex_init(&conn->planning);
+	kref_init(&conn->kref);
+	init_completion(&conn->reaped);
+	INIT_LIST_HEAD(&conn->lanes);
+	INIT_LIST_HEAD(&conn->waiting);
+	INIT_LIST_HEAD(&conn->releases);
+	INIT_LIST_HEAD(&conn->draining);
+	INIT_LIST_HEAD(&conn->fetching);
+	INIT_DELAYED_WORK(&conn->plan, plan);
+	INIT_WORK(&conn->reap, reap);
+	rdx_poller_init(&conn->poller, rdx_engine_run);
+	rdx_stream_init(&conn->stream);
+	rdx_inbox_init(&conn->inbox);
+	rdx_clock_init(conn);
+
+	conn->net = get_net(net);
+	strscpy(conn->profile, profile, sizeof(conn->profile));
+	conn->settings = rdx_settings_get(profile);
+	conn->born = jiffies;
+	conn->down_since = jiffies;
+	for (rail = 0; rail < RDX_MAX_RAILS; rail++)
+		conn->places[rail].retry_at = jiffies;
+	return conn;
+}
+
+/* With the registry locked. */
+void rdx_conn_start(struct rdmaxport_conn *conn)
+{
+	rdx_registry_add(conn);
+	spin_lock_bh(&conn->lock);
+	trace_rdmaxport_conn_state(conn->number, conn->state, 0);
+	rdx_clock_wind(conn);
+	if (!conn->accepted)
+		rdx_conn_replan(conn, 0);
+	spin_unlock_bh(&conn->lock);
+}
+
+static int take_peers(struct rdmaxport_conn *conn, const struct rdmaxport_connect_args *args)
+{
+	unsigned int i;
+
+	for (i = 0; i < args->peer_count; i++) {
+		union rdx_sockaddr *address = &conn->addresses[i];
+
+		if (rdx_sockaddr_copy(address, &args->peers[i]))
+			return -EAFNOSUPPORT;
+		if (!rdx_sockaddr_port(address) || rdx_sockaddr_is_any(address))
+			return -EINVAL;
+	}
+	conn->address_count = args->peer_count;
+	conn->peer = conn->addresses[0];
+	return 0;
+}
+
+/**
+ * rdmaxport_connect() - open a conn, without waiting for the peer
+ * @args: copied, with all that they point to but @args->ops
+ *
+ * Messages may be sent at once, and callbacks may come before this returns. The conn
+ * keeps trying until it is up or its loss timeout has passed.
+ *
+ * Context: Sleeps.
+ * Return: A conn that must be closed one day, or an ERR_PTR(): -EINVAL for bad
+ * arguments, -EAFNOSUPPORT, -EMSGSIZE for a long hello, -ENOMEM, or -ERESTARTSYS
+ * if a signal came while the kernel was still seeding its random numbers.
+ */
+struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *args)
+{
+	char profile[RDMAXPORT_NAME_SIZE];
+	struct rdmaxport_conn *conn;
+	struct rdx_why why;
+	int err;
+
+	if (!args->ops || !args->ops->receive || !args->peers || !args->peer_count ||
+	    args->peer_count > RDMAXPORT_MAX_PEERS || (args->hello_len && !args->hello) ||
+	    args->cpu_hint > nr_cpu_ids || rdx_profile_name(args->profile, profile, &why))
+		return ERR_PTR(-EINVAL);
+	if (args->hello_len > RDMAXPORT_MAX_HELLO)
+		return ERR_PTR(-EMSGSIZE);
+
+	conn = rdx_conn_new(args->net ?: &init_net, profile);
+	if (!conn)
+		return ERR_PTR(-ENOMEM);
+	err = take_peers(conn, args) ?: rdx_window_create(conn);
+	if (!err)
+		err = get_random_bytes_wait(conn->id, sizeof(conn->id));
+	if (err) {
+		rdx_conn_put(conn);
+		return ERR_PTR(err);
+	}
+
+	conn->ops = args->ops;
+	conn->priv = args->priv;
+	conn->loss_timeout_ms = args->loss_timeout_ms;
+	conn->cpu_hint = args->cpu_hint;
+	conn->hello_len = args->hello_len;
+	if (args->hello_len)
+		memcpy(conn->hello, args->hello, args->hello_len);
+	conn->owned = true;
+	kref_get(&conn->kref);
+
+	rdx_registry_lock();
+	rdx_conn_start(conn);
+	rdx_registry_unlock();
+	return conn;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_connect);
+
+/**
+ * rdmaxport_close() - end a conn, and give it up
+ * @conn: once for every conn, also one that was accepted or is lost
+ *
+ * Messages are not flushed: wait for their done() first if they matter. On return
+ * every done() has run, and no callback follows. An rx that is held stays valid.
+ *
+ * Context: Sleeps, for up to a second longer if the peer is silent. Not from a callback.
+ */
+void rdmaxport_close(struct rdmaxport_conn *conn)
+{
+	might_sleep();
+	rdmaxport_abort(conn);
+	wait_for_completion(&conn->reaped);
+	rdx_registry_remove(conn);
+	rdx_conn_put(conn);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_close);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What is counted for each conn. The names are an interface; docs/monitoring.md explains them. */
+#ifndef RDX_COUNTERS_H
+#define RDX_COUNTERS_H
+
+#include <linux/types.h>
+
+#define RDX_COUNTERS(X)		\
+	X(messages_sent)	\
+	X(messages_received)	\
+	X(messages_released)	\
+	X(messages_replayed)	\
+	X(messages_cancelled)	\
+	X(duplicates_dropped)	\
+	X(head_bytes_sent)	\
+	X(head_bytes_received)	\
+	X(inline_bytes_sent)	\
+	X(inline_bytes_fetched)	\
+	X(rdma_bytes_served)	\
+	X(rdma_bytes_fetched)	\
+	X(window_waits)		\
+	X(frames_sent)		\
+	X(frames_received)	\
+	X(heartbeats_sent)	\
+	X(work_requests)	\
+	X(doorbells)		\
+	X(completions)		\
+	X(registrations)	\
+	X(links_made)		\
+	X(links_replaced)	\
+	X(failovers)		\
+	X(connect_failures)	\
+	X(requests_refused)	\
+	X(rnr_errors)		\
+	X(protocol_errors)
+
+#define RDX_COUNTER_FIELD(name) u64 name;
+
+union rdx_counters {
+	struct {
+		RDX_COUNTERS(RDX_COUNTER_FIELD)
+	};
+#define RDX_COUNTER_ONE(name) 1,
+	u64 all[sizeof((char[]){ RDX_COUNTERS(RDX_COUNTER_ONE) })];
+};
+
+#endif

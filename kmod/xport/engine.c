@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * One pass over a conn: take what the links and the consumer have brought, and then
+ * send. Whatever gathered since the last pass shares its SENDs and its doorbell.
+ */
+#include "xport/conn.h"
+
+static bool is_polled(const struct rdx_lane *lane)
+{
+	return lane->state != RDX_LANE_LINKING && !rdx_link_failed(&lane->link);
+}
+
+bool rdx_engine_run(struct rdx_poller *poller)
+{
+	struct rdmaxport_conn *conn = container_of(poller, struct rdmaxport_conn, poller);
+	struct rdx_lane *lane;
+	bool more = false;
+
+	spin_lock_bh(&conn->lock);
+	WRITE_ONCE(conn->inbox.attended, true);
+	rdx_inbox_heed_abort(conn);
+
+	rdx_for_each_lane(lane, conn)
+		if (is_polled(lane))
+			rdx_link_poll(&lane->link);
+
+	rdx_inbox_drain(conn);
+	if (unlikely(READ_ONCE(conn->tick_due)))
+		rdx_clock_tick(conn);
+	if (!list_empty(&conn->fetching))
+		rdx_fetch_spread(conn);
+
+	rdx_for_each_lane(lane, conn) {
+		if (is_polled(lane)) {
+			rdx_transmit(lane);
+			more |= rdx_link_rearm(&lane->link);
+		}
+	}
+	spin_unlock_bh(&conn->lock);
+	return more;
+}

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A link's first words: greetings in rdma_cm's private data, then HELLO from the
+ * dialling side, then the accepting side's rails and WELCOME.
+ */
+#include "xport/conn.h"
+
+void rdx_greeting_write(struct rdx_greeting *greeting, const struct rdx_link_shape *shape,
+			enum rdx_rejection rejection)
+{
+	*greeting = (struct rdx_greeting){
+		.magic = cpu_to_le32(RDX_MAGIC),
+		.version = cpu_to_le16(RDX_WIRE_VERSION),
+		.rejection = cpu_to_le16(rejection),
+		.buffer_size = cpu_to_le32(shape ? shape->buffer_size : 0),
+		.buffer_count = cpu_to_le16(shape ? shape->receive_buffers : 0),
+	};
+}
+
+static bool read_greeting(struct rdx_greeting *greeting, const void *bytes, size_t length)
+{
+	if (!bytes || length < sizeof(*greeting))
+		return false;
+	memcpy(greeting, bytes, sizeof(*greeting));
+	return le32_to_cpu(greeting->magic) == RDX_MAGIC;
+}
+
+/* Returns 0 for a greeting that will do. A peer that speaks a newer version speaks this one. */
+enum rdx_rejection rdx_greeting_check(const void *bytes, size_t length)
+{
+	struct rdx_greeting greeting;
+
+	if (!read_greeting(&greeting, bytes, length))
+		return RDX_REJECT_MALFORMED;
+	if (le16_to_cpu(greeting.version) < RDX_WIRE_VERSION)
+		return RDX_REJECT_VERSION;
+	if (le32_to_cpu(greeting.buffer_size) < RDX_MIN_FRAME ||
+	    le16_to_cpu(greeting.buffer_count) < RDX_MIN_CREDITS)
+		return RDX_REJECT_MALFORMED;
+	return 0;
+}
+
+/* The link is established. */
+int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_why *why)
+{
+	const struct rdx_link *link = &lane->link;
+	const struct rdx_greeting *greeting = (const void *)link->heard.bytes;
+
+	if (rdx_greeting_check(greeting, link->heard.length))
+		return rdx_refuse(why, -EPROTO, "what listens there is not rdmaxport");
+
+	lane->frame_size = min(le32_to_cpu(greeting->buffer_size), link->shape->buffer_size);
+	rdx_credit_init(&lane->credit, link->shape->receive_buffers,
+			le16_to_cpu(greeting->buffer_count));
+	lane->fabric = link->settings->rails.rail[link->rail].fabric;
+	lane->owes_handshake = !lane->conn->accepted;
+	rdx_lane_move(lane, RDX_LANE_GREETING);
+	return 0;
+}
+
+/* Puts the peer's reason in the link's, and ends the conn if trying again cannot help. */
+void rdx_handshake_rejected(struct rdx_lane *lane)
+{
+	static const char *const reasons[] = {
+		[RDX_REJECT_MALFORMED] = "the peer does not understand the request",
+		[RDX_REJECT_VERSION] = "the peer no longer speaks this version of the protocol",
+		[RDX_REJECT_UNKNOWN] = "the peer has restarted, or has forgotten the conn",
+		[RDX_REJECT_CLOSED] = "closed by the peer",
+		[RDX_REJECT_STALE] = "the peer has seen a later request",
+		[RDX_REJECT_BUSY] = "the peer has too many handshakes under way",
+		[RDX_REJECT_EXCLUDED] = "the peer's settings exclude that port, address or RoCE version",
+		[RDX_REJECT_FAILED] = "the peer could not set up its end; see its log",
+	};
+	struct rdx_link *link = &lane->link;
+	struct rdx_greeting greeting;
+	u16 rejection;
+
+	if (!read_greeting(&greeting, link->heard.bytes, link->heard.length))
+		return;
+	rejection = le16_to_cpu(greeting.rejection);
+	if (!rejection || rejection >= ARRAY_SIZE(reasons))
+		return;
+	rdx_refuse(&link->why, 0, "%s", reasons[rejection]);
+
+	/* While a link is up the peer still has the conn, and this answer is another host's. */
+	if (lane->intent != RDX_INTENT_JOIN || lane->conn->links_up)
+		return;
+	if (rejection == RDX_REJECT_UNKNOWN)
+		rdx_conn_end(lane->conn, -ECONNRESET, "%s", link->why.text);
+	else if (rejection == RDX_REJECT_CLOSED)
+		rdx_conn_end(lane->conn, -ESHUTDOWN, "%s", link->why.text);
+}
+
+static void write_terms(const struct rdx_lane *lane, struct rdx_terms *terms)
+{
+	*terms = (struct rdx_terms){
+		.heartbeat_ms = cpu_to_le32(lane->link.settings->heartbeat_ms),
+		.window = cpu_to_le32(RDX_WINDOW_SLOTS),
+		.fingerprint = cpu_to_le32(lane->link.settings->fingerprint),
+		.refusal = cpu_to_le32(lane->conn->refusal),
+		.pulls = cpu_to_le16(RDX_BULK_DEPTH),
+		.grants = cpu_to_le16(RDX_BULK_DEPTH),
+		.fabric = cpu_to_le16(lane->fabric),
+	};
+}
+
+/* The frame is empty, and RDX_MIN_FRAME holds either side's handshake. */
+void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
+{
+	struct rdmaxport_conn *conn = lane->conn;
+	struct rdx_terms *terms;
+	u32 hello_len;
+
+	lane->owes_handshake = false;
+	if (!conn->accepted) {
+		hello_len = lane->intent == RDX_INTENT_NEW ? conn->hello_len : 0;
+		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0, sizeof(*terms) + hello_len);
+		write_terms(lane, terms);
+		memcpy(terms + 1, conn->hello, hello_len);
+		return;
+	}
+
+	lane->owes_rails = !rdx_advert_write(&conn->advert, writer);
+	write_terms(lane, rdx_write_record(writer, RDX_RECORD_WELCOME, 0, lane->verdict,
+					   sizeof(*terms)));
+	if (lane->verdict == RDX_VERDICT_ACCEPTED)
+		rdx_lane_up(lane);
+}
+
+/* Each limit is the smaller of the two sides'. */
+static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *record)
+{
+	const struct rdx_terms *terms = rdx_read(&record->body, sizeof(*terms));
+	struct rdmaxport_conn *conn = lane->conn;
+	unsigned long flags;
+
+	if (lane->state != RDX_LANE_GREETING || lane->owes_handshake || !terms || !terms->pulls ||
+	    !terms->grants || le32_to_cpu(terms->heartbeat_ms) < RDX_MIN_HEARTBEAT_MS)
+		return NULL;
+
+	lane->heartbeat_ms = min_t(u32, le32_to_cpu(terms->heartbeat_ms),
+				   lane->link.settings->heartbeat_ms);
+	lane->max_pulls = min_t(u16, le16_to_cpu(terms->pulls), RDX_BULK_DEPTH);
+	lane->max_grants = min_t(u16, le16_to_cpu(terms->grants), RDX_BULK_DEPTH);
+	lane->peer_fingerprint = le32_to_cpu(terms->fingerprint);
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	conn->peer_window = le32_to_cpu(terms->window);
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	return terms;
+}
+
+static void answer(struct rdx_lane *lane, enum rdx_verdict verdict)
+{
+	lane->verdict = verdict;
+	lane->owes_handshake = true;
+}
+
+/* The consumer's accept() has returned. */
+void rdx_handshake_decided(struct rdmaxport_conn *conn, enum rdx_verdict verdict)
+{
+	struct rdx_lane *lane;
+
+	rdx_for_each_lane(lane, conn)
+		if (lane->state == RDX_LANE_WAITING && lane->verdict == RDX_VERDICT_ACCEPTED)
+			answer(lane, verdict);
+	rdx_poller_kick(&conn->poller);
+}
+
+bool rdx_handshake_hello(struct rdx_lane *lane, struct rdx_record *record)
+{
+	struct rdmaxport_conn *conn = lane->conn;
+	const struct rdx_terms *terms = conn->accepted ? agree(lane, record) : NULL;
+
+	if (!terms || record->body.left > RDMAXPORT_MAX_HELLO)
+		return false;
+
+	rdx_lane_move(lane, RDX_LANE_WAITING);
+	if (le16_to_cpu(terms->fabric) != lane->fabric) {
+		answer(lane, RDX_VERDICT_OTHER_FABRIC);
+	} else if (conn->asking) {
+		/* This link gets the same verdict as the one that asked. */
+	} else if (conn->owned) {
+		answer(lane, RDX_VERDICT_ACCEPTED);
+	} else {
+		conn->hello_len = record->body.left;
+		memcpy(conn->hello, record->body.at, conn->hello_len);
+		rdx_accept_ask(conn);
+	}
+	return true;
+}
+
+bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record)
+{
+	struct rdmaxport_conn *conn = lane->conn;
+	const struct rdx_terms *terms = conn->accepted ? NULL : agree(lane, record);
+	unsigned long flags;
+
+	if (!terms)
+		return false;
+
+	switch (record->argument) {
+	case RDX_VERDICT_ACCEPTED:
+		rdx_lane_up(lane);
+		return true;
+	case RDX_VERDICT_OTHER_FABRIC:
+		/* The peer's rails came with this, so the next plan knows where to go. */
+		lane->verdict = RDX_VERDICT_OTHER_FABRIC;
+		rdx_link_fail(&lane->link, -ENETUNREACH, "that address is on another fabric");
+		return true;
+	case RDX_VERDICT_REFUSED:
+		spin_lock_irqsave(&conn->inbox.lock, flags);
+		conn->refusal = le32_to_cpu(terms->refusal);
+		spin_unlock_irqrestore(&conn->inbox.lock, flags);
+		rdx_conn_end(conn, -ECONNREFUSED, "the peer refused the conn with code %d",
+			     conn->refusal);
+		return true;
+	default:
+		return false;
+	}
+}

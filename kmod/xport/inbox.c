@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The calls that work in any context. Each only leaves a note for the conn's engine,
+ * so none can sleep, run out of memory, or call back into its caller.
+ */
+#include "xport/conn.h"
+
+/* A done() may hand in more, which is taken in the same pass, this many times over. */
+#define ROUNDS 4
+
+void rdx_inbox_init(struct rdx_inbox *inbox)
+{
+	spin_lock_init(&inbox->lock);
+	INIT_LIST_HEAD(&inbox->sends);
+	INIT_LIST_HEAD(&inbox->fetches);
+	INIT_LIST_HEAD(&inbox->releases);
+}
+
+static void ring_bell(struct rdmaxport_conn *conn)
+{
+	lockdep_assert_held(&conn->inbox.lock);
+	if (READ_ONCE(conn->inbox.attended))
+		return;
+	WRITE_ONCE(conn->inbox.attended, true);
+	rdx_poller_kick(&conn->poller);
+}
+
+static int hand_in(struct rdmaxport_conn *conn, struct list_head *node, struct list_head *list)
+{
+	unsigned long flags;
+	int err = -ENOTCONN;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	if (likely(conn->state != RDMAXPORT_LOST && !conn->inbox.aborted)) {
+		list_add_tail(node, list);
+		ring_bell(conn);
+		err = 0;
+	}
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	return err;
+}
+
+/**
+ * rdmaxport_send() - queue a message
+ * @conn: need not be up yet
+ * @msg: belongs to the transport, with its head and data, until its done()
+ *
+ * A full window never makes this fail: the message waits its turn.
+ *
+ * Context: Any but NMI.
+ * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
+ * conn is lost, -EMSGSIZE if the head or the data is too long, or -EINVAL if there
+ * is no done(), no head, or less memory than the data's length.
+ */
+int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
+{
+	struct rdx_message *message = (void *)msg->internal;
+	u32 data_len = msg->data.length;
+
+	if (unlikely(msg->head_len > RDMAXPORT_MAX_HEAD || data_len > RDMAXPORT_MAX_DATA))
+		return -EMSGSIZE;
+	if (unlikely(!msg->done || (msg->head_len && !msg->head) ||
+		     (data_len && !rdx_data_is_valid(&msg->data))))
+		return -EINVAL;
+
+	message->entry.cost =
+		rdx_message_cost(msg->head_len + (data_len <= RDX_INLINE_DATA ? data_len : 0));
+	WRITE_ONCE(message->cancel, false);
+	return hand_in(conn, &message->entry.node, &conn->inbox.sends);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_send);
+
+/**
+ * rdmaxport_cancel() - ask for a message back
+ * @conn: the conn that it was sent on
+ * @msg: harmless after its done(), so long as its memory is still the caller's
+ *
+ * A message that has not left is withdrawn, with RDMAXPORT_UNSENT. One that has left
+ * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
+ * keeps its place in the order, but a fetch may fail. done() comes at once, unless
+ * the peer is reading the data. If that takes over a second the link is broken, so
+ * done() follows within 1.25 seconds plus the time to destroy a queue pair.
+ *
+ * Context: Any but NMI.
+ */
+void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
+{
+	struct rdx_message *message = (void *)msg->internal;
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	WRITE_ONCE(message->cancel, true);
+	conn->inbox.cancels = true;
+	ring_bell(conn);
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_cancel);
+
+/**
+ * rdmaxport_fetch() - bring a message's data, or a part of it
+ * @rx: not yet released
+ * @fetch: belongs to the transport, with its destination, until its done()
+ *
+ * There may be any number of fetches of one rx, and they finish in any order.
+ *
+ * Context: Any but NMI.
+ * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
+ * conn is lost, -ERANGE if the range is empty or passes the end of the data, or
+ * -EINVAL if there is no done(), or less memory than the length.
+ */
+int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch)
+{
+	struct rdx_slot *slot = container_of(rx, struct rdx_slot, rx);
+	struct rdx_fetch *state = (void *)fetch->internal;
+
+	if (!fetch->to.length || (u64)fetch->offset + fetch->to.length > rx->data_len)
+		return -ERANGE;
+	if (!fetch->done || !rdx_data_is_valid(&fetch->to))
+		return -EINVAL;
+
+	state->slot = slot;
+	return hand_in(slot->conn, &state->node, &slot->conn->inbox.fetches);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_fetch);
+
+static bool none_held(struct rdmaxport_conn *conn)
+{
+	return conn->inbox.released == conn->counters.messages_received;
+}
+
+/**
+ * rdmaxport_release() - give an rx back
+ * @rx: once for every rx, even after its conn is closed
+ *
+ * Fetches that are under way go on. The sender's done() comes after them.
+ *
+ * Context: Any but NMI.
+ */
+void rdmaxport_release(struct rdmaxport_rx *rx)
+{
+	struct rdx_slot *slot = container_of(rx, struct rdx_slot, rx);
+	struct rdmaxport_conn *conn = slot->conn;
+	unsigned long flags;
+	bool last = false;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	conn->inbox.released++;
+	if (likely(!conn->inbox.closed)) {
+		list_add_tail(&slot->entry.node, &conn->inbox.releases);
+		ring_bell(conn);
+	} else {
+		last = none_held(conn);
+	}
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+
+	if (last)
+		rdx_conn_put(conn);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_release);
+
+/**
+ * rdmaxport_abort() - end a conn without waiting
+ * @conn: rdmaxport_close() must still follow
+ *
+ * Sends and fetches fail from here on. Called from receive(), it makes that the last.
+ *
+ * Context: Any but NMI.
+ */
+void rdmaxport_abort(struct rdmaxport_conn *conn)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	WRITE_ONCE(conn->inbox.aborted, true);
+	ring_bell(conn);
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_abort);
+
+/**
+ * rdmaxport_query() - describe a conn
+ * @conn: not yet closed
+ * @info: filled in
+ *
+ * Context: Any but NMI.
+ */
+void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info)
+{
+	unsigned long flags;
+
+	memset(info, 0, sizeof(*info));
+	info->max_head = RDMAXPORT_MAX_HEAD;
+	info->max_data = RDMAXPORT_MAX_DATA;
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	memcpy(&info->peer, &conn->peer, sizeof(conn->peer));
+	info->state = conn->state;
+	info->reason = conn->reason;
+	info->refusal = conn->refusal;
+	info->window = conn->peer_window;
+	info->links = conn->links_up;
+	info->failovers = conn->failovers;
+	strscpy(info->problem, conn->problem.text, sizeof(info->problem));
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_query);
+
+void rdx_inbox_heed_abort(struct rdmaxport_conn *conn)
+{
+	if (unlikely(READ_ONCE(conn->inbox.aborted)))
+		rdx_conn_end(conn, -ECONNABORTED, "closed on this host");
+}
+
+/* Returns true if it may have called the consumer, and has promised to look again. */
+static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
+{
+	struct rdx_inbox *inbox = &conn->inbox;
+	struct rdx_fetch *fetch, *next_fetch;
+	struct rdx_slot *slot, *next_slot;
+	unsigned long flags;
+	LIST_HEAD(releases);
+	LIST_HEAD(fetches);
+	bool cancels, again;
+
+	spin_lock_irqsave(&inbox->lock, flags);
+	list_splice_tail_init(&inbox->sends, &conn->waiting);
+	list_splice_init(&inbox->fetches, &fetches);
+	list_splice_init(&inbox->releases, &releases);
+	cancels = inbox->cancels;
+	inbox->cancels = false;
+	again = may_repeat && !list_empty(&fetches);
+	WRITE_ONCE(inbox->attended, again);
+	spin_unlock_irqrestore(&inbox->lock, flags);
+
+	/* Fetches go first: the release of their rx may be right behind them. */
+	list_for_each_entry_safe(fetch, next_fetch, &fetches, node)
+		rdx_fetch_start(conn, fetch);
+	list_for_each_entry_safe(slot, next_slot, &releases, entry.node)
+		rdx_window_release(conn, slot);
+	if (unlikely(cancels))
+		rdx_messages_cancel(conn);
+	return again;
+}
+
+void rdx_inbox_drain(struct rdmaxport_conn *conn)
+{
+	int rounds = ROUNDS;
+
+	lockdep_assert_held(&conn->lock);
+	while (drain_once(conn, --rounds))
+		;
+	rdx_inbox_heed_abort(conn);
+}
+
+/* Returns true if no rx is held. If one is, the last release drops the transport's reference. */
+bool rdx_inbox_close(struct rdmaxport_conn *conn)
+{
+	bool empty;
+
+	spin_lock_irq(&conn->inbox.lock);
+	conn->inbox.closed = true;
+	empty = none_held(conn);
+	spin_unlock_irq(&conn->inbox.lock);
+	return empty;
+}

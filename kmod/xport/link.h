@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A link: one reliable queue pair with its own PD, CQ and buffers. It lives until
+ * its first fault, and knows nothing of what its SENDs hold.
+ */
+#ifndef RDX_LINK_H
+#define RDX_LINK_H
+
+#include <linux/workqueue.h>
+#include <rdma/rdma_cm.h>
+
+#include "config/settings.h"
+#include "fabric/address.h"
+#include "fabric/device.h"
+#include "fabric/survey.h"
+#include "mr/ring.h"
+#include "xport/counters.h"
+
+/* The private data that fits in a request on every transport. */
+#define RDX_GREETING_MAX	56
+#define RDX_POLL_BATCH		32
+
+struct rdx_link;
+
+/* What the link's owner does for it, in the order in which it happens. */
+struct rdx_link_ops {
+	/* In a worker. The PD exists: make memory regions. */
+	int (*equip)(struct rdx_link *link, struct rdx_why *why);
+	/* In a worker. The peer's private data is in @link->heard; polling may begin. */
+	int (*established)(struct rdx_link *link, struct rdx_why *why);
+	/* In any context: have rdx_link_poll() called soon. */
+	void (*wake)(struct rdx_link *link);
+	/* From rdx_link_poll(). The bytes are gone after the call. */
+	void (*received)(struct rdx_link *link, const void *bytes, u32 length);
+	/* From rdx_link_poll(), for a request that rdx_link_post() gave a tag. */
+	void (*completed)(struct rdx_link *link, u32 tag);
+	/* In a worker, after a fault. Once this returns, nobody polls or posts. */
+	void (*stopped)(struct rdx_link *link);
+	/* In a worker. The queue pair is gone: destroy the memory regions. */
+	void (*fenced)(struct rdx_link *link);
+	/* In a worker. Free the link. */
+	void (*release)(struct rdx_link *link);
+};
+
+struct rdx_link_shape {
+	u32 buffer_size;
+	u16 send_buffers;
+	u16 receive_buffers;
+	u16 other_requests;	/* that the owner can have in the send queue */
+	u8 reads;		/* in flight each way, if the devices allow it */
+	int remote_access;	/* IB_ACCESS_* */
+};
+
+/* Read back from the queue pair, or RDMAXPORT_UNKNOWN. */
+struct rdx_link_effect {
+	int sl;
+	int dscp;
+	int ack_timeout;
+	int mtu;
+};
+
+struct rdx_greeting_bytes {
+	u8 bytes[RDX_GREETING_MAX] __aligned(8);
+	u8 length;
+};
+
+enum rdx_link_step {
+	RDX_STEP_RESOLVE_ADDRESS,
+	RDX_STEP_RESOLVE_ROUTE,
+	RDX_STEP_CONNECT,
+	RDX_STEP_CONFIRM,
+	RDX_STEP_ACCEPT,
+};
+
+struct rdx_link {
+	/* The data path. Its owner lets one caller in at a time. */
+	const struct rdx_link_ops *ops;
+	union rdx_counters *counters;
+	struct ib_device *device;
+	struct ib_qp *qp;
+	struct ib_cq *cq;
+	int error;			/* set once, by the first fault */
+	bool notified;			/* the CQ is not armed, and must be polled */
+	bool emptied;			/* by the last poll */
+	bool alive;			/* set by any sign of the peer; the owner clears it */
+	bool iwarp;
+	u32 inline_size;
+	u32 sends_posted;
+	u32 sends_signalled;
+	u32 sends_done;
+	struct rdx_ring sends;
+	struct rdx_ring receives;
+	struct ib_send_wr *chain;
+	struct ib_send_wr **chain_end;
+	struct ib_wc completions[RDX_POLL_BATCH];
+
+	/* Set by the owner before the link starts. */
+	const struct rdx_link_shape *shape;
+	struct rdx_settings *settings;
+	struct net *net;
+	unsigned int vector;
+	struct rdx_greeting_bytes said;	/* with a request, a reply or a rejection */
+	union rdx_sockaddr peer;	/* when dialling, */
+	struct rdx_source source;	/* as is this unless the route chooses it */
+	bool routed;
+
+	/* Set-up and teardown, which one worker does at a time. */
+	struct rdma_cm_id *id;
+	struct ib_pd *pd;
+	struct rdx_tenant tenant;
+	struct work_struct advance;
+	struct work_struct end;
+	enum rdx_link_step step;
+	bool unanswered;		/* a peer's request awaits accept or reject */
+	bool connected;
+	int rail;			/* of the settings, that an accepted link is on */
+	u8 responder_resources;
+	u8 initiator_depth;
+	struct rdx_greeting_bytes heard;
+	struct rdx_link_effect effect;
+	struct rdx_why why;		/* complete by the time of stopped() */
+};
+
+/* link_cm.c */
+void rdx_link_dial(struct rdx_link *link);
+void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *request);
+__printf(3, 4) void rdx_link_fail(struct rdx_link *link, int err, const char *format, ...);
+
+static inline bool rdx_link_failed(const struct rdx_link *link)
+{
+	return READ_ONCE(link->error);
+}
+
+/* link_qp.c */
+int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why);
+int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why);
+void rdx_link_drain_qp(struct rdx_link *link);
+void rdx_link_destroy_qp(struct rdx_link *link);
+
+/* link.c */
+int rdx_link_post_receives(struct rdx_link *link);
+void rdx_link_poll(struct rdx_link *link);
+bool rdx_link_rearm(struct rdx_link *link);
+void *rdx_link_buffer(struct rdx_link *link);
+void rdx_link_send(struct rdx_link *link, u32 length, bool signal);
+void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag);
+void rdx_link_flush(struct rdx_link *link);
+
+#endif

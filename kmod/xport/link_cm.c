@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A link's life with rdma_cm. Its handler runs on queues that the whole host
+ * shares, so it only takes notes. One work item then takes each step of the set-up.
+ * Another, queued by the first fault, is the only thing that tears a link down.
+ */
+#include <linux/sched/mm.h>
+#include <rdma/ib_cm.h>
+
+#include "fabric/bind.h"
+#include "fabric/poller.h"
+#include "faults.h"
+#include "xport/link.h"
+
+#define RESOLVE_TIMEOUT_MS	2000
+#define TRANSPORT_RETRIES	7
+
+/* Any context. The link must not have been released: see struct rdx_link_ops. */
+void rdx_link_fail(struct rdx_link *link, int err, const char *format, ...)
+{
+	va_list args;
+
+	if (cmpxchg(&link->error, 0, err))
+		return;
+
+	va_start(args, format);
+	vsnprintf(link->why.text, sizeof(link->why.text), format, args);
+	va_end(args);
+	queue_work(rdx_control_wq, &link->end);
+}
+
+static void evicted(struct rdx_tenant *tenant, int err, const char *reason)
+{
+	rdx_link_fail(container_of(tenant, struct rdx_link, tenant), err, "%s", reason);
+}
+
+static void note_greeting(struct rdx_link *link, const struct rdma_conn_param *param)
+{
+	if (!param->private_data)
+		return;
+	link->heard.length = min_t(u8, param->private_data_len, sizeof(link->heard.bytes));
+	memcpy(link->heard.bytes, param->private_data, link->heard.length);
+}
+
+static void take_step(struct rdx_link *link, enum rdx_link_step step)
+{
+	WRITE_ONCE(link->step, step);
+	queue_work(rdx_control_wq, &link->advance);
+}
+
+/* -ECONNREFUSED is the error of this alone, so it tells the owner to read @link->heard. */
+static void note_rejection(struct rdx_link *link, const struct rdma_cm_event *event)
+{
+	note_greeting(link, &event->param.conn);
+	if (link->iwarp ? event->status == -ECONNREFUSED && !link->heard.length :
+			  event->status == IB_CM_REJ_INVALID_SERVICE_ID)
+		rdx_link_fail(link, -ECONNREFUSED, "nothing is listening there");
+	else
+		rdx_link_fail(link, -ECONNREFUSED, "the peer refused the link: %s",
+			      rdma_reject_msg(link->id, event->status));
+}
+
+static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdx_link *link = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		take_step(link, RDX_STEP_RESOLVE_ROUTE);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		take_step(link, RDX_STEP_CONNECT);
+		break;
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+	case RDMA_CM_EVENT_ESTABLISHED:
+		/* The second is the reply on iWARP. An accepted link has no use for it. */
+		if (READ_ONCE(link->step) != RDX_STEP_CONNECT)
+			break;
+		note_greeting(link, &event->param.conn);
+		take_step(link, RDX_STEP_CONFIRM);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+		note_rejection(link, event);
+		break;
+	case RDMA_CM_EVENT_ADDR_ERROR:
+	case RDMA_CM_EVENT_ROUTE_ERROR:
+		rdx_link_fail(link, -EHOSTUNREACH,
+			      "no RDMA device has a route to the peer, or it does not answer ARP (error %d)",
+			      event->status);
+		break;
+	case RDMA_CM_EVENT_DISCONNECTED:
+		rdx_link_fail(link, -ECONNRESET, "the peer disconnected");
+		break;
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		rdx_link_fail(link, -ENODEV, "the device was removed");
+		break;
+	case RDMA_CM_EVENT_CONNECT_ERROR:
+	case RDMA_CM_EVENT_UNREACHABLE:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		rdx_link_fail(link, -EHOSTUNREACH, "rdma_cm reported: %s (status %d)",
+			      rdma_event_msg(event->event), event->status);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static int cm_refusal(struct rdx_why *why, int err, const char *action)
+{
+	if (!err)
+		return 0;
+	return rdx_refuse(why, err == -ECONNREFUSED ? -EIO : err, "rdma_cm cannot %s (error %d)",
+			  action, err);
+}
+
+static int resolve_address(struct rdx_link *link, struct rdx_why *why)
+{
+	struct rdma_cm_id *id = rdma_create_id(link->net, cm_event, link, RDMA_PS_TCP, IB_QPT_RC);
+	int err;
+
+	if (IS_ERR(id))
+		return cm_refusal(why, PTR_ERR(id), "create an id");
+	link->id = id;
+
+	/* These reach the path, and so the peer, only if they come before the route. */
+	if (link->settings->dscp != RDX_AUTO)
+		rdma_set_service_type(id, link->settings->dscp << 2);
+	rdma_set_ack_timeout(id, link->settings->ack_timeout);
+
+	err = link->routed ? 0 : rdx_bind(id, link->settings, &link->source, why);
+	return err ?: cm_refusal(why, rdma_resolve_addr(id, NULL, &link->peer.sa,
+							RESOLVE_TIMEOUT_MS), "resolve the address");
+}
+
+static int resolve_route(struct rdx_link *link, struct rdx_why *why)
+{
+	if (link->routed) {
+		int rail = rdx_bound_source(link->id, link->settings, false, &link->source, why);
+
+		if (rail < 0)
+			return rail;
+	}
+	return cm_refusal(why, rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS), "find a route");
+}
+
+/* Credits are exact, so a SEND that finds no buffer is a fault to show, not one to retry. */
+static struct rdma_conn_param connection_param(const struct rdx_link *link)
+{
+	return (struct rdma_conn_param){
+		.private_data = link->said.bytes,
+		.private_data_len = link->said.length,
+		.responder_resources = link->responder_resources,
+		.initiator_depth = link->initiator_depth,
+		.retry_count = TRANSPORT_RETRIES,
+		.rnr_retry_count = 0,
+		.qp_num = link->qp->qp_num,
+	};
+}
+
+static int send_request(struct rdx_link *link, struct rdx_why *why)
+{
+	struct sa_path_rec *path = link->id->route.path_rec;
+	struct rdma_conn_param param;
+	int err = rdx_link_create_qp(link, why);
+
+	if (err)
+		return err;
+	if (path && link->settings->sl != RDX_AUTO)
+		path->sl = link->settings->sl;
+	param = connection_param(link);
+	return cm_refusal(why, rdma_connect(link->id, &param), "connect");
+}
+
+static int accept_locked(struct rdx_link *link, struct rdma_conn_param *param, struct rdx_why *why)
+{
+	int err;
+
+	rdma_lock_handler(link->id);
+	err = rdma_accept(link->id, param);
+	rdma_unlock_handler(link->id);
+	return cm_refusal(why, err, "complete the connection");
+}
+
+static int confirm(struct rdx_link *link, struct rdx_why *why)
+{
+	int err = rdx_link_ready_qp(link, false, why);
+
+	if (!err && !link->iwarp)
+		err = accept_locked(link, NULL, why);
+	link->connected = !err;
+	return err ?: link->ops->established(link, why);
+}
+
+/* The peer speaks first, so the link is ready as soon as the reply is on its way. */
+static int accept_request(struct rdx_link *link, struct rdx_why *why)
+{
+	struct rdma_conn_param param;
+	int err;
+
+	link->rail = rdx_bound_source(link->id, link->settings, true, &link->source, why);
+	if (link->rail < 0)
+		return link->rail == -ENOMEM ? -ENOMEM : -ENXIO;
+
+	rdma_set_ack_timeout(link->id, link->settings->ack_timeout);
+	err = rdx_link_create_qp(link, why) ?: rdx_link_ready_qp(link, true, why);
+	if (err)
+		return err;
+
+	param = connection_param(link);
+	link->unanswered = false;
+	err = accept_locked(link, &param, why);
+	link->connected = !err;
+	return err ?: link->ops->established(link, why);
+}
+
+/* Each step ends by starting something whose event names the next. */
+static void advance(struct work_struct *work)
+{
+	static int (*const steps[])(struct rdx_link *link, struct rdx_why *why) = {
+		[RDX_STEP_RESOLVE_ADDRESS] = resolve_address,
+		[RDX_STEP_RESOLVE_ROUTE] = resolve_route,
+		[RDX_STEP_CONNECT] = send_request,
+		[RDX_STEP_CONFIRM] = confirm,
+		[RDX_STEP_ACCEPT] = accept_request,
+	};
+	struct rdx_link *link = container_of(work, struct rdx_link, advance);
+	unsigned int noio;
+	struct rdx_why why;
+	int err;
+
+	rdx_fault_point(link, RDX_FAULT_HANDSHAKE);
+	if (rdx_link_failed(link))
+		return;
+
+	/* Writeback may be waiting for this link. */
+	noio = memalloc_noio_save();
+	err = steps[READ_ONCE(link->step)](link, &why);
+	memalloc_noio_restore(noio);
+	if (err)
+		rdx_link_fail(link, err, "%s", why.text);
+}
+
+static void end(struct work_struct *work)
+{
+	struct rdx_link *link = container_of(work, struct rdx_link, end);
+	unsigned int noio = memalloc_noio_save();
+
+	cancel_work_sync(&link->advance);
+	link->ops->stopped(link);
+
+	if (link->unanswered)
+		rdma_reject(link->id, link->said.bytes, link->said.length,
+			    IB_CM_REJ_CONSUMER_DEFINED);
+	else if (link->connected)
+		rdma_disconnect(link->id);
+	rdx_link_drain_qp(link);
+
+	/* On iWARP the id holds the queue pair, so it goes first. */
+	if (link->id)
+		rdma_destroy_id(link->id);
+	cancel_work_sync(&link->advance);
+	rdx_link_destroy_qp(link);
+
+	memalloc_noio_restore(noio);
+	link->ops->release(link);
+}
+
+static void start(struct rdx_link *link, enum rdx_link_step step)
+{
+	link->tenant.evict = evicted;
+	INIT_WORK(&link->advance, advance);
+	INIT_WORK(&link->end, end);
+	take_step(link, step);
+}
+
+/* Does not sleep. From here on the link ends in release(), and only there. */
+void rdx_link_dial(struct rdx_link *link)
+{
+	link->responder_resources = link->shape->reads;
+	link->initiator_depth = link->shape->reads;
+	start(link, RDX_STEP_RESOLVE_ADDRESS);
+}
+
+/* The same for a peer's request. Call it from the listener's handler, and return 0 there. */
+void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
+		     const struct rdma_conn_param *request)
+{
+	id->context = link;
+	id->event_handler = cm_event;
+	link->id = id;
+	link->unanswered = true;
+	link->responder_resources = min(link->shape->reads, request->responder_resources);
+	link->initiator_depth = min(link->shape->reads, request->initiator_depth);
+	rdx_sockaddr_copy(&link->peer, &id->route.addr.dst_addr);
+	note_greeting(link, request);
+	start(link, RDX_STEP_ACCEPT);
+}

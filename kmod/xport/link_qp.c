@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A link's verbs objects. The link owns its queue pair and moves it through its
+ * states, where rdma_cm would otherwise do so. That is what lets the accepting side
+ * send with its own DSCP and SL, and not with those in the peer's request.
+ */
+#include <linux/delay.h>
+
+#include "xport/link.h"
+
+/* Devices do not report their limit, so it is halved until they agree. */
+#define INLINE_SIZE		128
+#define SMALLEST_INLINE_SIZE	64
+
+#define DRAIN_ID		U64_MAX
+#define DRAIN_TIMEOUT		HZ
+
+static void cq_notified(struct ib_cq *cq, void *context)
+{
+	struct rdx_link *link = context;
+
+	WRITE_ONCE(link->notified, true);
+	link->ops->wake(link);
+}
+
+static void async_event(struct ib_event *event, void *context)
+{
+	switch (event->event) {
+	case IB_EVENT_CQ_ERR:
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		rdx_link_fail(context, -EIO, "the device reported: %s", ib_event_msg(event->event));
+		break;
+	default:
+		break;
+	}
+}
+
+static int create_queues(struct rdx_link *link, u32 send_depth)
+{
+	struct ib_cq_init_attr cq_attr = {
+		.cqe = send_depth + link->shape->receive_buffers,
+		.comp_vector = link->vector % max(link->device->num_comp_vectors, 1),
+	};
+	struct ib_qp *qp;
+	struct ib_cq *cq;
+	u32 inline_size;
+
+	cq = ib_create_cq(link->device, cq_notified, async_event, link, &cq_attr);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	link->cq = cq;
+
+	for (inline_size = INLINE_SIZE;; inline_size /= 2) {
+		struct ib_qp_init_attr qp_attr = {
+			.event_handler = async_event,
+			.qp_context = link,
+			.send_cq = cq,
+			.recv_cq = cq,
+			.cap.max_send_wr = send_depth,
+			.cap.max_recv_wr = link->shape->receive_buffers,
+			.cap.max_send_sge = 1,
+			.cap.max_recv_sge = 1,
+			.cap.max_inline_data = inline_size < SMALLEST_INLINE_SIZE ? 0 : inline_size,
+			.sq_sig_type = IB_SIGNAL_REQ_WR,
+			.qp_type = IB_QPT_RC,
+			.port_num = link->id->port_num,
+		};
+
+		link->inline_size = qp_attr.cap.max_inline_data;
+		qp = ib_create_qp(link->pd, &qp_attr);
+		if (!IS_ERR(qp)) {
+			link->qp = qp;
+			return 0;
+		}
+		if (!link->inline_size)
+			return PTR_ERR(qp);
+	}
+}
+
+static void mark_packets(const struct rdx_link *link, struct rdma_ah_attr *ah)
+{
+	if (link->settings->sl != RDX_AUTO)
+		rdma_ah_set_sl(ah, link->settings->sl);
+	if (link->settings->dscp != RDX_AUTO && (rdma_ah_get_ah_flags(ah) & IB_AH_GRH))
+		rdma_ah_retrieve_grh(ah)->traffic_class = link->settings->dscp << 2;
+}
+
+/* Leaves in @attr what was asked of the device. */
+static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting,
+		   struct ib_qp_attr *attr)
+{
+	int mask = 0, err;
+
+	memset(attr, 0, sizeof(*attr));
+	attr->qp_state = state;
+	err = rdma_init_qp_attr(link->id, attr, &mask);
+	if (err)
+		return err;
+
+	/* rdma_cm offers the peer every kind of access, atomics included. */
+	if (!link->iwarp)
+		attr->qp_access_flags &= link->shape->remote_access;
+	if (mask & IB_QP_AV)
+		mark_packets(link, &attr->ah_attr);
+	if (accepting) {
+		attr->max_dest_rd_atomic = link->responder_resources;
+		attr->max_rd_atomic = link->initiator_depth;
+	}
+	return ib_modify_qp(link->qp, attr, mask);
+}
+
+static int check_device(const struct rdx_link *link, u32 send_depth, struct rdx_why *why)
+{
+	const struct ib_device_attr *attrs = &link->device->attrs;
+	const char *lacks = NULL;
+
+	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+	    !attrs->max_fast_reg_page_list_len)
+		lacks = "fast memory registration";
+	else if (!(attrs->page_size_cap & PAGE_SIZE))
+		lacks = "this kernel's page size";
+	else if (attrs->max_qp_wr < max_t(u32, send_depth, link->shape->receive_buffers) ||
+		 attrs->max_cqe < send_depth + link->shape->receive_buffers)
+		lacks = "queues that are deep enough";
+	else if (!link->responder_resources || !link->initiator_depth)
+		lacks = "RDMA READ, or the peer's device does";
+	return lacks ? rdx_refuse(why, -EOPNOTSUPP, "%s lacks %s", link->device->name, lacks) : 0;
+}
+
+/* Leaves the queue pair with its receives posted. After an error, it must be destroyed. */
+int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
+{
+	const struct rdx_link_shape *shape = link->shape;
+	/* One more, for the drain. */
+	u32 send_depth = shape->send_buffers + shape->other_requests + 1;
+	struct ib_device *device = link->id->device;
+	struct ib_qp_attr attr;
+	struct ib_pd *pd;
+	int err;
+
+	if (rdx_device_enter(device, link->id->port_num, &link->tenant))
+		return rdx_refuse(why, -ENODEV, "the device is being removed");
+	link->device = device;
+	link->iwarp = rdma_protocol_iwarp(device, link->id->port_num);
+	link->notified = true;
+	link->chain_end = &link->chain;
+	link->responder_resources = min_t(u32, link->responder_resources,
+					  device->attrs.max_qp_rd_atom);
+	link->initiator_depth = min_t(u32, link->initiator_depth,
+				      device->attrs.max_qp_init_rd_atom);
+	err = check_device(link, send_depth, why);
+	if (err)
+		return err;
+
+	pd = ib_alloc_pd(device, 0);
+	if (IS_ERR(pd))
+		return rdx_refuse(why, PTR_ERR(pd), "cannot allocate a protection domain on %s",
+				  device->name);
+	link->pd = pd;
+
+	err = rdx_ring_create(&link->sends, pd, shape->send_buffers, shape->buffer_size,
+			      DMA_TO_DEVICE) ?:
+	      rdx_ring_create(&link->receives, pd, shape->receive_buffers, shape->buffer_size,
+			      DMA_FROM_DEVICE);
+	if (err)
+		return rdx_refuse(why, err, "out of memory for buffers");
+
+	err = create_queues(link, send_depth) ?: move_qp(link, IB_QPS_INIT, false, &attr) ?:
+	      rdx_link_post_receives(link);
+	if (err)
+		return rdx_refuse(why, err, "cannot create a queue pair on %s (error %d)",
+				  device->name, err);
+	return link->ops->equip(link, why);
+}
+
+static int confirmed(int asked, int reported)
+{
+	return asked == reported ? reported : RDMAXPORT_UNKNOWN;
+}
+
+/* A driver that does not keep a value reports zero, so only an echo counts as confirmed. */
+static void read_back(struct rdx_link *link, const struct rdma_ah_attr *asked, u8 ack_timeout)
+{
+	struct ib_qp_init_attr init;
+	struct ib_qp_attr live = {};
+
+	if (ib_query_qp(link->qp, &live, IB_QP_AV | IB_QP_PATH_MTU | IB_QP_TIMEOUT, &init))
+		return;
+
+	link->effect.sl = confirmed(asked->sl, live.ah_attr.sl);
+	link->effect.ack_timeout = confirmed(ack_timeout, live.timeout);
+	link->effect.mtu = ib_mtu_enum_to_int(live.path_mtu);
+	if (rdma_ah_get_ah_flags(asked) & IB_AH_GRH) {
+		link->effect.dscp = confirmed(asked->grh.traffic_class >> 2,
+					      live.ah_attr.grh.traffic_class >> 2);
+		link->source.gid_index = confirmed(asked->grh.sgid_index,
+						   live.ah_attr.grh.sgid_index);
+	}
+}
+
+/* Takes the queue pair to RTS, once rdma_cm knows the peer's. An iWARP driver does that itself. */
+int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why)
+{
+	struct rdma_ah_attr path = {};
+	struct ib_qp_attr attr;
+	int err;
+
+	link->effect = (struct rdx_link_effect){
+		RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN
+	};
+	if (link->iwarp)
+		return 0;
+
+	/* The dialling side's first INIT came before rdma_cm had any access flags to give. */
+	err = accepting ? 0 : move_qp(link, IB_QPS_INIT, false, &attr);
+	if (!err) {
+		err = move_qp(link, IB_QPS_RTR, accepting, &attr);
+		path = attr.ah_attr;
+	}
+	if (!err)
+		err = move_qp(link, IB_QPS_RTS, accepting, &attr);
+	if (err)
+		return rdx_refuse(why, err, "cannot start the queue pair on %s (error %d)",
+				  link->device->name, err);
+
+	read_back(link, &path, attr.timeout);
+	return 0;
+}
+
+static bool found_drain_marker(struct rdx_link *link)
+{
+	int count, i;
+
+	while ((count = ib_poll_cq(link->cq, RDX_POLL_BATCH, link->completions)) > 0)
+		for (i = 0; i < count; i++)
+			if (link->completions[i].wr_id == DRAIN_ID)
+				return true;
+	return false;
+}
+
+/*
+ * Stops the queue pair, and lets the device finish what it has begun. The CQ goes
+ * with the link, so no completion can come late, and a device that has hung need
+ * not be waited for.
+ */
+void rdx_link_drain_qp(struct rdx_link *link)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	unsigned long deadline = jiffies + DRAIN_TIMEOUT;
+	struct ib_rdma_wr marker = {
+		.wr.wr_id = DRAIN_ID,
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.send_flags = IB_SEND_SIGNALED,
+	};
+
+	if (!link->qp || ib_modify_qp(link->qp, &attr, IB_QP_STATE) || !link->connected ||
+	    ib_post_send(link->qp, &marker.wr, NULL))
+		return;
+
+	do {
+		usleep_range(200, 1000);
+	} while (!found_drain_marker(link) && time_before(jiffies, deadline));
+}
+
+/* Takes whatever rdx_link_create_qp() got as far as making. */
+void rdx_link_destroy_qp(struct rdx_link *link)
+{
+	if (link->qp)
+		ib_destroy_qp(link->qp);
+	link->ops->fenced(link);
+	if (link->cq)
+		ib_destroy_cq(link->cq);
+	rdx_ring_destroy(&link->sends, link->device);
+	rdx_ring_destroy(&link->receives, link->device);
+	if (link->pd)
+		ib_dealloc_pd(link->pd);
+	rdx_device_leave(&link->tenant);
+}

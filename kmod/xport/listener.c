@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Listening. Settings are applied to each request as it comes, so a change needs no
+ * new id. One is needed when its device goes, and for iWARP's DSCP, which accepted
+ * connections take from the listener.
+ */
+#include <linux/slab.h>
+#include <net/net_namespace.h>
+
+#include "xport/listener.h"
+
+#define BACKLOG 128
+
+static LIST_HEAD(listeners);
+static DEFINE_SPINLOCK(listeners_lock);
+
+static void listener_free(struct kref *kref)
+{
+	struct rdmaxport_listener *listener = container_of(kref, typeof(*listener), kref);
+
+	put_net(listener->net);
+	kfree(listener);
+}
+
+void rdx_listener_put(struct rdmaxport_listener *listener)
+{
+	kref_put(&listener->kref, listener_free);
+}
+
+/* A request's id has the door as its context until a link takes it over. */
+static int door_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	struct rdx_door *door = id->context;
+
+	switch (event->event) {
+	case RDMA_CM_EVENT_CONNECT_REQUEST:
+		return rdx_accept_request(door->listener, id, &event->param.conn);
+	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+	case RDMA_CM_EVENT_ADDR_CHANGE:
+		WRITE_ONCE(door->broken, true);
+		rdx_listeners_review();
+		return 0;
+	default:
+		return 0;
+	}
+}
+
+static int door_open(struct rdx_door *door, int dscp)
+{
+	struct rdma_cm_id *id;
+	int err;
+
+	id = rdma_create_id(door->listener->net, door_event, door, RDMA_PS_TCP, IB_QPT_RC);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+
+	door->dscp = dscp;
+	WRITE_ONCE(door->broken, false);
+	if (dscp != RDX_AUTO)
+		rdma_set_service_type(id, dscp << 2);
+	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &door->address.sa) ?:
+	      rdma_listen(id, BACKLOG);
+	if (err)
+		rdma_destroy_id(id);
+	else
+		door->id = id;
+	return err;
+}
+
+static void door_close(struct rdx_door *door)
+{
+	if (door->id)
+		rdma_destroy_id(door->id);
+	door->id = NULL;
+}
+
+static int profile_dscp(const struct rdmaxport_listener *listener)
+{
+	struct rdx_settings *settings = rdx_settings_get(listener->profile);
+	int dscp = settings->dscp;
+
+	rdx_settings_put(settings);
+	return dscp;
+}
+
+static int is_iwarp(struct ib_device *ibdev, void *context)
+{
+	return rdma_protocol_iwarp(ibdev, rdma_start_port(ibdev));
+}
+
+static void review(struct work_struct *work)
+{
+	struct rdmaxport_listener *listener =
+		container_of(to_delayed_work(work), struct rdmaxport_listener, review);
+	int dscp = profile_dscp(listener);
+	struct rdx_door *door;
+
+	for (door = listener->doors; door < listener->doors + ARRAY_SIZE(listener->doors); door++) {
+		if (!door->address.sa.sa_family)
+			continue;
+		if (READ_ONCE(door->broken) ||
+		    (door->dscp != dscp && rdx_devices_visit(is_iwarp, NULL)))
+			door_close(door);
+		if (!door->id && door_open(door, dscp))
+			queue_delayed_work(rdx_control_wq, &listener->review, HZ);
+	}
+}
+
+/* Does not sleep. */
+void rdx_listeners_review(void)
+{
+	struct rdmaxport_listener *listener;
+
+	spin_lock(&listeners_lock);
+	list_for_each_entry(listener, &listeners, node)
+		mod_delayed_work(rdx_control_wq, &listener->review, 0);
+	spin_unlock(&listeners_lock);
+}
+
+static int open_doors(struct rdmaxport_listener *listener)
+{
+	struct rdx_door *v4 = &listener->doors[0], *v6 = &listener->doors[1];
+	int dscp = profile_dscp(listener), err;
+	struct in6_addr any_v4;
+
+	v4->listener = listener;
+	v6->listener = listener;
+	if (listener->address.sa.sa_family) {
+		listener->doors[0].address = listener->address;
+		return door_open(&listener->doors[0], dscp);
+	}
+
+	ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any_v4);
+	rdx_sockaddr_set(&v4->address, &any_v4, listener->port, 0);
+	rdx_sockaddr_set(&v6->address, &(struct in6_addr)IN6ADDR_ANY_INIT, listener->port, 0);
+	err = door_open(v4, dscp);
+	if (err)
+		return err;
+
+	err = door_open(v6, dscp);
+	if (err == -EAFNOSUPPORT) {
+		/* This host runs without IPv6. */
+		v6->address.sa.sa_family = 0;
+		return 0;
+	}
+	if (err)
+		door_close(v4);
+	return err;
+}
+
+static int take_address(struct rdmaxport_listener *listener, const struct sockaddr *given)
+{
+	union rdx_sockaddr *address = &listener->address;
+
+	if (!given)
+		return 0;
+	if (rdx_sockaddr_copy(address, given))
+		return -EAFNOSUPPORT;
+	if (address->sa.sa_family == AF_INET)
+		address->v4.sin_port = htons(listener->port);
+	else
+		address->v6.sin6_port = htons(listener->port);
+	return 0;
+}
+
+/**
+ * rdmaxport_listen() - take conns from peers
+ * @args: copied, with all that they point to but @args->ops
+ *
+ * accept() may be called before this returns. A wildcard listener also serves
+ * devices that arrive later. Any other follows its address if the device comes back.
+ *
+ * Context: Sleeps.
+ * Return: A listener, or an ERR_PTR(): -EINVAL for bad arguments, -EAFNOSUPPORT,
+ * -EADDRINUSE, -EADDRNOTAVAIL or -ENODEV if no RDMA device has the address, -EACCES
+ * for a privileged port, or -ENOMEM.
+ */
+struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args)
+{
+	struct rdmaxport_listener *listener;
+	struct rdx_why why;
+	int err;
+
+	if (!args->ops || !args->ops->accept || !args->ops->receive || !args->port)
+		return ERR_PTR(-EINVAL);
+	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
+	if (!listener)
+		return ERR_PTR(-ENOMEM);
+
+	kref_init(&listener->kref);
+	init_rwsem(&listener->accepting);
+	INIT_DELAYED_WORK(&listener->review, review);
+	listener->net = get_net(args->net ?: &init_net);
+	listener->port = args->port;
+	listener->loss_timeout_ms = args->loss_timeout_ms;
+	listener->ops = args->ops;
+	listener->priv = args->priv;
+
+	/* A request that slips in before a failure must not reach the consumer. */
+	down_write(&listener->accepting);
+	err = rdx_profile_name(args->profile, listener->profile, &why) ?:
+	      take_address(listener, args->address) ?: open_doors(listener);
+	listener->closed = err;
+	up_write(&listener->accepting);
+	if (err) {
+		rdx_listener_put(listener);
+		return ERR_PTR(err);
+	}
+
+	/* An event may have come while the listener was on no list. */
+	spin_lock(&listeners_lock);
+	list_add(&listener->node, &listeners);
+	queue_delayed_work(rdx_control_wq, &listener->review, 0);
+	spin_unlock(&listeners_lock);
+	return listener;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_listen);
+
+/**
+ * rdmaxport_unlisten() - stop taking conns
+ * @listener: freed
+ *
+ * Waits for any accept() that is running. Accepted conns live on, but their links
+ * come in through a listener: one that loses them all is lost, unless another
+ * listener has the port by then.
+ *
+ * Context: Sleeps. Not from a callback.
+ */
+void rdmaxport_unlisten(struct rdmaxport_listener *listener)
+{
+	spin_lock(&listeners_lock);
+	list_del(&listener->node);
+	spin_unlock(&listeners_lock);
+	cancel_delayed_work_sync(&listener->review);
+	door_close(&listener->doors[0]);
+	door_close(&listener->doors[1]);
+
+	down_write(&listener->accepting);
+	listener->closed = true;
+	up_write(&listener->accepting);
+	rdx_listener_put(listener);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_unlisten);

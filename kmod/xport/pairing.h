@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which of the peer's addresses a local rail may be joined to. */
+#ifndef RDX_PAIRING_H
+#define RDX_PAIRING_H
+
+#include "fabric/address.h"
+#include "fabric/choose.h"
+#include "rdmaxport.h"
+
+/* The accepting side's rails. With none, it takes links at any address, on fabric 0. */
+struct rdx_advert {
+	u64 serial;		/* 0 until one has been heard */
+	u32 fingerprint;
+	unsigned int count;
+	struct {
+		struct in6_addr ip;
+		u32 fabric;
+	} rails[RDX_MAX_RAILS];
+};
+
+struct rdx_pairing {
+	const struct rdx_settings *settings;
+	const struct rdx_survey *survey;
+	const struct rdx_advert *advert;
+	/* What the consumer gave. They are tried while the conn has no link, or no rails. */
+	const union rdx_sockaddr *addresses;
+	unsigned int address_count;
+	bool has_link;
+	u16 port;
+};
+
+struct rdx_target {
+	union rdx_sockaddr peer;
+	const struct rdx_source *source;
+};
+
+struct rdx_targets {
+	/* The first is the one to return to, because it spreads the rails over the peer's. */
+	bool prefers_first;
+	unsigned int count;
+	struct rdx_target target[RDX_MAX_RAILS + RDMAXPORT_MAX_PEERS];
+};
+
+bool rdx_pairing_shares_fabric(const struct rdx_pairing *pairing, unsigned int rail);
+int rdx_pairing_check_fabrics(const struct rdx_pairing *pairing, struct rdx_why *why);
+int rdx_pairing_targets(const struct rdx_pairing *pairing, unsigned int rail,
+			struct rdx_targets *targets, struct rdx_why *why);
+
+#endif

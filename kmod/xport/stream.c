@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A conn's order. A link that takes over starts from the oldest record that is not
+ * acked, so the receiver sees duplicates but never a gap.
+ */
+#include <linux/string.h>
+
+#include "xport/stream.h"
+
+void rdx_stream_init(struct rdx_stream *stream)
+{
+	memset(stream, 0, sizeof(*stream));
+	INIT_LIST_HEAD(&stream->unacked);
+	stream->replay = &stream->unacked;
+}
+
+static void charge(struct rdx_allowance *slots, struct rdx_allowance *buffers, enum rdx_cost cost)
+{
+	slots->used += cost >= RDX_COST_SLOT;
+	buffers->used += cost >= RDX_COST_BUFFER;
+}
+
+/* Numbers a record that has room, and has just been written for the first time. */
+void rdx_stream_append(struct rdx_stream *stream, struct rdx_entry *entry)
+{
+	entry->sequence = stream->next++;
+	entry->buffers_before = stream->peer_buffers.used;
+	stream->cursor = stream->next;
+	charge(&stream->peer_slots, &stream->peer_buffers, entry->cost);
+	list_move_tail(&entry->node, &stream->unacked);
+}
+
+/* Another link is about to carry the stream. */
+void rdx_stream_rewind(struct rdx_stream *stream)
+{
+	stream->cursor = stream->acked;
+	stream->replay = stream->unacked.next;
+	stream->ack_due = true;
+}
+
+/* Writes again the record at the cursor, or a tombstone for those withdrawn there. */
+bool rdx_stream_replay(struct rdx_stream *stream, struct rdx_writer *writer,
+		       bool (*write)(struct rdx_entry *entry, struct rdx_writer *writer))
+{
+	struct rdx_entry *entry = NULL;
+	u64 resume = stream->next;
+	u32 buffers = stream->peer_buffers.used;
+
+	if (stream->replay != &stream->unacked) {
+		entry = list_entry(stream->replay, struct rdx_entry, node);
+		resume = entry->sequence;
+		buffers = entry->buffers_before;
+	}
+
+	if (resume != stream->cursor) {
+		if (!rdx_write_u64(writer, RDX_RECORD_SKIP, buffers, resume))
+			return false;
+		stream->cursor = resume;
+		return true;
+	}
+
+	if (!write(entry, writer))
+		return false;
+	stream->cursor++;
+	stream->replay = stream->replay->next;
+	return true;
+}
+
+/* The entry's memory is free from here on. Its number stays taken. */
+void rdx_stream_withdraw(struct rdx_stream *stream, struct rdx_entry *entry)
+{
+	if (stream->replay == &entry->node)
+		stream->replay = entry->node.next;
+	list_del_init(&entry->node);
+}
+
+/* Frames overtake each other across links, so a limit that falls is old, not wrong. */
+static void raise_limit(struct rdx_allowance *allowance, __le32 wire)
+{
+	u32 limit = le32_to_cpu(wire);
+
+	if ((s32)(limit - allowance->limit) > 0)
+		allowance->limit = limit;
+}
+
+/* False if the peer acks what was never sent. Take the acked entries next. */
+bool rdx_stream_hear(struct rdx_stream *stream, const struct rdx_frame *frame)
+{
+	u64 ack = le64_to_cpu(frame->ack);
+
+	if (ack > stream->next)
+		return false;
+	if (ack > stream->acked)
+		stream->acked = ack;
+	if (ack > stream->cursor)
+		stream->cursor = ack;
+	raise_limit(&stream->peer_slots, frame->slot_limit);
+	raise_limit(&stream->peer_buffers, frame->buffer_limit);
+	return true;
+}
+
+struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream)
+{
+	struct rdx_entry *entry = list_first_entry_or_null(&stream->unacked, typeof(*entry), node);
+
+	if (!entry || entry->sequence >= stream->acked)
+		return NULL;
+	rdx_stream_withdraw(stream, entry);
+	return entry;
+}
+
+static u32 room(const struct rdx_allowance *allowance)
+{
+	return allowance->limit - allowance->used;
+}
+
+/* Judges the record numbered *@sequence, and moves that on to the next in its frame. */
+enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enum rdx_cost cost)
+{
+	u64 number = (*sequence)++;
+
+	stream->ack_due = true;
+	if (number < stream->expected)
+		return RDX_ARRIVAL_DUPLICATE;
+	if (number > stream->expected || (cost >= RDX_COST_SLOT && !room(&stream->slots)) ||
+	    (cost >= RDX_COST_BUFFER && !room(&stream->buffers)))
+		return RDX_ARRIVAL_INVALID;
+
+	stream->expected++;
+	charge(&stream->slots, &stream->buffers, cost);
+	return RDX_ARRIVAL_NEW;
+}
+
+/* Takes a tombstone. Some of its messages may have arrived; the rest give back their room. */
+bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record *record)
+{
+	u32 buffers = record->argument - stream->buffers.used;
+	u64 resume, slots;
+
+	if (!rdx_read_u64(&record->body, &resume) || *sequence > stream->expected ||
+	    resume <= *sequence)
+		return false;
+	*sequence = resume;
+	stream->ack_due = true;
+	if (resume <= stream->expected)
+		return true;
+
+	slots = resume - stream->expected;
+	if (slots > room(&stream->slots) || buffers > room(&stream->buffers) || buffers > slots)
+		return false;
+	stream->expected = resume;
+	stream->slots.used += slots;
+	stream->buffers.used += buffers;
+	rdx_stream_grant(stream, slots, buffers);
+	return true;
+}
+
+/* Room is worth a frame of its own when it would double what the peer knows of. */
+static bool is_worth_telling(const struct rdx_allowance *allowance, u32 told)
+{
+	u32 untold = allowance->limit - told;
+
+	return untold && (s32)untold >= (s32)(told - allowance->used);
+}
+
+bool rdx_stream_has_news(const struct rdx_stream *stream)
+{
+	return stream->ack_due || is_worth_telling(&stream->slots, stream->slots_told) ||
+	       is_worth_telling(&stream->buffers, stream->buffers_told);
+}
+
+void rdx_stream_tell(struct rdx_stream *stream, struct rdx_frame *frame)
+{
+	frame->ack = cpu_to_le64(stream->expected);
+	frame->slot_limit = cpu_to_le32(stream->slots.limit);
+	frame->buffer_limit = cpu_to_le32(stream->buffers.limit);
+	stream->slots_told = stream->slots.limit;
+	stream->buffers_told = stream->buffers.limit;
+	stream->ack_due = false;
+}

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A conn's order: sequence numbers, acks, window credits and replay. It knows
+ * nothing of links or verbs.
+ */
+#ifndef RDX_STREAM_H
+#define RDX_STREAM_H
+
+#include <linux/list.h>
+
+#include "xport/frame.h"
+
+/* What an ordered record takes from the receiver's window. */
+enum rdx_cost {
+	RDX_COST_NOTHING,
+	RDX_COST_SLOT,
+	RDX_COST_BUFFER,	/* and a slot */
+};
+
+/* Embedded in whatever an ordered record is written from, until it is acked. */
+struct rdx_entry {
+	struct list_head node;
+	u64 sequence;
+	u32 buffers_before;
+	enum rdx_cost cost;
+};
+
+/* Both count from the start of the conn, and wrap. */
+struct rdx_allowance {
+	u32 used;
+	u32 limit;
+};
+
+struct rdx_stream {
+	/* Sending: acked <= cursor <= next. Numbers missing from @unacked were withdrawn. */
+	struct list_head unacked;
+	struct list_head *replay;	/* the first entry at or after the cursor */
+	u64 acked;
+	u64 cursor;			/* the next to be written to a link */
+	u64 next;
+	struct rdx_allowance peer_slots;
+	struct rdx_allowance peer_buffers;
+
+	/* Receiving. */
+	u64 expected;
+	struct rdx_allowance slots;
+	struct rdx_allowance buffers;
+	u32 slots_told;
+	u32 buffers_told;
+	bool ack_due;
+};
+
+enum rdx_arrival {
+	RDX_ARRIVAL_NEW,
+	RDX_ARRIVAL_DUPLICATE,
+	RDX_ARRIVAL_INVALID,
+};
+
+void rdx_stream_init(struct rdx_stream *stream);
+
+static inline bool rdx_stream_has_room(const struct rdx_stream *stream, enum rdx_cost cost)
+{
+	return (cost < RDX_COST_SLOT || stream->peer_slots.used != stream->peer_slots.limit) &&
+	       (cost < RDX_COST_BUFFER || stream->peer_buffers.used != stream->peer_buffers.limit);
+}
+
+static inline bool rdx_stream_is_replaying(const struct rdx_stream *stream)
+{
+	return stream->cursor != stream->next;
+}
+
+void rdx_stream_append(struct rdx_stream *stream, struct rdx_entry *entry);
+void rdx_stream_rewind(struct rdx_stream *stream);
+bool rdx_stream_replay(struct rdx_stream *stream, struct rdx_writer *writer,
+		       bool (*write)(struct rdx_entry *entry, struct rdx_writer *writer));
+void rdx_stream_withdraw(struct rdx_stream *stream, struct rdx_entry *entry);
+bool rdx_stream_hear(struct rdx_stream *stream, const struct rdx_frame *frame);
+struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream);
+
+enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enum rdx_cost cost);
+bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record *record);
+bool rdx_stream_has_news(const struct rdx_stream *stream);
+void rdx_stream_tell(struct rdx_stream *stream, struct rdx_frame *frame);
+
+static inline void rdx_stream_grant(struct rdx_stream *stream, u32 slots, u32 buffers)
+{
+	stream->slots.limit += slots;
+	stream->buffers.limit += buffers;
+}
+
+#endif

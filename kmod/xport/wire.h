@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Everything that crosses the wire; docs/protocol.md gives the rules. Numbers are
+ * little-endian. Reserved fields are sent as zero and ignored.
+ */
+#ifndef RDX_WIRE_H
+#define RDX_WIRE_H
+
+#include <linux/bits.h>
+#include <linux/build_bug.h>
+#include <linux/types.h>
+
+#include "rdmaxport.h"
+
+#define RDX_MAGIC		0x50584452	/* "RDXP" */
+#define RDX_WIRE_VERSION	1
+#define RDX_ID_BYTES		16
+#define RDX_WIRE_RAILS		8
+
+/* Data up to this size travels in the SEND. */
+#define RDX_INLINE_DATA		4096U
+/* A message whose head and inline data are longer than this takes a buffer credit. */
+#define RDX_SLOT_BYTES		256U
+#define RDX_BUFFER_BYTES	(RDMAXPORT_MAX_HEAD + RDX_INLINE_DATA)
+
+/* Each end's receive buffers must hold the longest record, and number at least this. */
+#define RDX_MIN_FRAME		(RDX_BUFFER_BYTES + 64)
+#define RDX_MIN_CREDITS		4
+
+#define RDX_MIN_HEARTBEAT_MS	20
+
+enum rdx_intent {
+	RDX_INTENT_NEW = 1,	/* make the conn, unless an earlier request did */
+	RDX_INTENT_JOIN,	/* add a link to a conn that has been up */
+};
+
+enum rdx_rejection {
+	RDX_REJECT_MALFORMED = 1,
+	RDX_REJECT_VERSION,
+	RDX_REJECT_UNKNOWN,	/* no conn has that id */
+	RDX_REJECT_CLOSED,	/* the conn has ended */
+	RDX_REJECT_STALE,	/* a later generation has been seen */
+	RDX_REJECT_BUSY,
+	RDX_REJECT_EXCLUDED,	/* the settings rule out that port, address or version */
+	RDX_REJECT_FAILED,
+};
+
+/* The private data of a connect reply or rejection, and the start of a request's. */
+struct rdx_greeting {
+	__le32 magic;
+	__le16 version;		/* a request names the newest that its sender speaks */
+	__le16 rejection;
+	__le32 buffer_size;
+	__le16 buffer_count;
+	__le16 reserved;
+};
+
+struct rdx_connect {
+	struct rdx_greeting greeting;
+	u8 id[RDX_ID_BYTES];
+	__le64 generation;
+	u8 intent;
+	u8 rail;
+	u8 reserved[6];
+};
+
+/* Every SEND is this header, and then records. */
+struct rdx_frame {
+	__le64 ack;		/* the next sequence number that the sender expects */
+	__le64 sequence;	/* of the first ordered record in this frame */
+	__le32 slot_limit;	/* slots granted since the conn began */
+	__le32 buffer_limit;
+	__le16 credits;		/* receive buffers reposted on this link since its last frame */
+	__le16 finished;	/* grants of this link that have been read since then */
+	__le32 reserved;
+};
+
+enum rdx_record_kind {
+	/* Ordered: each has a sequence number. */
+	RDX_RECORD_MESSAGE = 1,	/* argument: type; body: head */
+	RDX_RECORD_DATA,	/* argument: type; body: struct rdx_data_body, head, inline data */
+	RDX_RECORD_RELEASE,	/* argument: 1 if fetched; body: the message's sequence number */
+	RDX_RECORD_SKIP,	/* argument: buffers used; body: the next sequence number */
+	/* About the link that carries them. */
+	RDX_RECORD_PULL,	/* body: struct rdx_pull_body */
+	RDX_RECORD_GRANT,	/* argument: enum rdx_grant_status; body: struct rdx_grant_body */
+	RDX_RECORD_HELLO,	/* body: struct rdx_terms, the consumer's hello */
+	RDX_RECORD_WELCOME,	/* argument: enum rdx_verdict; body: struct rdx_terms */
+	/* About the conn. */
+	RDX_RECORD_RAILS,	/* argument: count; body: struct rdx_rails_body */
+	RDX_RECORD_DROP,	/* argument: 1 if replaced; body: another link's generation */
+	RDX_RECORD_CLOSE,	/* argument: 1 if the receiver broke the protocol */
+};
+
+/* A receiver that does not know the kind passes over the record. */
+#define RDX_RECORD_OPTIONAL	BIT(0)
+/* The data follows the head. */
+#define RDX_RECORD_INLINE	BIT(1)
+
+#define RDX_RECORD_ALIGN	8
+
+struct rdx_record_header {
+	u8 kind;
+	u8 flags;
+	__le16 length;		/* of the body, without its padding */
+	__le32 argument;
+};
+
+struct rdx_data_body {
+	__le32 data_len;
+	__le32 head_len;
+};
+
+struct rdx_pull_body {
+	__le64 sequence;
+	__le32 offset;
+	__le32 length;
+};
+
+enum rdx_grant_status {
+	RDX_GRANT_OK,
+	RDX_GRANT_CANCELLED,
+	RDX_GRANT_FAILED,
+};
+
+/* Answers the next bytes of the oldest pull that is not fully answered. */
+struct rdx_grant_body {
+	__le64 address;
+	__le32 key;
+	__le32 length;
+};
+
+enum rdx_verdict {
+	RDX_VERDICT_ACCEPTED,
+	RDX_VERDICT_REFUSED,		/* by the consumer */
+	RDX_VERDICT_OTHER_FABRIC,
+};
+
+struct rdx_terms {
+	__le64 features;	/* none yet; each needs both ends to offer it */
+	__le32 heartbeat_ms;
+	__le32 window;		/* slots */
+	__le32 fingerprint;	/* of the settings that the link was made under */
+	__le32 refusal;
+	__le16 pulls;		/* in flight on this link, each way */
+	__le16 grants;
+	__le16 fabric;
+	__le16 reserved;
+};
+
+struct rdx_wire_rail {
+	u8 ip[16];		/* IPv4 is IPv4-mapped; all zeros while the rail has none */
+	__le16 fabric;
+	u8 reserved[6];
+};
+
+struct rdx_rails_body {
+	__le64 serial;		/* rises with each change */
+	__le32 fingerprint;
+	__le32 reserved;
+	struct rdx_wire_rail rails[];
+};
+
+static_assert(sizeof(struct rdx_greeting) == 16);
+static_assert(sizeof(struct rdx_connect) == 48);
+static_assert(sizeof(struct rdx_frame) == 32);
+static_assert(sizeof(struct rdx_record_header) == 8);
+static_assert(sizeof(struct rdx_data_body) == 8);
+static_assert(sizeof(struct rdx_pull_body) == 16);
+static_assert(sizeof(struct rdx_grant_body) == 16);
+static_assert(sizeof(struct rdx_terms) == 32);
+static_assert(sizeof(struct rdx_wire_rail) == 24);
+static_assert(sizeof(struct rdx_rails_body) == 16);
+
+#endif

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ioctls of /dev/rdmaxport-diag. They follow the rules in rdmaxport_ioctl.h,
+ * and all need CAP_NET_ADMIN in the initial user namespace.
+ */
+#ifndef _UAPI_RDMAXPORT_DIAG_H
+#define _UAPI_RDMAXPORT_DIAG_H
+
+#include "rdmaxport_ioctl.h"
+
+#define RDMAXPORT_DIAG_DEVICE		"rdmaxport-diag"
+#define RDMAXPORT_DIAG_PORT		7471
+
+#define RDMAXPORT_DIAG_MAX_PEERS	8
+#define RDMAXPORT_DIAG_MAX_SIZE		(256U << 20)
+#define RDMAXPORT_DIAG_MAX_DEPTH	4096
+#define RDMAXPORT_DIAG_MAX_HOLD_MS	600000
+
+/* Stop the responder at the address, or all of them if its port is 0. */
+#define RDMAXPORT_SERVE_STOP		(1U << 0)
+
+/* Start a responder. Family 0 means every address of both families. */
+struct rdmaxport_ioc_serve {
+	struct rdmaxport_ioc_header header;
+	char profile[RDMAXPORT_NAME_SIZE];
+	struct rdmaxport_ioc_address address;
+};
+
+enum rdmaxport_diag_test {
+	RDMAXPORT_TEST_PING = 1,	/* one message there and one back, in turn */
+	RDMAXPORT_TEST_STREAM,		/* one way, as fast as it goes */
+	RDMAXPORT_TEST_VERIFY,		/* checked messages of all kinds, both ways */
+};
+
+/**
+ * struct rdmaxport_ioc_start - start a run, which ends when the file is closed
+ * @header: no flags
+ * @profile: for the conn; empty means "default"
+ * @peers: addresses of one responder; those unused have family 0
+ * @count: messages to send, or 0 for no limit
+ * @seed: for the sizes and contents of VERIFY
+ * @test: an &enum rdmaxport_diag_test
+ * @size: bytes in each message; for VERIFY, in the largest
+ * @depth: messages in flight for STREAM
+ * @duration_ms: when to stop sending, or 0 for no limit
+ * @hold_ms: for VERIFY, how long the responder holds all that arrives at first
+ * @timeout_ms: how long to try for the first link
+ */
+struct rdmaxport_ioc_start {
+	struct rdmaxport_ioc_header header;
+	char profile[RDMAXPORT_NAME_SIZE];
+	struct rdmaxport_ioc_address peers[RDMAXPORT_DIAG_MAX_PEERS];
+	__aligned_u64 count;
+	__aligned_u64 seed;
+	__u32 test;
+	__u32 size;
+	__u32 depth;
+	__u32 duration_ms;
+	__u32 hold_ms;
+	__u32 timeout_ms;
+};
+
+/* Send nothing more, and finish when what was sent is accounted for. */
+#define RDMAXPORT_WAIT_WIND_UP		(1U << 0)
+
+/* Once VERIFY has finished, the figures cover both directions. */
+struct rdmaxport_diag_tally {
+	__aligned_u64 elapsed_ns;
+	__aligned_u64 sent;
+	__aligned_u64 delivered;
+	__aligned_u64 bytes;
+	__aligned_u64 largest;
+	__aligned_u64 lost;
+	__aligned_u64 duplicated;
+	__aligned_u64 reordered;
+	__aligned_u64 corrupt;
+	__aligned_u64 failovers;
+	__aligned_u64 max_stall_ns;
+	__aligned_u64 rtt_min_ns;
+	__aligned_u64 rtt_max_ns;
+	/* Sent from this host, and how each ended. */
+	__aligned_u64 submitted;
+	__aligned_u64 done_ok;
+	__aligned_u64 done_unsent;
+	__aligned_u64 done_in_doubt;
+};
+
+/**
+ * struct rdmaxport_ioc_wait - wait for the run to finish, and read its figures
+ * @header: flags are RDMAXPORT_WAIT_*; the error explains @status
+ * @timeout_ms: how long to wait
+ * @finished: set to 1 if the run is over
+ * @status: set to 0, or to the errno that cut the run short
+ * @reserved: zero
+ * @tally: set to the figures so far
+ */
+struct rdmaxport_ioc_wait {
+	struct rdmaxport_ioc_header header;
+	__u32 timeout_ms;
+	__u32 finished;
+	__u32 status;
+	__u32 reserved;
+	struct rdmaxport_diag_tally tally;
+};
+
+#define RDMAXPORT_IOC_SERVE	_IOWR(RDMAXPORT_IOC_MAGIC, 0x40, struct rdmaxport_ioc_header)
+#define RDMAXPORT_IOC_START	_IOWR(RDMAXPORT_IOC_MAGIC, 0x41, struct rdmaxport_ioc_header)
+#define RDMAXPORT_IOC_WAIT	_IOWR(RDMAXPORT_IOC_MAGIC, 0x42, struct rdmaxport_ioc_header)
+
+#endif

@@ -1,0 +1,233 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ioctls of /dev/rdmaxport.
+ *
+ * Every struct has one layout for 32 and 64 bits and grows only at its end.
+ * The caller states the size that it knows. What it leaves out counts as zero,
+ * and what the module does not know must be zero, as must reserved fields.
+ * Strings end in a NUL inside their field.
+ */
+#ifndef _UAPI_RDMAXPORT_IOCTL_H
+#define _UAPI_RDMAXPORT_IOCTL_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define RDMAXPORT_CONTROL_DEVICE	"rdmaxport"
+
+#define RDMAXPORT_NAME_SIZE		32
+#define RDMAXPORT_DEVICE_SIZE		64
+#define RDMAXPORT_NETDEV_SIZE		16
+#define RDMAXPORT_VALUE_SIZE		512
+#define RDMAXPORT_SENTENCE_SIZE		512
+#define RDMAXPORT_MAX_CHANGES		64
+
+/* A number that has no meaning here, or that the device does not report. */
+#define RDMAXPORT_UNKNOWN		(-1)
+
+/**
+ * struct rdmaxport_ioc_header - the start of every request
+ * @size: bytes in the whole request
+ * @flags: particular to the request
+ * @error: set by a failed request to a sentence that names the cause
+ */
+struct rdmaxport_ioc_header {
+	__u32 size;
+	__u32 flags;
+	char error[RDMAXPORT_SENTENCE_SIZE];
+};
+
+/**
+ * struct rdmaxport_ioc_address - an IP address and port
+ * @family: AF_INET, AF_INET6, or 0 for none
+ * @port: in host order
+ * @scope: interface index, for a link-local IPv6 address
+ * @bytes: in network order; IPv4 uses the first four
+ */
+struct rdmaxport_ioc_address {
+	__u16 family;
+	__u16 port;
+	__u32 scope;
+	__u8 bytes[16];
+};
+
+/* Go back to the inherited value, or to the default. The value must be empty. */
+#define RDMAXPORT_CHANGE_RESET		(1U << 0)
+
+struct rdmaxport_ioc_change {
+	char key[RDMAXPORT_NAME_SIZE];
+	char value[RDMAXPORT_VALUE_SIZE];
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* Check the changes and apply none. */
+#define RDMAXPORT_SET_DRY_RUN		(1U << 0)
+/* Accept a device or an address that is not there yet. */
+#define RDMAXPORT_SET_ALLOW_ABSENT	(1U << 1)
+/* Reset every key of the profile before the changes. */
+#define RDMAXPORT_SET_RESET_ALL		(1U << 2)
+
+/**
+ * struct rdmaxport_ioc_set - change a profile, all or nothing
+ * @header: flags are RDMAXPORT_SET_*
+ * @profile: its name; empty means "default"
+ * @changes: pointer to an array of &struct rdmaxport_ioc_change
+ * @count: changes in the array
+ * @change_size: bytes in each
+ * @conflict_device: with EPROTOTYPE, the device whose default is in the way
+ * @conflict_port: its port
+ * @conflict_wanted: the &enum rdmaxport_transport that the settings ask for
+ *
+ * Needs CAP_NET_ADMIN in the initial user namespace, or fails with EPERM.
+ * EINVAL refuses a key or a value. ENXIO says that no device or address fits
+ * at present. EPROTOTYPE says that rdma_cm's default RoCE version for a port is
+ * not the one asked for.
+ */
+struct rdmaxport_ioc_set {
+	struct rdmaxport_ioc_header header;
+	char profile[RDMAXPORT_NAME_SIZE];
+	__aligned_u64 changes;
+	__u32 count;
+	__u32 change_size;
+	char conflict_device[RDMAXPORT_DEVICE_SIZE];
+	__u32 conflict_port;
+	__u32 conflict_wanted;
+};
+
+enum rdmaxport_table {
+	RDMAXPORT_TABLE_PROFILES = 1,	/* struct rdmaxport_row_profile */
+	RDMAXPORT_TABLE_SETTINGS,	/* struct rdmaxport_row_setting */
+	RDMAXPORT_TABLE_SOURCES,	/* struct rdmaxport_row_source */
+	RDMAXPORT_TABLE_CONNS,		/* struct rdmaxport_row_conn */
+	RDMAXPORT_TABLE_LINKS,		/* struct rdmaxport_row_link */
+	RDMAXPORT_TABLE_COUNTERS,	/* struct rdmaxport_row_counter */
+};
+
+/**
+ * struct rdmaxport_ioc_list - read a table; needs no privilege
+ * @header: no flags
+ * @profile: whose settings or sources, where empty means "default"; or whose
+ *           conns, links or counters, where empty means everyone's
+ * @rows: pointer to room for @capacity rows
+ * @table: an &enum rdmaxport_table
+ * @row_size: bytes in each row; rows are cut or filled with zeros to fit
+ * @capacity: rows that fit
+ * @count: set to the rows that there are, which may be more than fit
+ *
+ * Only conns in the caller's network namespace are listed.
+ */
+struct rdmaxport_ioc_list {
+	struct rdmaxport_ioc_header header;
+	char profile[RDMAXPORT_NAME_SIZE];
+	__aligned_u64 rows;
+	__u32 table;
+	__u32 row_size;
+	__u32 capacity;
+	__u32 count;
+};
+
+struct rdmaxport_row_profile {
+	char name[RDMAXPORT_NAME_SIZE];
+};
+
+enum rdmaxport_origin {
+	RDMAXPORT_ORIGIN_DEFAULT,
+	RDMAXPORT_ORIGIN_INHERITED,
+	RDMAXPORT_ORIGIN_SET,
+};
+
+/* The row is another spelling of an earlier one. */
+#define RDMAXPORT_SETTING_ALIAS		(1U << 0)
+
+struct rdmaxport_row_setting {
+	char key[RDMAXPORT_NAME_SIZE];
+	char value[RDMAXPORT_VALUE_SIZE];
+	__u32 origin;
+	__u32 flags;
+};
+
+enum rdmaxport_transport {
+	RDMAXPORT_TRANSPORT_NONE,
+	RDMAXPORT_TRANSPORT_INFINIBAND,
+	RDMAXPORT_TRANSPORT_ROCE_V1,
+	RDMAXPORT_TRANSPORT_ROCE_V2,
+	RDMAXPORT_TRANSPORT_IWARP,
+};
+
+/* A place to send from. */
+struct rdmaxport_ioc_source {
+	char device[RDMAXPORT_DEVICE_SIZE];
+	char netdev[RDMAXPORT_NETDEV_SIZE];
+	struct rdmaxport_ioc_address address;
+	__u8 gid[16];
+	__u32 port;
+	__s32 gid_index;
+	__u32 transport;
+	__u32 reserved;
+};
+
+/* The best source of a rail on one port, or the reason why the rail has none. */
+struct rdmaxport_row_source {
+	__u32 rail;
+	__u32 fabric;
+	struct rdmaxport_ioc_source source;
+	char problem[RDMAXPORT_SENTENCE_SIZE];
+};
+
+enum rdmaxport_row_state {
+	RDMAXPORT_ROW_CONNECTING,
+	RDMAXPORT_ROW_UP,
+	RDMAXPORT_ROW_DOWN,
+	RDMAXPORT_ROW_LOST,
+};
+
+/* This host accepted the conn. */
+#define RDMAXPORT_CONN_ACCEPTED		(1U << 0)
+
+/* The number only names the conn on this host. It is not the id on the wire. */
+struct rdmaxport_row_conn {
+	__aligned_u64 number;
+	__aligned_u64 age_ms;
+	char profile[RDMAXPORT_NAME_SIZE];
+	struct rdmaxport_ioc_address peer;
+	__u32 state;
+	__u32 flags;
+	char problem[RDMAXPORT_SENTENCE_SIZE];
+};
+
+/* The link carries this host's ordered records. */
+#define RDMAXPORT_LINK_ORDERED		(1U << 0)
+/* The link was made under settings that have changed since, at either end. */
+#define RDMAXPORT_LINK_STALE		(1U << 1)
+
+/* Values in effect are read back from the queue pair. */
+struct rdmaxport_row_link {
+	__aligned_u64 conn;
+	__aligned_u64 generation;
+	__aligned_u64 bytes_fetched;
+	__aligned_u64 bytes_served;
+	struct rdmaxport_ioc_source source;
+	struct rdmaxport_ioc_address peer;
+	__u32 rail;
+	__u32 fabric;
+	__u32 flags;
+	__u32 heartbeat_ms;
+	__s32 sl;
+	__s32 dscp;
+	__s32 ack_timeout;
+	__s32 mtu;
+};
+
+/* Conn 0 holds the totals since the module was loaded. */
+struct rdmaxport_row_counter {
+	__aligned_u64 conn;
+	__aligned_u64 value;
+	char name[RDMAXPORT_NAME_SIZE];
+};
+
+#define RDMAXPORT_IOC_MAGIC	0xbd
+#define RDMAXPORT_IOC_SET	_IOWR(RDMAXPORT_IOC_MAGIC, 0x01, struct rdmaxport_ioc_header)
+#define RDMAXPORT_IOC_LIST	_IOWR(RDMAXPORT_IOC_MAGIC, 0x02, struct rdmaxport_ioc_header)
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The settings table. The module's parser and parameters, the tool's help and
+ * its man page are all made from it. Settings cross the ioctl as text.
+ *
+ * Columns: key, type, least and greatest number, default, what a change
+ * affects, the accepted values in words, and help. A value of "auto" is
+ * accepted where it is the default.
+ *
+ * What a change affects:
+ *   PLACE  where links are made; open conns move
+ *   LINK   how links are made; open conns get new links
+ *   CONN   open conns follow at once, on the links they have
+ */
+#ifndef _UAPI_RDMAXPORT_SETTINGS_H
+#define _UAPI_RDMAXPORT_SETTINGS_H
+
+#define RDMAXPORT_SETTINGS(X)								\
+X(device, selector, 0, 0, "auto", PLACE,						\
+	"auto, an RDMA device, netdev, IP address, subnet, GUID or PCI address",	\
+	"The device that carries traffic. auto follows the route to the peer.")		\
+X(port, number, 1, 255, "auto", PLACE, "auto or 1 to 255",				\
+	"The port of the device.")							\
+X(gid_index, number, 0, 65535, "auto", PLACE, "auto or 0 to 65535",			\
+	"The GID table row to send from. auto finds it afresh at every connect.")	\
+X(local_gid, gid, 0, 0, "auto", PLACE, "auto, a GID or an IP address",			\
+	"The GID to send from, whichever row holds it.")				\
+X(roce_version, version, 0, 0, "auto", PLACE, "auto, v1 or v2",				\
+	"The RoCE version. auto is the port's default.")				\
+X(sl, number, 0, 15, "auto", LINK, "auto or 0 to 15",					\
+	"The service level of packets that this host sends.")				\
+X(dscp, dscp, 0, 63, "auto", LINK, "auto, 0 to 63, or a name such as af31 or cs3",	\
+	"The DSCP of packets that this host sends. tos=N sets it from a ToS byte.")	\
+X(rails, rails, 0, 0, "auto", PLACE, "auto or a list of device[/port[/fabric]]",	\
+	"The ports to use together. auto is one rail, from device and port.")		\
+X(rail_policy, policy, 0, 0, "least-loaded", CONN,					\
+	"least-loaded, round-robin, first-fit or nearest",				\
+	"How data that this host fetches is spread over the rails.")			\
+X(heartbeat_ms, number, 20, 60000, "300", LINK, "20 to 60000",				\
+	"Time between heartbeats. A link that misses 3.5 of them is replaced.")		\
+X(loss_timeout_ms, timeout, 1, 86400000, "60000", CONN, "never or 1 to 86400000",	\
+	"How long a conn may be without a link before it is lost.")			\
+X(ack_timeout, number, 1, 31, "16", LINK, "1 to 31",					\
+	"The device resends a packet after 4.096 us times 2 to this power.")		\
+X(log_level, level, 0, 0, "warn", CONN, "error, warn, info or debug",			\
+	"How much goes to the kernel log.")
+
+#endif
