@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0
+
+BUILD ?= ../build/userspace
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+
+libraries := json-c smartcols libibverbs libkmod
+version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' ../dkms.conf)
+objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard *.c))
+
+override CPPFLAGS += -D_GNU_SOURCE -DVERSION='"$(version)"' -I../uapi \
+	$(shell pkg-config --cflags $(libraries))
+override CFLAGS += -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
+	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
+override LDLIBS += $(shell pkg-config --libs $(libraries))
+
+.PHONY: all install
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/rdmaxport-cfg $(BUILD)/rdmaxport-cfg.8
+
+$(BUILD)/rdmaxport-cfg: $(objects)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/%.o: %.c $(wildcard *.h ../uapi/*.h) ../dkms.conf | $(BUILD)
+	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+# The preprocessor makes the page's list of settings from the table, so cross builds work.
+$(BUILD)/rdmaxport-cfg.8: rdmaxport-cfg.8.scd settings.scd.in ../uapi/rdmaxport_settings.h | $(BUILD)
+	$(CC) -E -P -I../uapi -x c -o $(BUILD)/settings.raw settings.scd.in
+	sed -e 's/" *"//g; s/^ *"//; s/" *$$//; s/\\n/\n/g; s/\\t/\t/g' $(BUILD)/settings.raw \
+		>$(BUILD)/settings.scd
+	sed -e '/^@SETTINGS@$$/{r $(BUILD)/settings.scd' -e 'd}' $< | scdoc >$@
+
+$(BUILD):
+	mkdir -p $@
+
+install: all
+	install -D -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/rdmaxport-cfg
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/rdmaxport-cfg.8

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the parts of rdmaxport-cfg share. */
+#ifndef CFG_H
+#define CFG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <json.h>
+
+#include "rdmaxport_diag.h"
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+enum status {
+	STATUS_DONE,
+	STATUS_FAILED,
+	STATUS_REFUSED,
+	STATUS_UNAVAILABLE,
+};
+
+enum option_id {
+	OPT_JSON,
+	OPT_PROFILE,
+	OPT_DRY_RUN,
+	OPT_PORT_WIDE,
+	OPT_STOP,
+	OPT_TEST,
+	OPT_COUNT,
+	OPT_SECONDS,
+	OPT_SIZE,
+	OPT_DEPTH,
+	OPT_SEED,
+	OPT_HOLD,
+	OPT_TIMEOUT,
+	OPTIONS
+};
+
+struct invocation {
+	const char *option[OPTIONS];	/* NULL if not given, and "" for a switch */
+	char **arguments;
+	int count;
+};
+
+/* The commands. Each returns an enum status, or exits with one. */
+int run_show(const struct invocation *call);
+int run_get(const struct invocation *call);
+int run_set(const struct invocation *call);
+int run_reset(const struct invocation *call);
+int run_devices(const struct invocation *call);
+int run_conns(const struct invocation *call);
+int run_stats(const struct invocation *call);
+int run_serve(const struct invocation *call);
+int run_ping(const struct invocation *call);
+int run_verify(const struct invocation *call);
+int run_bench(const struct invocation *call);
+
+/* main.c */
+const char *option_name(enum option_id id);
+
+/* module.c */
+struct rows {
+	void *items;
+	size_t count;
+};
+
+#define for_each_row(row, rows) \
+	for (row = (rows).items; row < (__typeof__(row))(rows).items + (rows).count; row++)
+
+#define list_rows(table, profile, row) list_table(table, profile, sizeof(*(row)))
+
+bool module_is_loaded(void);
+int control_device(void);
+int diag_device(void);
+int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size);
+_Noreturn void die_of_request(int err, const struct rdmaxport_ioc_header *header);
+void copy_profile(char *to, const char *name);
+const char *existing_profile(const struct invocation *call);
+struct rows list_table(enum rdmaxport_table table, const char *profile, size_t row_size);
+
+/* output.c */
+struct column {
+	const char *title;
+	const char *key;
+	const char *if_null;	/* "-" unless given */
+};
+
+__attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
+__attribute__((format(printf, 2, 3))) _Noreturn void die(enum status status, const char *format, ...);
+void *must(void *allocated);
+json_object *new_object(void);
+json_object *new_array(void);
+json_object *append_object(json_object *array);
+json_object *put(json_object *object, const char *key, json_object *value);
+void put_text(json_object *object, const char *key, const char *text);
+void put_count(json_object *object, const char *key, uint64_t count);
+void put_known(json_object *object, const char *key, int number);
+void put_real(json_object *object, const char *key, double number);
+void put_flag(json_object *object, const char *key, bool flag);
+const char *field(json_object *object, const char *key);
+void print_json(json_object *object);
+void print_table(json_object *rows, const struct column *columns, size_t count);
+
+/* describe.c */
+#define ADDRESS_TEXT_SIZE 96
+
+const char *address_text(const struct rdmaxport_ioc_address *address, char *text);
+const char *gid_text(const uint8_t *gid, char *text);
+const char *transport_name(enum rdmaxport_transport transport);
+void put_source(json_object *object, const struct rdmaxport_ioc_source *source);
+void put_link(json_object *object, const struct rdmaxport_row_link *link);
+
+/* parse.c */
+uint64_t number_option(const struct invocation *call, enum option_id id, uint64_t least,
+		       uint64_t greatest, uint64_t fallback);
+size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, size_t room);
+
+/* help.c */
+int print_settings_help(bool json);
+bool key_affects_links(const char *key);
+
+/* measure.c */
+json_object *measure(const struct invocation *call, struct rdmaxport_ioc_start *start,
+		     struct rdmaxport_ioc_wait *result);
+
+#endif

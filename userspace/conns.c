@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0
+/* conns: each conn, and each of its links with the values asked for and those in effect. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cfg.h"
+
+static const char *const compared_keys[] = {
+	"device", "port", "gid_index", "local_gid", "roce_version", "sl", "dscp",
+};
+
+/* Conns share few profiles, so @known keeps what each has asked for. */
+static json_object *asked_values(json_object *known, const char *profile)
+{
+	json_object *asked = json_object_object_get(known, profile);
+	const struct rdmaxport_row_setting *row;
+	struct rows rows;
+
+	if (asked)
+		return asked;
+
+	asked = put(known, profile, new_object());
+	rows = list_rows(RDMAXPORT_TABLE_SETTINGS, profile, row);
+	for_each_row(row, rows)
+		for (size_t i = 0; i < ARRAY_SIZE(compared_keys); i++)
+			if (!strcmp(row->key, compared_keys[i]))
+				put_text(asked, row->key, row->value);
+	free(rows.items);
+	return asked;
+}
+
+static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn, struct rows links,
+		     json_object *asked)
+{
+	static const char *const states[] = {
+		[RDMAXPORT_ROW_CONNECTING] = "connecting",
+		[RDMAXPORT_ROW_UP] = "up",
+		[RDMAXPORT_ROW_DOWN] = "down",
+		[RDMAXPORT_ROW_LOST] = "lost",
+	};
+	const struct rdmaxport_row_link *link;
+	char text[ADDRESS_TEXT_SIZE];
+	json_object *list;
+
+	put_count(object, "conn", conn->number);
+	put_text(object, "state", conn->state < ARRAY_SIZE(states) ? states[conn->state] : NULL);
+	put_text(object, "role", conn->flags & RDMAXPORT_CONN_ACCEPTED ? "server" : "client");
+	put_text(object, "peer", address_text(&conn->peer, text));
+	put_text(object, "profile", conn->profile);
+	put_count(object, "age_s", conn->age_ms / 1000);
+	put_text(object, "problem", conn->problem);
+	put(object, "asked", json_object_get(asked));
+
+	list = put(object, "links", new_array());
+	for_each_row(link, links)
+		if (link->conn == conn->number)
+			put_link(append_object(list), link);
+}
+
+static void print_conn(json_object *conn)
+{
+	static const struct column columns[] = {
+		{ "LINK", "link" }, { "RAIL", "rail" }, { "DEVICE", "device" }, { "PORT", "port" },
+		{ "NETDEV", "netdev" }, { "GID", "gid_index" }, { "FROM", "address" },
+		{ "TO", "peer" }, { "TRANSPORT", "transport" }, { "SL", "sl", "unconfirmed" },
+		{ "DSCP", "dscp", "unconfirmed" }, { "MTU", "mtu" }, { "ORDERED", "ordered" },
+		{ "STALE", "stale" },
+	};
+
+	printf("Conn %s: %s, %s %s, profile %s, %s s old\nAsked for:", field(conn, "conn"),
+	       field(conn, "state"), strcmp(field(conn, "role"), "server") ? "to" : "from",
+	       field(conn, "peer"), field(conn, "profile"), field(conn, "age_s"));
+	json_object_object_foreach(json_object_object_get(conn, "asked"), key, value)
+		printf(" %s=%s", key, json_object_get_string(value));
+	puts("");
+	if (json_object_object_get(conn, "problem"))
+		printf("Problem: %s\n", field(conn, "problem"));
+	print_table(json_object_object_get(conn, "links"), columns, ARRAY_SIZE(columns));
+}
+
+int run_conns(const struct invocation *call)
+{
+	const struct rdmaxport_row_conn *conn;
+	const struct rdmaxport_row_link *link;
+	struct rows conns = list_rows(RDMAXPORT_TABLE_CONNS, call->option[OPT_PROFILE], conn);
+	struct rows links = list_rows(RDMAXPORT_TABLE_LINKS, call->option[OPT_PROFILE], link);
+	json_object *root = new_object(), *list = put(root, "conns", new_array());
+	json_object *known = new_object();
+
+	for_each_row(conn, conns)
+		put_conn(append_object(list), conn, links, asked_values(known, conn->profile));
+
+	if (call->option[OPT_JSON])
+		print_json(root);
+	else if (!conns.count)
+		puts("No conns.");
+	for (size_t i = 0; i < conns.count && !call->option[OPT_JSON]; i++) {
+		if (i)
+			puts("");
+		print_conn(json_object_array_get_idx(list, i));
+	}
+
+	json_object_put(known);
+	json_object_put(root);
+	free(links.items);
+	free(conns.items);
+	return STATUS_DONE;
+}

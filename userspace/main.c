@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rdmaxport-cfg: the command line. */
+#include <errno.h>
+#include <getopt.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cfg.h"
+
+#define TAKES(id)	(1U << OPT_##id)
+#define COMMON		(TAKES(JSON) | TAKES(PROFILE))
+#define TESTING		(COMMON | TAKES(COUNT) | TAKES(SECONDS) | TAKES(SIZE) | TAKES(TIMEOUT))
+
+enum { OPT_HELP = OPTIONS, OPT_VERSION };
+
+struct command {
+	const char *name;
+	int (*run)(const struct invocation *call);
+	int least;
+	int most;
+	unsigned int options;
+	const char *usage;
+	const char *summary;
+};
+
+static int run_help(const struct invocation *call);
+
+static const struct command commands[] = {
+	{ "show", run_show, 0, 0, COMMON, "", "settings, beside the values in effect" },
+	{ "get", run_get, 1, 1, COMMON, "KEY", "one value" },
+	{ "set", run_set, 1, RDMAXPORT_MAX_CHANGES, COMMON | TAKES(DRY_RUN) | TAKES(PORT_WIDE),
+	  "KEY=VALUE... [--dry-run] [--port-wide]", "change settings, all or none" },
+	{ "reset", run_reset, 0, RDMAXPORT_MAX_CHANGES, COMMON | TAKES(DRY_RUN),
+	  "[KEY...] [--dry-run]", "go back to the defaults" },
+	{ "devices", run_devices, 0, 0, COMMON, "", "ports and GID tables" },
+	{ "conns", run_conns, 0, 0, COMMON, "", "live conns and their links" },
+	{ "stats", run_stats, 0, 0, COMMON, "", "counters" },
+	{ "serve", run_serve, 0, 1, COMMON | TAKES(STOP), "[ADDRESS] [--stop]",
+	  "start or stop the responder that tests talk to" },
+	{ "ping", run_ping, 1, RDMAXPORT_DIAG_MAX_PEERS, TESTING,
+	  "HOST... [--count N] [--seconds N] [--size N] [--timeout SECONDS]", "round-trip times" },
+	{ "verify", run_verify, 1, RDMAXPORT_DIAG_MAX_PEERS, TESTING | TAKES(SEED) | TAKES(HOLD),
+	  "HOST... [--seconds N] [--count N] [--size N] [--seed N] [--hold SECONDS] [--timeout SECONDS]",
+	  "checked traffic of all kinds, both ways" },
+	{ "bench", run_bench, 1, RDMAXPORT_DIAG_MAX_PEERS, TESTING | TAKES(TEST) | TAKES(DEPTH),
+	  "HOST... [--test latency|rate|bandwidth] [--size N] [--depth N] [--count N] [--seconds N] [--timeout SECONDS]",
+	  "speed" },
+	{ "help", run_help, 0, 1, TAKES(JSON), "[settings|COMMAND]", "this, or more" },
+};
+
+/* In the order of enum option_id. */
+static const struct option options[] = {
+	{ "json", no_argument, NULL, OPT_JSON },
+	{ "profile", required_argument, NULL, OPT_PROFILE },
+	{ "dry-run", no_argument, NULL, OPT_DRY_RUN },
+	{ "port-wide", no_argument, NULL, OPT_PORT_WIDE },
+	{ "stop", no_argument, NULL, OPT_STOP },
+	{ "test", required_argument, NULL, OPT_TEST },
+	{ "count", required_argument, NULL, OPT_COUNT },
+	{ "seconds", required_argument, NULL, OPT_SECONDS },
+	{ "size", required_argument, NULL, OPT_SIZE },
+	{ "depth", required_argument, NULL, OPT_DEPTH },
+	{ "seed", required_argument, NULL, OPT_SEED },
+	{ "hold", required_argument, NULL, OPT_HOLD },
+	{ "timeout", required_argument, NULL, OPT_TIMEOUT },
+	{ "help", no_argument, NULL, OPT_HELP },
+	{ "version", no_argument, NULL, OPT_VERSION },
+	{}
+};
+
+const char *option_name(enum option_id id)
+{
+	return options[id].name;
+}
+
+static const struct command *find_command(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(name, commands[i].name))
+			return &commands[i];
+	die(STATUS_REFUSED, "there is no command '%s'; try 'rdmaxport-cfg help'", name);
+}
+
+static void print_overview(FILE *to)
+{
+	fputs("Usage: rdmaxport-cfg COMMAND [--profile NAME] [--json] [ARGUMENT...]\n\n", to);
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		fprintf(to, "  %-8s %s\n", commands[i].name, commands[i].summary);
+	fputs("\n'rdmaxport-cfg help COMMAND' gives its arguments, and 'help settings' the keys.\n",
+	      to);
+}
+
+static int print_help(const char *topic, bool json)
+{
+	const struct command *command;
+
+	if (topic && !strcmp(topic, "settings"))
+		return print_settings_help(json);
+	if (json)
+		die(STATUS_REFUSED, "of all help, only 'help settings' takes --json");
+	if (!topic) {
+		print_overview(stdout);
+		return STATUS_DONE;
+	}
+
+	command = find_command(topic);
+	printf("Usage: rdmaxport-cfg %s %s\n  %s\n", command->name, command->usage,
+	       command->summary);
+	return STATUS_DONE;
+}
+
+static int run_help(const struct invocation *call)
+{
+	return print_help(call->count ? call->arguments[0] : NULL, call->option[OPT_JSON]);
+}
+
+static int run_command(const char *name, const struct invocation *call)
+{
+	const struct command *command = find_command(name);
+
+	for (int id = 0; id < OPTIONS; id++)
+		if (call->option[id] && !(command->options & 1U << id))
+			die(STATUS_REFUSED, "%s does not take --%s", name, option_name(id));
+	if (call->count < command->least || call->count > command->most)
+		die(STATUS_REFUSED, "usage: rdmaxport-cfg %s %s", name, command->usage);
+	return command->run(call);
+}
+
+static int run(int argc, char **argv)
+{
+	struct invocation call = {};
+	bool help = false;
+	int id;
+
+	while ((id = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		if (id == OPT_VERSION)
+			return puts("rdmaxport-cfg " VERSION) < 0;
+		if (id == ':')
+			die(STATUS_REFUSED, "%s needs a value", argv[optind - 1]);
+		if (id == '?')
+			die(STATUS_REFUSED, "cannot use '%s'; try 'rdmaxport-cfg help'",
+			    optopt > OPT_VERSION ? (char[]){ '-', optopt, 0 } : argv[optind - 1]);
+		if (id == OPT_HELP || id == 'h')
+			help = true;
+		else
+			call.option[id] = optarg ?: "";
+	}
+
+	if (help)
+		return print_help(argv[optind], false);
+	if (optind == argc) {
+		print_overview(stderr);
+		return STATUS_REFUSED;
+	}
+	call.arguments = argv + optind + 1;
+	call.count = argc - optind - 1;
+	return run_command(argv[optind], &call);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	setlocale(LC_CTYPE, "");
+	status = run(argc, argv);
+	if (fflush(stdout) || ferror(stdout))
+		die(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
+	return status;
+}

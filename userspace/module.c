@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Talking to the kernel modules. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <libkmod.h>
+
+#include "cfg.h"
+
+#define CONTROL_PATH	"/dev/" RDMAXPORT_CONTROL_DEVICE
+#define DIAG_PATH	"/dev/" RDMAXPORT_DIAG_DEVICE
+
+bool module_is_loaded(void)
+{
+	return !access(CONTROL_PATH, F_OK);
+}
+
+static int open_device(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		die(STATUS_UNAVAILABLE, "cannot open %s: %s", path, strerror(errno));
+	return fd;
+}
+
+int control_device(void)
+{
+	static int fd = -1;
+
+	if (fd < 0 && !module_is_loaded())
+		die(STATUS_UNAVAILABLE, "the module is not loaded; try 'modprobe rdmaxport'");
+	if (fd < 0)
+		fd = open_device(CONTROL_PATH);
+	return fd;
+}
+
+static void load_diag(void)
+{
+	struct kmod_ctx *kmod = must(kmod_new(NULL, NULL));
+	struct kmod_module *module;
+	int err;
+
+	kmod_set_log_priority(kmod, 0);
+	err = kmod_module_new_from_name(kmod, "rdmaxport_diag", &module);
+	if (!err) {
+		err = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
+		kmod_module_unref(module);
+	}
+	kmod_unref(kmod);
+	if (err)
+		die(STATUS_UNAVAILABLE, "cannot load the module rdmaxport_diag: %s%s",
+		    strerror(abs(err)), err == -EPERM ? "; try sudo" : "");
+}
+
+/* Loading the transport is the operator's decision. Once that is made, its tests may follow. */
+int diag_device(void)
+{
+	control_device();
+	if (access(DIAG_PATH, F_OK))
+		load_diag();
+	return open_device(DIAG_PATH);
+}
+
+/* Returns 0 or an errno. */
+int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size)
+{
+	header->size = size;
+	return ioctl(fd, number, header) ? errno : 0;
+}
+
+void die_of_request(int err, const struct rdmaxport_ioc_header *header)
+{
+	enum status status = STATUS_FAILED;
+
+	if (err == EINVAL || err == ENXIO || err == EPROTOTYPE)
+		status = STATUS_REFUSED;
+	else if (err == EPERM || err == EACCES)
+		status = STATUS_UNAVAILABLE;
+	die(status, "%s", header->error[0] ? header->error : strerror(err));
+}
+
+/* @name may be NULL, which leaves @to empty. */
+void copy_profile(char *to, const char *name)
+{
+	if (name && (!*name || strlen(name) >= RDMAXPORT_NAME_SIZE))
+		die(STATUS_REFUSED, "a profile's name has from 1 to %d characters",
+		    RDMAXPORT_NAME_SIZE - 1);
+	snprintf(to, RDMAXPORT_NAME_SIZE, "%s", name ?: "");
+}
+
+struct rows list_table(enum rdmaxport_table table, const char *profile, size_t row_size)
+{
+	struct rdmaxport_ioc_list list = { .table = table, .row_size = row_size, .count = 32 };
+	void *items = NULL;
+	int err;
+
+	copy_profile(list.profile, profile);
+	do {
+		list.capacity = list.count * 2;
+		items = must(reallocarray(items, list.capacity, row_size));
+		list.rows = (uintptr_t)items;
+		err = request(control_device(), RDMAXPORT_IOC_LIST, &list.header, sizeof(list));
+		if (err)
+			die_of_request(err, &list.header);
+	} while (list.count > list.capacity);
+	return (struct rows){ items, list.count };
+}
+
+/* The module lets any name stand for the defaults, so a typing error is caught here. */
+const char *existing_profile(const struct invocation *call)
+{
+	const char *name = call->option[OPT_PROFILE] ?: "default";
+	const struct rdmaxport_row_profile *row;
+	struct rows rows = list_rows(RDMAXPORT_TABLE_PROFILES, NULL, row);
+	char *names = NULL;
+	size_t length;
+	FILE *list;
+
+	for_each_row(row, rows) {
+		if (!strcmp(row->name, name)) {
+			free(rows.items);
+			return name;
+		}
+	}
+
+	list = must(open_memstream(&names, &length));
+	for_each_row(row, rows)
+		fprintf(list, "%s%s", row == rows.items ? "" : ", ", row->name);
+	fclose(list);
+	die(STATUS_REFUSED, "no profile is called '%s'; there are: %s", name, names);
+}

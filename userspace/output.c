@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Output. Commands build JSON, and tables are drawn from that same data. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <libsmartcols.h>
+
+#include "cfg.h"
+
+/* Messages quote what users typed, and that must not drive their terminal. */
+__attribute__((format(printf, 1, 0))) static void write_complaint(const char *format, va_list args)
+{
+	char *text;
+
+	if (vasprintf(&text, format, args) < 0)
+		return;
+	fflush(stdout);
+	fputs("rdmaxport-cfg: ", stderr);
+	for (const unsigned char *c = (unsigned char *)text; *c; c++)
+		fprintf(stderr, *c < ' ' || *c == 0x7f ? "\\x%02x" : "%c", *c);
+	fputc('\n', stderr);
+	free(text);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_complaint(format, args);
+	va_end(args);
+}
+
+void die(enum status status, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	write_complaint(format, args);
+	va_end(args);
+	exit(status);
+}
+
+void *must(void *allocated)
+{
+	if (!allocated)
+		die(STATUS_FAILED, "out of memory");
+	return allocated;
+}
+
+json_object *new_object(void)
+{
+	return must(json_object_new_object());
+}
+
+json_object *new_array(void)
+{
+	return must(json_object_new_array());
+}
+
+json_object *append_object(json_object *array)
+{
+	json_object *object = new_object();
+
+	return must(json_object_array_add(array, object) ? NULL : object);
+}
+
+/* Returns @value, which may be NULL for null. */
+json_object *put(json_object *object, const char *key, json_object *value)
+{
+	must(json_object_object_add(object, key, value) ? NULL : object);
+	return value;
+}
+
+/* No text, or an empty one, is null. */
+void put_text(json_object *object, const char *key, const char *text)
+{
+	put(object, key, text && *text ? must(json_object_new_string(text)) : NULL);
+}
+
+void put_count(json_object *object, const char *key, uint64_t count)
+{
+	put(object, key, must(json_object_new_uint64(count)));
+}
+
+/* A negative number is null. */
+void put_known(json_object *object, const char *key, int number)
+{
+	put(object, key, number < 0 ? NULL : must(json_object_new_int(number)));
+}
+
+void put_real(json_object *object, const char *key, double number)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "%.2f", number);
+	put(object, key, must(json_object_new_double_s(number, text)));
+}
+
+void put_flag(json_object *object, const char *key, bool flag)
+{
+	put(object, key, must(json_object_new_boolean(flag)));
+}
+
+/* A value as text, with "-" for null. */
+const char *field(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key)) ?: "-";
+}
+
+void print_json(json_object *object)
+{
+	puts(json_object_to_json_string_ext(object, JSON_C_TO_STRING_PRETTY |
+					    JSON_C_TO_STRING_SPACED |
+					    JSON_C_TO_STRING_NOSLASHESCAPE));
+}
+
+static char *cell_text(json_object *value, const struct column *column)
+{
+	char *text = NULL;
+	size_t length;
+	FILE *cell = must(open_memstream(&text, &length));
+	bool is_list = json_object_is_type(value, json_type_array);
+
+	if (json_object_is_type(value, json_type_boolean))
+		fputs(json_object_get_boolean(value) ? "yes" : "", cell);
+	else if (!value || (is_list && !json_object_array_length(value)))
+		fputs(column->if_null ?: "-", cell);
+	else if (!is_list)
+		fputs(json_object_get_string(value), cell);
+
+	for (size_t i = 0; is_list && i < json_object_array_length(value); i++)
+		fprintf(cell, "%s%s", i ? ", " : "",
+			json_object_get_string(json_object_array_get_idx(value, i)));
+	fclose(cell);
+	return must(text);
+}
+
+void print_table(json_object *rows, const struct column *columns, size_t count)
+{
+	struct libscols_table *table = must(scols_new_table());
+
+	/* Nothing is cut to fit the terminal: half an address misleads. */
+	scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+	scols_table_set_column_separator(table, "  ");
+	for (size_t i = 0; i < count; i++)
+		must(scols_table_new_column(table, columns[i].title, 0, 0));
+
+	for (size_t row = 0; row < json_object_array_length(rows); row++) {
+		struct libscols_line *line = must(scols_table_new_line(table, NULL));
+		json_object *object = json_object_array_get_idx(rows, row);
+
+		for (size_t i = 0; i < count; i++)
+			scols_line_refer_data(line, i,
+					      cell_text(json_object_object_get(object, columns[i].key),
+							&columns[i]));
+	}
+	scols_print_table(table);
+	scols_unref_table(table);
+}

@@ -1,0 +1,112 @@
+rdmaxport-cfg(8)
+
+# NAME
+
+rdmaxport-cfg - set up, watch and test the rdmaxport RDMA transport
+
+# SYNOPSIS
+
+*rdmaxport-cfg* _COMMAND_ [_OPTION_...] [_ARGUMENT_...]
+
+# DESCRIPTION
+
+rdmaxport is a kernel module that carries other modules' messages over RDMA.
+This tool chooses the ports, addresses and traffic class that it uses, shows its
+conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
+
+# COMMANDS
+
+*show*
+	Print a profile's settings beside the values in effect on its links, and
+	where each rail would send from.
+
+*get* _KEY_
+	Print one value and nothing else.
+
+*set* _KEY_=_VALUE_... [*--dry-run*] [*--port-wide*]
+	Change settings, all or none. Open conns move to the new settings, and the
+	command waits for that. *--port-wide* lets it change rdma_cm's default RoCE
+	version for a port, which all of that port's rdma_cm users share.
+
+*reset* [_KEY_...] [*--dry-run*]
+	Return keys, or all of them, to what they inherit. A profile with nothing set
+	is gone.
+
+*devices*
+	List RDMA ports and their GID tables, and mark the rows that the profile
+	would use. It works without the module, but then marks nothing.
+
+*conns*
+	List conns and their links.
+
+*stats*
+	Print the counters: totals since the module was loaded, and each conn's.
+
+*serve* [_ADDRESS_] [*--stop*]
+	Start a responder in the kernel and return, or stop one. Without _ADDRESS_ it
+	listens on every address, or stops every responder.
+
+*ping* _HOST_... [*--count* _N_] [*--seconds* _N_] [*--size* _N_]
+	Measure round trips to a responder.
+
+*verify* _HOST_... [*--seconds* _N_] [*--count* _N_] [*--size* _N_] [*--seed* _N_] [*--hold* _SECONDS_]
+	Send messages of all kinds and of sizes up to *--size*, both ways at once, and
+	check every byte. With *--hold* the responder first holds all that arrives.
+
+*bench* _HOST_... [*--test* latency|rate|bandwidth] [*--size* _N_] [*--depth* _N_] [*--count* _N_] [*--seconds* _N_]
+	Measure round trips, small messages or large ones.
+
+*help* [*settings*]
+	Print the commands, or the settings.
+
+_HOST_ and _ADDRESS_ are a name or an IP address, with an optional port, as in
+192.0.2.2:7471 or [2001:db8::2]:7471. The default port is 7471. Several of _HOST_
+are addresses of one responder. Sizes may end in K, M or G. The first Ctrl-C ends
+a test once what was sent is accounted for, and the second ends it at once.
+
+# OPTIONS
+
+*--profile* _NAME_
+	The profile to use, in place of *default*. For *conns* and *stats*, list only
+	its conns.
+
+*--json*
+	Print one JSON object.
+
+*--timeout* _SECONDS_
+	How long a test tries for its first link. The default is 10.
+
+# SETTINGS
+
+Each is also a module parameter, for the profile *default*. Other profiles
+inherit from that one what they leave unset.
+
+@SETTINGS@
+# EXIT STATUS
+
+*0*
+	Done.
+
+*1*
+	An operation or a check failed. For *set* and *reset*: the settings have
+	changed, but some conn could not move and stays on its old link.
+
+*2*
+	Bad usage, or a refused value. Nothing has changed.
+
+*3*
+	The module is not loaded, or permission is lacking.
+
+# EXAMPLES
+
+Send from one port, with DSCP 26, and prove the path:
+
+```
+rdmaxport-cfg set device=mlx5_0 port=1 dscp=26
+rdmaxport-cfg serve                # on 192.0.2.2
+rdmaxport-cfg verify 192.0.2.2     # on the other host
+```
+
+# SEE ALSO
+
+*rdma*(8), *ibv_devinfo*(1)

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+/* set and reset. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cfg.h"
+#include "roce_mode.h"
+
+/* Long enough for a link that gets no answer to be given up, and tried once more. */
+#define MOVE_TIMEOUT_MS	8000
+#define MOVE_POLL_MS	50
+#define MAX_PORT_CHANGES 8
+
+static struct rdmaxport_ioc_change changes[RDMAXPORT_MAX_CHANGES];
+
+static void take_key(struct rdmaxport_ioc_change *change, const char *key, size_t length)
+{
+	if (length >= sizeof(change->key))
+		die(STATUS_REFUSED, "there is no setting '%.*s'", (int)length, key);
+	memcpy(change->key, key, length);
+}
+
+static int submit(struct rdmaxport_ioc_set *set)
+{
+	return request(control_device(), RDMAXPORT_IOC_SET, &set->header, sizeof(*set));
+}
+
+/* Changes each port that stands in the way. If the request still fails, changes them back. */
+static int submit_port_wide(struct rdmaxport_ioc_set *set)
+{
+	static struct roce_mode_change made[MAX_PORT_CHANGES];
+	int err, count = 0;
+
+	while ((err = submit(set)) == EPROTOTYPE && count < MAX_PORT_CHANGES) {
+		int failure;
+
+		if (set->header.flags & RDMAXPORT_SET_DRY_RUN) {
+			complain("would make %s the default of %s port %u",
+				 transport_name(set->conflict_wanted), set->conflict_device,
+				 set->conflict_port);
+			set->header.flags |= RDMAXPORT_SET_ALLOW_ABSENT;
+			return submit(set);
+		}
+
+		failure = roce_mode_set(&made[count], RDMA_CM_CONFIGFS, set->conflict_device,
+					set->conflict_port, set->conflict_wanted);
+		if (failure) {
+			complain("cannot change %s: %s; is configfs mounted?", made[count].path,
+				 strerror(failure));
+			break;
+		}
+		count++;
+	}
+
+	while (count--) {
+		if (!err)
+			complain("changed %s, for every rdma_cm user of that port", made[count].path);
+		else if (roce_mode_undo(&made[count]))
+			complain("cannot change %s back", made[count].path);
+	}
+	return err;
+}
+
+static bool has_stale_link(struct rows links, uint64_t conn)
+{
+	const struct rdmaxport_row_link *link;
+
+	for_each_row(link, links)
+		if ((link->flags & RDMAXPORT_LINK_STALE) && (!conn || link->conn == conn))
+			return true;
+	return false;
+}
+
+/* Lists in @stuck the conns that still have a link with the old settings when time is up. */
+static void await_moves(const char *profile, json_object *stuck)
+{
+	const struct rdmaxport_row_link *link;
+	const struct rdmaxport_row_conn *conn;
+	char peer[ADDRESS_TEXT_SIZE];
+	struct rows links, conns;
+
+	for (int waited = 0;; waited += MOVE_POLL_MS) {
+		links = list_rows(RDMAXPORT_TABLE_LINKS, profile, link);
+		if (!has_stale_link(links, 0) || waited >= MOVE_TIMEOUT_MS)
+			break;
+		free(links.items);
+		usleep(MOVE_POLL_MS * 1000);
+	}
+
+	conns = list_rows(RDMAXPORT_TABLE_CONNS, profile, conn);
+	for_each_row(conn, conns) {
+		json_object *entry;
+
+		if (!has_stale_link(links, conn->number))
+			continue;
+		entry = append_object(stuck);
+		put_count(entry, "conn", conn->number);
+		put_text(entry, "problem", conn->problem);
+		complain("the settings have changed, but conn %" PRIu64 " with %s stays on its old link: %s",
+			 (uint64_t)conn->number, address_text(&conn->peer, peer),
+			 conn->problem[0] ? conn->problem : "the peer has not made a new one");
+	}
+	free(conns.items);
+	free(links.items);
+}
+
+static int apply(const struct invocation *call, uint32_t flags)
+{
+	const char *profile = call->option[OPT_PROFILE];
+	bool dry_run = call->option[OPT_DRY_RUN], moves = !call->count;
+	struct rdmaxport_ioc_set set = {
+		.header.flags = flags | (dry_run ? RDMAXPORT_SET_DRY_RUN : 0),
+		.changes = (uintptr_t)changes,
+		.count = call->count,
+		.change_size = sizeof(changes[0]),
+	};
+	json_object *root = new_object(), *stuck;
+	int err;
+
+	copy_profile(set.profile, profile);
+	err = call->option[OPT_PORT_WIDE] ? submit_port_wide(&set) : submit(&set);
+	if (err)
+		die_of_request(err, &set.header);
+
+	put_text(root, "profile", profile ?: "default");
+	put_flag(root, "applied", !dry_run);
+	stuck = put(root, "not_moved", new_array());
+	for (int i = 0; i < call->count; i++)
+		moves |= key_affects_links(changes[i].key);
+	/* Every profile inherits from the default one. */
+	if (moves && !dry_run)
+		await_moves(profile && strcmp(profile, "default") ? profile : NULL, stuck);
+
+	if (call->option[OPT_JSON])
+		print_json(root);
+	else if (dry_run)
+		puts("This would be accepted. Nothing has changed.");
+	err = json_object_array_length(stuck) ? STATUS_FAILED : STATUS_DONE;
+	json_object_put(root);
+	return err;
+}
+
+int run_set(const struct invocation *call)
+{
+	for (int i = 0; i < call->count; i++) {
+		const char *word = call->arguments[i], *equals = strchr(word, '=');
+
+		if (!equals)
+			die(STATUS_REFUSED, "'%s' is not KEY=VALUE", word);
+		take_key(&changes[i], word, equals - word);
+		if (strlen(equals + 1) >= sizeof(changes[i].value))
+			die(STATUS_REFUSED, "the value of %s is longer than %zu characters",
+			    changes[i].key, sizeof(changes[i].value) - 1);
+		memcpy(changes[i].value, equals + 1, strlen(equals + 1));
+	}
+	return apply(call, 0);
+}
+
+/* What a profile goes back to was accepted before, even if its device has gone since. */
+int run_reset(const struct invocation *call)
+{
+	existing_profile(call);
+	for (int i = 0; i < call->count; i++) {
+		take_key(&changes[i], call->arguments[i], strlen(call->arguments[i]));
+		changes[i].flags = RDMAXPORT_CHANGE_RESET;
+	}
+	return apply(call, RDMAXPORT_SET_ALLOW_ABSENT | (call->count ? 0 : RDMAXPORT_SET_RESET_ALL));
+}
