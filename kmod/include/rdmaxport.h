@@ -93,8 +93,9 @@ struct rdmaxport_rx {
  * @offset: where to start in the message's data
  * @to: where the bytes go; its length says how many
  * @done: called once, when no device and no peer can touch @to any more. The
- *        status is 0, -ECANCELED if the sender cancelled the message, or
- *        -ENOTCONN if the conn was lost. After an error, @to holds anything.
+ *        status is 0, -ECANCELED if the sender cancelled the message, -EIO if
+ *        either host could not map the memory for DMA, or -ENOTCONN if the conn
+ *        was lost. After an error, @to holds anything.
  * @internal: belongs to the transport
  */
 struct rdmaxport_fetch {

@@ -1,21 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a peer's request to a link of some conn, and from its HELLO to the consumer's accept(). */
+#include <linux/sched/mm.h>
 #include <rdma/ib_cm.h>
 
 #include "xport/listener.h"
 #include "xport/registry.h"
 
-/* Conns of one listener that no consumer has taken yet, and how long each link may take. */
+/* Links of one listener's conns that no consumer has taken yet, and how long each may take. */
 #define MAX_PENDING		64
 #define HANDSHAKE_TIMEOUT_MS	10000
 
 void rdx_accept_forget_listener(struct rdmaxport_conn *conn)
 {
-	if (!conn->listener)
-		return;
-	atomic_dec(&conn->listener->pending);
-	rdx_listener_put(conn->listener);
+	struct rdmaxport_listener *listener;
+
+	spin_lock_bh(&conn->lock);
+	listener = conn->listener;
 	conn->listener = NULL;
+	spin_unlock_bh(&conn->lock);
+	if (!listener)
+		return;
+	atomic_sub(conn->pending, &listener->pending);
+	rdx_listener_put(listener);
+}
+
+static bool is_crowded(const struct rdmaxport_listener *listener)
+{
+	return atomic_read(&listener->pending) >= MAX_PENDING;
 }
 
 /* Returns false if the consumer could not be asked. */
@@ -107,7 +118,6 @@ static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, str
 		return NULL;
 
 	kref_get(&listener->kref);
-	atomic_inc(&listener->pending);
 	conn->listener = listener;
 	conn->accepted = true;
 	conn->ops = listener->ops;
@@ -128,11 +138,18 @@ static enum rdx_rejection start_lane(struct rdx_lane *lane, struct rdma_cm_id *i
 
 	if (conn->state == RDMAXPORT_LOST)
 		return conn->reason == -ECONNABORTED ? RDX_REJECT_CLOSED : RDX_REJECT_UNKNOWN;
+	/* This side is up before the peer is, so this is not the conn that the peer knows. */
+	if (lane->intent == RDX_INTENT_JOIN && conn->state == RDMAXPORT_CONNECTING)
+		return RDX_REJECT_UNKNOWN;
 	if (lane->generation <= conn->places[lane->place].generation)
 		return RDX_REJECT_STALE;
-	if (conn->lane_count == RDX_MAX_LANES)
+	if (conn->lane_count == RDX_MAX_LANES || (conn->listener && is_crowded(conn->listener)))
 		return RDX_REJECT_BUSY;
 
+	if (conn->listener) {
+		conn->pending++;
+		atomic_inc(&conn->listener->pending);
+	}
 	rdx_for_each_lane(other, conn)
 		if (other->place == lane->place && other->state < RDX_LANE_UP)
 			rdx_link_fail(&other->link, -EALREADY, "the peer has asked again");
@@ -152,6 +169,7 @@ static enum rdx_rejection join(struct rdmaxport_conn *conn, struct rdma_cm_id *i
 	rdx_settings_put(settings);
 	spin_lock_bh(&conn->lock);
 	if (lane) {
+		lane->intent = request->intent;
 		lane->place = request->rail;
 		lane->generation = le64_to_cpu(request->generation);
 		rejection = start_lane(lane, id, param);
@@ -177,7 +195,7 @@ static enum rdx_rejection admit(struct rdmaxport_listener *listener, struct rdma
 	if (conn && READ_ONCE(conn->state) != RDMAXPORT_LOST)
 		return join(conn, id, param, request);
 
-	if (atomic_read(&listener->pending) >= MAX_PENDING)
+	if (is_crowded(listener))
 		return RDX_REJECT_BUSY;
 	conn = make_conn(listener, id, request);
 	return conn ? join(conn, id, param, request) : RDX_REJECT_FAILED;
@@ -211,9 +229,13 @@ int rdx_accept_request(struct rdmaxport_listener *listener, struct rdma_cm_id *i
 	struct rdx_greeting reply;
 
 	if (!rejection) {
+		/* Writeback may be waiting for this link. */
+		unsigned int noio = memalloc_noio_save();
+
 		rdx_registry_lock();
 		rejection = admit(listener, id, param, &request);
 		rdx_registry_unlock();
+		memalloc_noio_restore(noio);
 	}
 	if (!rejection)
 		return 0;

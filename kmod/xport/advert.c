@@ -59,6 +59,16 @@ int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *s
 	return 0;
 }
 
+bool rdx_advert_has_gaps(const struct rdx_advert *advert)
+{
+	unsigned int i;
+
+	for (i = 0; i < advert->count; i++)
+		if (ipv6_addr_any(&advert->rails[i].ip))
+			return true;
+	return false;
+}
+
 bool rdx_advert_write(const struct rdx_advert *advert, struct rdx_writer *writer)
 {
 	struct rdx_rails_body *body;

@@ -4,8 +4,8 @@
  * themselves, and after the last of them one worker, reap(), settles all that is
  * outstanding.
  *
- * References: the transport's, until it is reaped and every rx is released; and the
- * consumer's, until close.
+ * References: the transport's, until it is reaped and every rx is released; the
+ * consumer's, until close; and each lane's.
  */
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -160,7 +160,7 @@ void rdx_conn_end(struct rdmaxport_conn *conn, int reason, const char *format, .
 void rdx_conn_try_reap(struct rdmaxport_conn *conn)
 {
 	lockdep_assert_held(&conn->lock);
-	if (conn->state != RDMAXPORT_LOST || conn->lane_count || conn->asking || conn->reaping)
+	if (conn->state != RDMAXPORT_LOST || conn->lanes_in_use || conn->asking || conn->reaping)
 		return;
 	conn->reaping = true;
 	queue_work(rdx_control_wq, &conn->reap);
@@ -231,7 +231,8 @@ static void plan(struct work_struct *work)
 	settings = rdx_conn_refresh(conn);
 	if (!conn->accepted) {
 		rdx_dial_plan(conn, settings);
-	} else if (rdx_advert_refresh(conn, settings)) {
+	} else if (rdx_advert_refresh(conn, settings) || rdx_advert_has_gaps(&conn->advert)) {
+		/* On iWARP and InfiniBand an address comes with no event to tell of it. */
 		spin_lock_bh(&conn->lock);
 		rdx_conn_replan(conn, HZ);
 		spin_unlock_bh(&conn->lock);

@@ -88,8 +88,10 @@ struct rdx_inbox {
 /* One of the dialling side's rails, as either side knows it. */
 struct rdx_place {
 	u64 generation;
-	unsigned int failures;
+	unsigned int failures;		/* since a link was last up here */
+	unsigned int flaps;		/* links in a row that came up and were of no use */
 	unsigned long retry_at;
+	union rdx_sockaddr worked;
 };
 
 struct rdmaxport_conn {
@@ -130,6 +132,7 @@ struct rdmaxport_conn {
 	struct rdx_place places[RDX_MAX_RAILS];
 	u64 generation;
 	unsigned int lane_count;
+	unsigned int lanes_in_use;	/* those that the conn cannot be reaped before */
 	unsigned int tick_ms;
 	unsigned long down_since;
 	unsigned long linger_until;
@@ -138,6 +141,7 @@ struct rdmaxport_conn {
 
 	/* Accepting. */
 	struct rdmaxport_listener *listener;	/* until the consumer has been asked */
+	unsigned int pending;		/* links counted against the listener's limit */
 	struct work_struct accept;
 	bool asking;			/* accept() is queued or running */
 	bool owned;			/* by a consumer, who is owed events */
@@ -237,10 +241,12 @@ void rdx_window_recycle(struct rdmaxport_conn *conn, struct rdx_slot *slot);
 
 /* dial.c */
 void rdx_dial_plan(struct rdmaxport_conn *conn, struct rdx_settings *settings);
+void rdx_dial_succeeded(struct rdx_lane *lane);
 void rdx_dial_failed(struct rdx_lane *lane, bool was_up);
 
 /* advert.c */
 int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *settings);
+bool rdx_advert_has_gaps(const struct rdx_advert *advert);
 bool rdx_advert_write(const struct rdx_advert *advert, struct rdx_writer *writer);
 bool rdx_advert_read(struct rdmaxport_conn *conn, struct rdx_record *record);
 

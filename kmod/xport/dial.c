@@ -15,6 +15,8 @@
 /* rdma_cm would try a silent peer for over a minute. A busy one is given longer each time. */
 #define FIRST_TIMEOUT_MS	2000U
 #define LONGEST_TIMEOUT_MS	6000U
+/* A link that lasts this long is no flap, even if nothing was sent on it. */
+#define SETTLED			(2 * HZ)
 
 struct plan {
 	struct rdmaxport_conn *conn;
@@ -34,24 +36,58 @@ static void plan_again(struct plan *plan, unsigned long delay)
 	plan->delay = plan->delay ? min(plan->delay, delay) : delay;
 }
 
+static u64 progress(const struct rdx_lane *lane)
+{
+	return lane->conn->stream.acked + lane->conn->stream.expected + lane->fetcher.bytes;
+}
+
+void rdx_dial_succeeded(struct rdx_lane *lane)
+{
+	struct rdx_place *place = &lane->conn->places[lane->place];
+
+	place->failures = 0;
+	place->worked = lane->link.peer;
+	lane->up_since = jiffies;
+	lane->progress_when_up = progress(lane);
+}
+
+/* A try at a better place may be waiting on a dead one, and must not hold up the repair. */
+static void link_lost(struct rdx_lane *lane, struct rdx_place *place)
+{
+	bool was_of_use = progress(lane) != lane->progress_when_up ||
+			  time_after(jiffies, lane->up_since + SETTLED);
+	struct rdx_lane *other;
+
+	place->failures = 0;
+	place->flaps = was_of_use ? 0 : place->flaps + 1;
+	rdx_for_each_lane(other, lane->conn)
+		if (other->place == lane->place && other->state < RDX_LANE_UP)
+			rdx_link_fail(&other->link, -EALREADY, "the link that it was to replace has gone");
+}
+
 void rdx_dial_failed(struct rdx_lane *lane, bool was_up)
 {
 	struct rdx_place *place = &lane->conn->places[lane->place];
-	unsigned int wait_ms = min(FIRST_RETRY_MS << min(place->failures, 8U), LONGEST_RETRY_MS);
+	unsigned int wait_ms;
+
+	if (was_up)
+		link_lost(lane, place);
+	else
+		place->failures += lane->link.error != -EALREADY;
 
 	/* Conns that failed together should not come back together. */
+	wait_ms = min(FIRST_RETRY_MS << min(place->failures + place->flaps, 8U), LONGEST_RETRY_MS);
 	place->retry_at = jiffies + msecs_to_jiffies(wait_ms / 2 + get_random_u32() % (wait_ms / 2));
-	place->failures += !was_up && lane->link.error != -EALREADY;
 	rdx_conn_replan(lane->conn, 0);
 }
 
-/* Returns the index of the lane's peer among the targets, or -1. */
-static int find_target(const struct rdx_targets *targets, const struct rdx_lane *lane)
+/* Returns the index of @peer among the targets, or -1. */
+static int find_target(const struct rdx_targets *targets, const union rdx_sockaddr *peer)
 {
 	int i;
 
 	for (i = 0; i < targets->count; i++)
-		if (!memcmp(&targets->target[i].peer, &lane->link.peer, sizeof(lane->link.peer)))
+		if (!memcmp(&targets->target[i].peer, peer, sizeof(*peer)))
 			return i;
 	return -1;
 }
@@ -103,7 +139,7 @@ static void review_rail(struct plan *plan, unsigned int rail)
 		return;
 	}
 
-	index = current_link ? find_target(&plan->targets, up) : -1;
+	index = current_link ? find_target(&plan->targets, &up->link.peer) : -1;
 	if (!index || (index > 0 && !plan->targets.prefers_first))
 		return;
 
@@ -163,24 +199,31 @@ static void write_request(struct rdx_lane *lane)
 	lane->link.said.length = sizeof(*request);
 }
 
+static const struct rdx_target *choose_target(struct plan *plan, unsigned int rail)
+{
+	const struct rdx_place *place = &plan->conn->places[rail];
+	bool dialling;
+	struct rdx_lane *up = lane_on_rail(plan->conn, rail, &dialling);
+	int first = up ? 0 : max(find_target(&plan->targets, &place->worked), 0);
+
+	/* A link that is fine but for its place is worth replacing only by the first choice. */
+	if (up && !rdx_lane_is_stale(up))
+		return &plan->targets.target[0];
+	return &plan->targets.target[(first + place->failures) % plan->targets.count];
+}
+
 /* Returns false if things have changed since the review, and the lane is not needed. */
 static bool start_lane(struct plan *plan, unsigned int rail, struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = plan->conn;
 	unsigned int failures = conn->places[rail].failures;
 	const struct rdx_target *target;
-	struct rdx_lane *up;
-	bool dialling;
 
 	if (conn->state == RDMAXPORT_LOST || conn->lane_count == RDX_MAX_LANES ||
 	    list_targets(plan, rail))
 		return false;
 
-	/* A link that is fine but for its place is worth replacing only by the first choice. */
-	up = lane_on_rail(conn, rail, &dialling);
-	target = &plan->targets.target[up && !rdx_lane_is_stale(up) ? 0 :
-				       failures % plan->targets.count];
-
+	target = choose_target(plan, rail);
 	lane->place = rail;
 	lane->generation = ++conn->generation;
 	lane->intent = conn->state == RDMAXPORT_CONNECTING ? RDX_INTENT_NEW : RDX_INTENT_JOIN;

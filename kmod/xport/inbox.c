@@ -79,7 +79,7 @@ EXPORT_SYMBOL_GPL(rdmaxport_send);
  * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
  * keeps its place in the order, but a fetch may fail. done() comes at once, unless
  * the peer is reading the data. If that takes over a second the link is broken, so
- * done() follows within 1.25 seconds plus the time to destroy a queue pair.
+ * done() follows within 2.25 seconds plus the time to destroy a queue pair.
  *
  * Context: Any but NMI.
  */

@@ -81,20 +81,14 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 		rdx_conn_move(conn, RDMAXPORT_DOWN, lane->link.error ?: -ECONNRESET);
 }
 
-/*
- * The peer would find out by itself, but only after its heartbeats have gone missing.
- * This is a hint, so one that finds every link with another to pass on is let go.
- */
-static void announce_drop(struct rdx_lane *dropped, bool planned)
+/* The peer would find out by itself, but only after its heartbeats have gone missing. */
+static void announce_drop(struct rdx_lane *dropped, enum rdx_drop drop)
 {
 	struct rdx_lane *lane;
 
-	rdx_for_each_lane(lane, dropped->conn) {
-		if (lane->state == RDX_LANE_UP && !lane->drop) {
-			lane->drop = dropped->generation;
-			lane->drop_is_planned = planned;
-		}
-	}
+	dropped->drop = drop;
+	rdx_for_each_lane(lane, dropped->conn)
+		lane->owes_drops = true;
 }
 
 /* Stops using a good link, because another has taken its place. */
@@ -103,7 +97,7 @@ void rdx_lane_retire(struct rdx_lane *lane)
 	lane->deadline = jiffies + LEAVE_TIMEOUT;
 	lane->conn->counters.links_replaced++;
 	rdx_lane_move(lane, RDX_LANE_LEAVING);
-	announce_drop(lane, true);
+	announce_drop(lane, RDX_DROP_REPLACED);
 }
 
 /* The peer says that it has given up a link. */
@@ -148,7 +142,7 @@ static void dialled_lane_up(struct rdx_lane *lane)
 	struct rdmaxport_conn *conn = lane->conn;
 	struct rdx_lane *other;
 
-	conn->places[lane->place].failures = 0;
+	rdx_dial_succeeded(lane);
 	rdx_for_each_lane(other, conn) {
 		if (other == lane)
 			continue;
@@ -279,9 +273,18 @@ static void stopped(struct rdx_link *link)
 		report_fault(lane, last == RDX_LANE_UP);
 	rdx_lane_move(lane, RDX_LANE_DEAD);
 	if (last == RDX_LANE_UP)
-		announce_drop(lane, false);
-	if (!conn->accepted && last != RDX_LANE_LEAVING)
+		announce_drop(lane, RDX_DROP_FAULT);
+	if (conn->accepted)
+		rdx_conn_replan(conn, 0);
+	else if (last != RDX_LANE_LEAVING)
 		rdx_dial_failed(lane, last == RDX_LANE_UP);
+
+	/* The rest of a connect that hangs is no reason for close to wait. */
+	if (last == RDX_LANE_LINKING && !conn->accepted) {
+		lane->never_linked = true;
+		conn->lanes_in_use--;
+		rdx_conn_try_reap(conn);
+	}
 	spin_unlock_bh(&conn->lock);
 }
 
@@ -310,6 +313,7 @@ static void release(struct rdx_link *link)
 
 	spin_lock_bh(&conn->lock);
 	list_del(&lane->node);
+	conn->lanes_in_use -= !lane->never_linked;
 	if (conn->lane_count-- == RDX_MAX_LANES)
 		rdx_conn_replan(conn, 0);
 	if (!conn->lane_count && !conn->owned && !conn->asking)
@@ -330,7 +334,7 @@ static const struct rdx_link_ops link_ops = {
 	.release = release,
 };
 
-/* The lane takes its own reference to @settings. Until it is added, it can be freed. */
+/* The lane takes references to @conn and @settings. Until it is added, it can be freed. */
 struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *settings)
 {
 	struct rdx_lane *lane = kzalloc(sizeof(*lane), GFP_KERNEL);
@@ -339,6 +343,7 @@ struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *
 		return NULL;
 
 	kref_get(&settings->kref);
+	kref_get(&conn->kref);
 	lane->conn = conn;
 	lane->link.ops = &link_ops;
 	lane->link.shape = &shape;
@@ -354,6 +359,7 @@ struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *
 void rdx_lane_free(struct rdx_lane *lane)
 {
 	rdx_settings_put(lane->link.settings);
+	rdx_conn_put(lane->conn);
 	kfree(lane);
 }
 
@@ -367,5 +373,6 @@ void rdx_lane_add(struct rdx_lane *lane, unsigned int timeout_ms)
 	conn->places[lane->place].generation = lane->generation;
 	list_add_tail(&lane->node, &conn->lanes);
 	conn->lane_count++;
+	conn->lanes_in_use++;
 	trace_rdmaxport_link_state(conn->number, lane->generation, lane->state, 0);
 }

@@ -25,6 +25,12 @@ enum rdx_lane_state {
 	RDX_LANE_DEAD,
 };
 
+enum rdx_drop {
+	RDX_DROP_NONE,
+	RDX_DROP_FAULT,
+	RDX_DROP_REPLACED,
+};
+
 enum rdx_tag {
 	RDX_TAG_NONE,
 	RDX_TAG_READ,
@@ -111,8 +117,7 @@ struct rdx_lane {
 	bool owes_handshake;
 	bool owes_rails;
 	bool said_goodbye;
-	bool drop_is_planned;
-	u64 drop;			/* the generation of a link that has ended, or 0 */
+	bool owes_drops;
 
 	/* Agreed in the handshake. */
 	u64 generation;
@@ -125,6 +130,11 @@ struct rdx_lane {
 	enum rdx_intent intent;
 	enum rdx_verdict verdict;
 	bool confirmed;			/* a frame has arrived since it came up */
+
+	enum rdx_drop drop;		/* what the other lanes tell the peer of this one */
+	bool never_linked;		/* it ended with nothing of the consumer's */
+	unsigned long up_since;
+	u64 progress_when_up;
 
 	bool spoke;			/* since the last tick */
 	u32 quiet_ms;

@@ -49,15 +49,17 @@ static void take_step(struct rdx_link *link, enum rdx_link_step step)
 }
 
 /* -ECONNREFUSED is the error of this alone, so it tells the owner to read @link->heard. */
-static void note_rejection(struct rdx_link *link, const struct rdma_cm_event *event)
+static void note_rejection(struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
+	struct rdx_link *link = id->context;
+
 	note_greeting(link, &event->param.conn);
 	if (link->iwarp ? event->status == -ECONNREFUSED && !link->heard.length :
 			  event->status == IB_CM_REJ_INVALID_SERVICE_ID)
 		rdx_link_fail(link, -ECONNREFUSED, "nothing is listening there");
 	else
 		rdx_link_fail(link, -ECONNREFUSED, "the peer refused the link: %s",
-			      rdma_reject_msg(link->id, event->status));
+			      rdma_reject_msg(id, event->status));
 }
 
 static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -80,7 +82,7 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		take_step(link, RDX_STEP_CONFIRM);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
-		note_rejection(link, event);
+		note_rejection(id, event);
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
@@ -241,13 +243,23 @@ static void advance(struct work_struct *work)
 		rdx_link_fail(link, err, "%s", why.text);
 }
 
+static void destroy_id(struct rdx_link *link)
+{
+	if (link->id)
+		rdma_destroy_id(link->id);
+	link->id = NULL;
+}
+
 static void end(struct work_struct *work)
 {
 	struct rdx_link *link = container_of(work, struct rdx_link, end);
 	unsigned int noio = memalloc_noio_save();
 
-	cancel_work_sync(&link->advance);
+	/* siw connects with a blocking socket, and the owner must not have to wait for that. */
+	if (READ_ONCE(link->step) != RDX_STEP_CONNECT)
+		cancel_work_sync(&link->advance);
 	link->ops->stopped(link);
+	cancel_work_sync(&link->advance);
 
 	if (link->unanswered)
 		rdma_reject(link->id, link->said.bytes, link->said.length,
@@ -256,11 +268,12 @@ static void end(struct work_struct *work)
 		rdma_disconnect(link->id);
 	rdx_link_drain_qp(link);
 
-	/* On iWARP the id holds the queue pair, so it goes first. */
-	if (link->id)
-		rdma_destroy_id(link->id);
-	cancel_work_sync(&link->advance);
+	/* On iWARP the id holds the queue pair. Elsewhere it waits for a port that may be stuck. */
+	if (link->iwarp)
+		destroy_id(link);
 	rdx_link_destroy_qp(link);
+	destroy_id(link);
+	cancel_work_sync(&link->advance);
 
 	memalloc_noio_restore(noio);
 	link->ops->release(link);

@@ -8,9 +8,12 @@
 
 #include "xport/link.h"
 
-/* Devices do not report their limit, so it is halved until they agree. */
-#define INLINE_SIZE		128
-#define SMALLEST_INLINE_SIZE	64
+/*
+ * Devices do not report their limit, so it is halved until they agree. bnxt_re agrees
+ * to more than 96 bytes, and then refuses to post them.
+ */
+#define INLINE_SIZE		96
+#define SMALLEST_INLINE_SIZE	48
 
 #define DRAIN_ID		U64_MAX
 #define DRAIN_TIMEOUT		HZ
@@ -72,6 +75,7 @@ static int create_queues(struct rdx_link *link, u32 send_depth)
 		qp = ib_create_qp(link->pd, &qp_attr);
 		if (!IS_ERR(qp)) {
 			link->qp = qp;
+			link->inline_size = min(link->inline_size, qp_attr.cap.max_inline_data);
 			return 0;
 		}
 		if (!link->inline_size)

@@ -60,6 +60,10 @@ static int door_open(struct rdx_door *door, int dscp)
 		rdma_set_service_type(id, dscp << 2);
 	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &door->address.sa) ?:
 	      rdma_listen(id, BACKLOG);
+	/* rdma_cm calls an address unavailable also when a wildcard is in the conflict. */
+	if (err == -EADDRNOTAVAIL &&
+	    (rdx_sockaddr_is_any(&door->address) || id->route.addr.dev_addr.bound_dev_if))
+		err = -EADDRINUSE;
 	if (err)
 		rdma_destroy_id(id);
 	else

@@ -21,7 +21,7 @@ struct rdmaxport_listener {
 	struct list_head node;
 	struct rdx_door doors[2];
 	struct delayed_work review;
-	atomic_t pending;		/* conns that the consumer has not been asked about */
+	atomic_t pending;		/* links of conns that the consumer has not taken yet */
 
 	struct rw_semaphore accepting;	/* held for reading around accept() */
 	bool closed;

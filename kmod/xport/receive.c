@@ -92,7 +92,7 @@ static bool take_handshake_record(struct rdx_lane *lane, struct rdx_record *reco
 	case RDX_RECORD_RAILS:
 		return rdx_advert_read(lane->conn, record);
 	default:
-		return record->kind > RDX_RECORD_CLOSE && (record->flags & RDX_RECORD_OPTIONAL);
+		return record->kind >= RDX_RECORD_PAD && (record->flags & RDX_RECORD_OPTIONAL);
 	}
 }
 

@@ -110,7 +110,7 @@ void rdx_registry_empty(void)
 /* Waits until all that conns and device events have queued is over. */
 void rdx_registry_stop(void)
 {
-	drain_workqueue(rdx_slow_wq);
-	drain_workqueue(rdx_control_wq);
+	flush_workqueue(rdx_slow_wq);
+	flush_workqueue(rdx_control_wq);
 	rcu_barrier();
 }

@@ -55,15 +55,24 @@ static void write_stream(struct rdx_lane *lane, struct rdx_writer *writer)
 						      conn->reason == -EPROTO, 0);
 }
 
+static void write_drops(struct rdx_lane *lane, struct rdx_writer *writer)
+{
+	struct rdx_lane *other;
+
+	lane->owes_drops = false;
+	rdx_for_each_lane(other, lane->conn)
+		if (other->drop)
+			rdx_write_u64(writer, RDX_RECORD_DROP, other->drop == RDX_DROP_REPLACED,
+				      other->generation);
+}
+
 /* The frame is empty, so the small records at its start always fit. */
 static void write_records(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 
-	if (unlikely(lane->drop)) {
-		rdx_write_u64(writer, RDX_RECORD_DROP, lane->drop_is_planned, lane->drop);
-		lane->drop = 0;
-	}
+	if (unlikely(lane->owes_drops))
+		write_drops(lane, writer);
 	if (unlikely(lane->owes_rails))
 		lane->owes_rails = !rdx_advert_write(&conn->advert, writer);
 	if (likely(conn->state != RDMAXPORT_LOST)) {

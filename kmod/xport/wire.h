@@ -90,7 +90,11 @@ enum rdx_record_kind {
 	RDX_RECORD_RAILS,	/* argument: count; body: struct rdx_rails_body */
 	RDX_RECORD_DROP,	/* argument: 1 if replaced; body: another link's generation */
 	RDX_RECORD_CLOSE,	/* argument: 1 if the receiver broke the protocol */
+	RDX_RECORD_PAD,		/* sent as optional, and so passed over */
 };
+
+/* Each side's handshake has this much padding, so that it needs a packet of the full MTU. */
+#define RDX_HANDSHAKE_PAD	4096
 
 /* A receiver that does not know the kind passes over the record. */
 #define RDX_RECORD_OPTIONAL	BIT(0)
