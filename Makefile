@@ -14,7 +14,7 @@ module_sources := $(shell find Kbuild dkms.conf kmod uapi scripts/probe-kernel \
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
 
-.PHONY: all modules tool install clean demo test lint bench
+.PHONY: all modules tool test-tools install clean demo test lint bench
 
 all: modules tool
 
@@ -28,6 +28,13 @@ modules:
 
 tool:
 	+$(userspace)
+
+# Programs that tests run in the guests.
+test-tools: $(BUILD)/tests/ioctl-check
+
+$(BUILD)/tests/%: tests/tools/%.c $(wildcard uapi/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi -o $@ $<
 
 install: all
 	+$(kbuild) INSTALL_MOD_PATH=$(DESTDIR) INSTALL_MOD_DIR=updates modules_install

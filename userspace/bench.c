@@ -19,7 +19,8 @@ static const struct benchmark {
 	{ "bandwidth", RDMAXPORT_TEST_STREAM, 1 << 20, 16 },
 };
 
-static void put_speeds(json_object *root, const struct rdmaxport_diag_tally *tally, bool round_trips)
+static void put_speeds(json_object *root, const struct rdmaxport_diag_tally *tally,
+		       bool round_trips)
 {
 	double seconds = tally->elapsed_ns ? tally->elapsed_ns / 1e9 : 1;
 
@@ -46,7 +47,8 @@ static int run_benchmark(const struct invocation *call, const struct benchmark *
 	if (round_trips && call->option[OPT_DEPTH])
 		die(STATUS_REFUSED, "--depth is for rate and bandwidth: round trips go one at a time");
 	start->test = benchmark->test;
-	start->depth = number_option(call, OPT_DEPTH, 1, RDMAXPORT_DIAG_MAX_DEPTH, benchmark->depth);
+	start->depth =
+		number_option(call, OPT_DEPTH, 1, RDMAXPORT_DIAG_MAX_DEPTH, benchmark->depth);
 	start->size = number_option(call, OPT_SIZE, 0,
 				    round_trips ? MAX_PING_SIZE : RDMAXPORT_DIAG_MAX_SIZE,
 				    benchmark->size);

@@ -87,7 +87,8 @@ struct column {
 };
 
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
-__attribute__((format(printf, 2, 3))) _Noreturn void die(enum status status, const char *format, ...);
+__attribute__((format(printf, 2, 3))) _Noreturn void die(enum status status, const char *format,
+							 ...);
 void *must(void *allocated);
 json_object *new_object(void);
 json_object *new_array(void);

@@ -73,7 +73,8 @@ static void put_rate(json_object *object, const struct port *port)
 	char *path, line[64];
 	FILE *file;
 
-	if (asprintf(&path, "%s/ports/%u/rate", port->context->device->ibdev_path, port->number) < 0)
+	if (asprintf(&path, "%s/ports/%u/rate", port->context->device->ibdev_path, port->number) <
+	    0)
 		must(NULL);
 	file = fopen(path, "re");
 	if (file && fgets(line, sizeof(line), file))
@@ -110,7 +111,8 @@ static void add_port(const struct port *port, json_object *object)
 
 static bool add_device(struct ibv_device *device, struct rows chosen, json_object *ports)
 {
-	struct port port = { ibv_open_device(device), ibv_get_device_name(device), .chosen = chosen };
+	struct port port = { ibv_open_device(device), ibv_get_device_name(device),
+			     .chosen = chosen };
 	struct ibv_device_attr attr;
 	int err = port.context ? ibv_query_device(port.context, &attr) : errno;
 

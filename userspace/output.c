@@ -153,9 +153,10 @@ void print_table(json_object *rows, const struct column *columns, size_t count)
 		json_object *object = json_object_array_get_idx(rows, row);
 
 		for (size_t i = 0; i < count; i++)
-			scols_line_refer_data(line, i,
-					      cell_text(json_object_object_get(object, columns[i].key),
-							&columns[i]));
+			scols_line_refer_data(
+				line, i,
+				cell_text(json_object_object_get(object, columns[i].key),
+					  &columns[i]));
 	}
 	scols_print_table(table);
 	scols_unref_table(table);

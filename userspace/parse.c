@@ -33,7 +33,8 @@ uint64_t number_option(const struct invocation *call, enum option_id id, uint64_
 	const char *text = call->option[id];
 	uint64_t value = fallback;
 
-	if (text && (!read_number(text, id == OPT_SIZE, &value) || value < least || value > greatest))
+	if (text &&
+	    (!read_number(text, id == OPT_SIZE, &value) || value < least || value > greatest))
 		die(STATUS_REFUSED, "--%s is '%s', not a whole number from %" PRIu64 " to %" PRIu64,
 		    option_name(id), text, least, greatest);
 	return value;

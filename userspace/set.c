@@ -58,7 +58,8 @@ static int submit_port_wide(struct rdmaxport_ioc_set *set)
 
 	while (count--) {
 		if (!err)
-			complain("changed %s, for every rdma_cm user of that port", made[count].path);
+			complain("changed %s, for every rdma_cm user of that port",
+				 made[count].path);
 		else if (roce_mode_undo(&made[count]))
 			complain("cannot change %s back", made[count].path);
 	}
@@ -168,5 +169,6 @@ int run_reset(const struct invocation *call)
 		take_key(&changes[i], call->arguments[i], strlen(call->arguments[i]));
 		changes[i].flags = RDMAXPORT_CHANGE_RESET;
 	}
-	return apply(call, RDMAXPORT_SET_ALLOW_ABSENT | (call->count ? 0 : RDMAXPORT_SET_RESET_ALL));
+	return apply(call,
+		     RDMAXPORT_SET_ALLOW_ABSENT | (call->count ? 0 : RDMAXPORT_SET_RESET_ALL));
 }

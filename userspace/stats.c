@@ -10,7 +10,8 @@
 
 static void print_stats(json_object *totals, json_object *conns)
 {
-	struct column columns[2 + MAX_CONN_COLUMNS] = { { "COUNTER", "name" }, { "TOTAL", "total" } };
+	struct column columns[2 + MAX_CONN_COLUMNS] = { { "COUNTER", "name" },
+							{ "TOTAL", "total" } };
 	size_t count = json_object_array_length(conns);
 	size_t shown = count > MAX_CONN_COLUMNS ? MAX_CONN_COLUMNS : count;
 	char titles[MAX_CONN_COLUMNS][32];

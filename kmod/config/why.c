@@ -26,7 +26,6 @@ int rdx_refuse(struct rdx_why *why, int err, const char *format, ...)
 	va_end(args);
 	return err;
 }
-RDX_EXPORT_PRIVATE(rdx_refuse);
 
 void rdx_why_add(struct rdx_why *why, const char *format, ...)
 {
@@ -36,3 +35,5 @@ void rdx_why_add(struct rdx_why *why, const char *format, ...)
 	append(why, format, args);
 	va_end(args);
 }
+
+RDX_EXPORT_PRIVATE(rdx_refuse);

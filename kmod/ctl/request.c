@@ -61,4 +61,5 @@ long rdx_request_serve(const struct rdx_command *commands, unsigned int count, s
 		return -EFAULT;
 	return err;
 }
+
 RDX_EXPORT_PRIVATE(rdx_request_serve);

@@ -31,7 +31,8 @@ static void put_rows(struct rdx_rows *rows, const void *first, size_t size, unsi
 		void __user *to = rows->to + (size_t)rows->count * rows->row_size;
 
 		if (rows->count < rows->capacity && !rows->error &&
-		    (copy_to_user(to, first, known) || clear_user(to + known, rows->row_size - known)))
+		    (copy_to_user(to, first, known) ||
+		     clear_user(to + known, rows->row_size - known)))
 			rows->error = -EFAULT;
 	}
 }
@@ -108,7 +109,8 @@ static int list_sources(struct rdx_rows *rows, const struct rdx_settings *settin
 		return -ENOMEM;
 
 	for (rail = 0; rail < settings->rails.count; rail++) {
-		struct rdx_wish wish = { .settings = settings, .rail = &settings->rails.rail[rail] };
+		struct rdx_wish wish = { .settings = settings,
+					 .rail = &settings->rails.rail[rail] };
 		u32 before = rows->count;
 
 		for (i = 0; i < survey.port_count; i++) {

@@ -21,15 +21,17 @@ static inline void diag_ledger_enter(struct diag_ledger *ledger, u64 number)
 {
 	u64 missing;
 
+	if (number < ledger->next && (ledger->next - number > DIAG_LEDGER_SPAN ||
+				      test_bit(number % DIAG_LEDGER_SPAN, ledger->seen))) {
+		ledger->duplicated++;
+		return;
+	}
+
 	if (number >= ledger->next) {
 		missing = min_t(u64, number - ledger->next, DIAG_LEDGER_SPAN);
 		for (; missing; missing--)
 			__clear_bit((number - missing) % DIAG_LEDGER_SPAN, ledger->seen);
 		ledger->next = number + 1;
-	} else if (ledger->next - number > DIAG_LEDGER_SPAN ||
-		   test_bit(number % DIAG_LEDGER_SPAN, ledger->seen)) {
-		ledger->duplicated++;
-		return;
 	} else {
 		ledger->reordered++;
 	}

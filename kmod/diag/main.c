@@ -106,20 +106,21 @@ static int start_session(struct file *file, const struct rdmaxport_ioc_start *re
 	struct diag_session *session = diag_session_new(&dial->hello, request->depth, false);
 	struct rdmaxport_conn *conn;
 
+	if (session == ERR_PTR(-EINVAL))
+		return rdx_refuse(why, -EINVAL, "the test, its size or its hold is out of range");
 	if (IS_ERR(session))
-		return rdx_refuse(why, PTR_ERR(session), PTR_ERR(session) == -EINVAL ?
-				  "the test, its size or its hold is out of range" : "out of memory");
+		return rdx_refuse(why, PTR_ERR(session), "out of memory");
 
 	session->duration_ms = request->duration_ms;
 	session->give_up_at = jiffies + msecs_to_jiffies(request->timeout_ms);
 	dial->args.priv = session;
 	conn = rdmaxport_connect(&dial->args);
-	if (IS_ERR(conn)) {
+	if (IS_ERR(conn))
 		diag_session_free(session);
-		return rdx_refuse(why, PTR_ERR(conn), PTR_ERR(conn) == -EINVAL ?
-				  "the peer's address or port, or the profile's name, is not valid" :
-				  "cannot make a conn");
-	}
+	if (conn == ERR_PTR(-EINVAL))
+		return rdx_refuse(why, -EINVAL, "the peer's address or the profile is not valid");
+	if (IS_ERR(conn))
+		return rdx_refuse(why, PTR_ERR(conn), "cannot make a conn");
 
 	WRITE_ONCE(session->conn, conn);
 	if (!cmpxchg(&file->private_data, NULL, session))
@@ -188,9 +189,11 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 }
 
 static const struct rdx_command commands[] = {
-	{ RDMAXPORT_IOC_SERVE, sizeof(struct rdmaxport_ioc_serve), RDMAXPORT_SERVE_STOP, true, serve },
+	{ RDMAXPORT_IOC_SERVE, sizeof(struct rdmaxport_ioc_serve), RDMAXPORT_SERVE_STOP, true,
+	  serve },
 	{ RDMAXPORT_IOC_START, sizeof(struct rdmaxport_ioc_start), 0, true, start },
-	{ RDMAXPORT_IOC_WAIT, sizeof(struct rdmaxport_ioc_wait), RDMAXPORT_WAIT_WIND_UP, true, wait },
+	{ RDMAXPORT_IOC_WAIT, sizeof(struct rdmaxport_ioc_wait), RDMAXPORT_WAIT_WIND_UP, true,
+	  wait },
 };
 
 static long diag_ioctl(struct file *file, unsigned int number, unsigned long argument)

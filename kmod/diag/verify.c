@@ -484,7 +484,8 @@ static void verify_begin(struct diag_session *session)
 	struct verify *verify = session->state;
 
 	verify->progress_ns = session->begun_ns;
-	verify->hold_until = jiffies + (session->responding ? msecs_to_jiffies(session->hold_ms) : 0);
+	verify->hold_until =
+		jiffies + (session->responding ? msecs_to_jiffies(session->hold_ms) : 0);
 	wake_worker(verify);
 }
 

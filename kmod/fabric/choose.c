@@ -211,8 +211,9 @@ static int explain_gid(const struct rdx_settings *settings, enum rdx_key key, st
 		rdx_why_add(why, " contradicts ");
 		add_setting(why, settings, RDX_KEY_local_gid);
 	} else {
-		rdx_why_add(why, key == RDX_KEY_gid_index ? " is an empty slot, or another netdev's" :
-							    " matches no GID");
+		rdx_why_add(why, key == RDX_KEY_gid_index ?
+					 " is an empty slot, or another netdev's" :
+					 " matches no GID");
 	}
 	return -ENXIO;
 }
@@ -229,7 +230,8 @@ static int explain_port(const struct rdx_wish *wish, enum filter stop, const str
 		return -EINVAL;
 	case FILTER_HAS_GIDS:
 		add_setting(why, settings,
-			    settings->gid_index != RDX_AUTO ? RDX_KEY_gid_index : RDX_KEY_local_gid);
+			    settings->gid_index != RDX_AUTO ? RDX_KEY_gid_index :
+							      RDX_KEY_local_gid);
 		rdx_why_add(why, " cannot be used, because iWARP has no GIDs");
 		return -EINVAL;
 	case FILTER_HAS_SL:

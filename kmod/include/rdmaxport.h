@@ -21,7 +21,7 @@ struct rdmaxport_conn;
 struct rdmaxport_listener;
 
 #define RDMAXPORT_MAX_HEAD	4096U
-#define RDMAXPORT_MAX_DATA	(1U << 30)
+#define RDMAXPORT_MAX_DATA	0x40000000U	/* 1 GiB */
 #define RDMAXPORT_MAX_HELLO	1024U
 #define RDMAXPORT_MAX_PEERS	8U
 

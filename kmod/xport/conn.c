@@ -147,8 +147,9 @@ void rdx_conn_end(struct rdmaxport_conn *conn, int reason, const char *format, .
 	conn->owes_goodbye = reason == -ECONNABORTED || reason == -EPROTO;
 	conn->linger_until = jiffies + LINGER;
 	rdx_for_each_lane(lane, conn) {
-		bool has_last_word = lane->state == RDX_LANE_UP ? conn->owes_goodbye :
-								  lane->verdict == RDX_VERDICT_REFUSED;
+		bool has_last_word = lane->state == RDX_LANE_UP ?
+					     conn->owes_goodbye :
+					     lane->verdict == RDX_VERDICT_REFUSED;
 
 		if (!has_last_word)
 			rdx_link_fail(&lane->link, -ECONNABORTED, "the conn has ended");

@@ -77,7 +77,8 @@ void rdx_dial_failed(struct rdx_lane *lane, bool was_up)
 
 	/* Conns that failed together should not come back together. */
 	wait_ms = min(FIRST_RETRY_MS << min(place->failures + place->flaps, 8U), LONGEST_RETRY_MS);
-	place->retry_at = jiffies + msecs_to_jiffies(wait_ms / 2 + get_random_u32() % (wait_ms / 2));
+	place->retry_at =
+		jiffies + msecs_to_jiffies(wait_ms / 2 + get_random_u32() % (wait_ms / 2));
 	rdx_conn_replan(lane->conn, 0);
 }
 

@@ -74,7 +74,8 @@ static struct rdx_lane *choose_lane(struct rdmaxport_conn *conn, struct page *pa
 		};
 	}
 
-	chosen = count ? rdx_policy_pick(conn->settings->rail_policy, candidates, count, conn->turn) :
+	chosen = count ? rdx_policy_pick(conn->settings->rail_policy, candidates, count,
+					 conn->turn) :
 			 -1;
 	if (chosen < 0)
 		return NULL;
@@ -170,14 +171,14 @@ bool rdx_fetch_granted(struct rdx_lane *lane, struct rdx_record *record)
 	u32 length = body ? le32_to_cpu(body->length) : 0;
 
 	if (fetcher->pulls_answered == fetcher->pulls_sent || !length ||
-	    length > pull->length - pull->answered)
+	    length > pull->length - pull->answered ||
+	    (record->argument == RDX_GRANT_OK &&
+	     fetcher->offers_heard - fetcher->offers_told == lane->max_grants))
 		return false;
 
 	if (record->argument != RDX_GRANT_OK) {
 		give_up(pull->fetch, record->argument == RDX_GRANT_CANCELLED ? -ECANCELED : -EIO);
 		pull->settled += length;
-	} else if (fetcher->offers_heard - fetcher->offers_told == lane->max_grants) {
-		return false;
 	} else {
 		*rdx_ring_at(fetcher->offers, fetcher->offers_heard++) = (struct rdx_offer){
 			.pull = pull,

@@ -112,11 +112,12 @@ void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 	u32 hello_len;
 
 	lane->owes_handshake = false;
-	memset(rdx_write_record(writer, RDX_RECORD_PAD, RDX_RECORD_OPTIONAL, 0, RDX_HANDSHAKE_PAD), 0,
-	       RDX_HANDSHAKE_PAD);
+	memset(rdx_write_record(writer, RDX_RECORD_PAD, RDX_RECORD_OPTIONAL, 0, RDX_HANDSHAKE_PAD),
+	       0, RDX_HANDSHAKE_PAD);
 	if (!conn->accepted) {
 		hello_len = lane->intent == RDX_INTENT_NEW ? conn->hello_len : 0;
-		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0, sizeof(*terms) + hello_len);
+		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0,
+					 sizeof(*terms) + hello_len);
 		write_terms(lane, terms);
 		memcpy(terms + 1, conn->hello, hello_len);
 		return;

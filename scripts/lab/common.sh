@@ -8,6 +8,7 @@ CACHE=${RDMAXPORT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rdmaxport}
 export TOP
 
 # The status of a step that failed only because packages could not be fetched.
+# shellcheck disable=SC2034 # for the other parts
 readonly UNAVAILABLE=75
 
 say() {
@@ -63,11 +64,14 @@ host_prepare() {
 		dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
 			missing+=("$package")
 	done
-	[ "${#missing[@]}" != 0 ] || return 0
-
-	say "lab: installing ${missing[*]}"
-	logged host-update as_root apt-get update
-	logged host-install as_root env DEBIAN_FRONTEND=noninteractive \
-		apt-get install -y --no-install-recommends "${missing[@]}" ||
-		die "cannot install ${missing[*]}"
+	if [ "${#missing[@]}" != 0 ]; then
+		say "lab: installing ${missing[*]}"
+		# One stale source of the host's is no reason to stop: the install decides.
+		logged host-update as_root apt-get update || true
+		logged host-install as_root env DEBIAN_FRONTEND=noninteractive \
+			apt-get install -y --no-install-recommends "${missing[@]}" ||
+			die "cannot install ${missing[*]}"
+	fi
+	[[ $(qemu-system-x86_64 -netdev help) = *dgram* ]] ||
+		die "QEMU 7.2 or later is needed, as in Debian 12 or Ubuntu 24.04"
 }

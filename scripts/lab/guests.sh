@@ -7,9 +7,11 @@ GUEST_TIMEOUT=300
 GUEST_CPUS=${LAB_CPUS:-1}
 # More arguments for QEMU. With any, guests are emulated even where KVM would work.
 GUEST_QEMU=()
+# The emulator copies a byte at a time for "rep movsb", which the kernel uses where ERMS is on.
+GUEST_MODEL=max,erms=off,la57=off
 
 initramfs_build() {
-	local kernel=$1 output=$2 suite tree count=0 module
+	local kernel=$1 output=$2 suite tree count=100 module
 
 	suite=$(kernel_suite "$kernel")
 	tree=$output.d
@@ -22,7 +24,8 @@ initramfs_build() {
 		for module in $(in_root "$suite" modprobe -S "$(kernel_release "$kernel")" \
 			--show-depends -a virtio_pci virtio_net 9pnet_virtio 9p |
 			awk '$1 == "insmod" && !seen[$2]++ { print $2 }'); do
-			in_root "$suite" xz -dcf "$module" >"$CACHE/$tree/modules/$((100 + count++)).ko"
+			count=$((count + 1))
+			in_root "$suite" xz -dcf "$module" >"$CACHE/$tree/modules/$count.ko"
 		done
 	fi
 	in_root "$suite" sh -c "cd /cache/$tree && find . | cpio --quiet -o -H newc -R 0:0" \
@@ -43,7 +46,7 @@ accelerator() {
 	if [ "${#GUEST_QEMU[@]}" = 0 ] && [ -w /dev/kvm ] && grep -q -w -E 'vmx|svm' /proc/cpuinfo; then
 		echo -accel kvm -cpu host
 	else
-		echo -accel tcg -cpu max,la57=off
+		echo -accel tcg -cpu "$GUEST_MODEL"
 	fi
 }
 
@@ -76,7 +79,7 @@ guest_launch() {
 	done
 
 	qemu-system-x86_64 "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "$memory" \
-		-nodefaults -no-reboot -display none -nic none -pidfile "$dir/pid" \
+		-machine q35 -nodefaults -no-reboot -display none -nic none -pidfile "$dir/pid" \
 		-serial "file:$dir/console" -serial "pipe:$dir/agent" -monitor "pipe:$dir/monitor" \
 		-virtfs "local,path=$dir/share,mount_tag=run,security_model=none" \
 		-kernel "$(kernel_image "$LAB_KERNEL")" -initrd "$initrd" \
@@ -135,6 +138,12 @@ on_both() {
 	guest_collect a || status=$?
 	guest_collect b || status=$?
 	return "$status"
+}
+
+# guest_include GUEST FILE: later jobs can call the functions in that file of the checkout.
+guest_include() {
+	echo "include /src/$2" 1<>"$RUN/$1/agent.in"
+	[ "$(guest_reply "$1")" = 0 ]
 }
 
 guest_monitor() {

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Linked into test builds of rdmaxport.ko, so that the suites run the very code that ships. */
+#include "compat.h"
+#include "xport/policy.h"
+#include "xport/registry.h"
+
+RDX_EXPORT_PRIVATE(rdx_choose);
+RDX_EXPORT_PRIVATE(rdx_conn_new);
+RDX_EXPORT_PRIVATE(rdx_conn_start);
+RDX_EXPORT_PRIVATE(rdx_cursor_at);
+RDX_EXPORT_PRIVATE(rdx_cursor_init);
+RDX_EXPORT_PRIVATE(rdx_data_is_valid);
+RDX_EXPORT_PRIVATE(rdx_greeting_check);
+RDX_EXPORT_PRIVATE(rdx_lane_add);
+RDX_EXPORT_PRIVATE(rdx_lane_move);
+RDX_EXPORT_PRIVATE(rdx_lane_new);
+RDX_EXPORT_PRIVATE(rdx_lane_up);
+RDX_EXPORT_PRIVATE(rdx_link_fail);
+RDX_EXPORT_PRIVATE(rdx_link_post_receives);
+RDX_EXPORT_PRIVATE(rdx_pairing_check_fabrics);
+RDX_EXPORT_PRIVATE(rdx_pairing_targets);
+RDX_EXPORT_PRIVATE(rdx_piece_gather);
+RDX_EXPORT_PRIVATE(rdx_policy_pick);
+RDX_EXPORT_PRIVATE(rdx_registry_lock);
+RDX_EXPORT_PRIVATE(rdx_registry_unlock);
+RDX_EXPORT_PRIVATE(rdx_ring_create);
+RDX_EXPORT_PRIVATE(rdx_ring_destroy);
+RDX_EXPORT_PRIVATE(rdx_settings_finish);
+RDX_EXPORT_PRIVATE(rdx_settings_init);
+RDX_EXPORT_PRIVATE(rdx_settings_parse);
+RDX_EXPORT_PRIVATE(rdx_sockaddr_set);
+RDX_EXPORT_PRIVATE(rdx_stream_arrive);
+RDX_EXPORT_PRIVATE(rdx_stream_hear);
+RDX_EXPORT_PRIVATE(rdx_stream_init);
+RDX_EXPORT_PRIVATE(rdx_stream_skip);
+RDX_EXPORT_PRIVATE(rdx_window_create);

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walking data, and cutting it into pieces that a real device can register. */
+#include <kunit/test.h>
+
+#include "mr/piece.h"
+
+#define P PAGE_SIZE
+
+/* Only the page structs are used, never the memory. */
+static struct page *page_at(unsigned long number)
+{
+	return ZERO_PAGE(0) + number;
+}
+
+static void cursor_goes_both_ways(struct kunit *test)
+{
+	const struct bio_vec bvec[] = {
+		{ page_at(0), 100, 7 }, { page_at(1), 0, 0 }, { page_at(2), 3 * P, P + 5 },
+	};
+	struct rdmaxport_data data = { .bvec = bvec, .count = 3, .offset = 40, .length = 2 * P };
+	struct scatterlist sgl[3];
+	struct rdx_cursor cursor;
+	struct bio_vec run;
+
+	sg_init_table(sgl, 3);
+	for (int i = 0; i < 3; i++)
+		sg_set_page(&sgl[i], bvec[i].bv_page, bvec[i].bv_len, bvec[i].bv_offset);
+
+	for (int pass = 0; pass < 2; pass++) {
+		KUNIT_ASSERT_TRUE(test, rdx_data_is_valid(&data));
+		rdx_cursor_init(&cursor, &data);
+		run = rdx_cursor_at(&cursor, &data, 60 + P);
+		KUNIT_EXPECT_PTR_EQ(test, run.bv_page, page_at(4));
+		KUNIT_EXPECT_EQ(test, run.bv_offset, 5);
+		KUNIT_EXPECT_EQ(test, run.bv_len, P - 60);
+		run = rdx_cursor_at(&cursor, &data, 1);
+		KUNIT_EXPECT_PTR_EQ(test, run.bv_page, page_at(0));
+		KUNIT_EXPECT_EQ(test, run.bv_offset, 48);
+		KUNIT_EXPECT_EQ(test, run.bv_len, 59);
+		data.bvec = NULL;
+		data.sgl = sgl;
+	}
+
+	data.length = 3 * P + 61;
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_valid(&data));
+	data.count = 9;
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_valid(&data));
+	data.length--;
+	KUNIT_EXPECT_TRUE(test, rdx_data_is_valid(&data));
+	data.bvec = bvec;
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_valid(&data));
+}
+
+static u32 gathered(const struct bio_vec *bvec, u32 max_pages, u32 max_segment, u32 position,
+		    u32 limit, unsigned int *entries)
+{
+	const struct rdmaxport_data data = { .bvec = bvec, .length = U32_MAX };
+	struct scatterlist sg[8];
+	struct rdx_cursor cursor;
+	u32 length = 0;
+
+	sg_init_table(sg, ARRAY_SIZE(sg));
+	rdx_cursor_init(&cursor, &data);
+	*entries = rdx_piece_gather(sg, max_pages, max_segment, &cursor, &data, position, limit);
+	for (int i = 0; i < *entries; i++)
+		length += sg[i].length;
+	return length;
+}
+
+static void pieces_end_at_gaps_and_limits(struct kunit *test)
+{
+	const struct bio_vec bvec[] = {
+		{ page_at(0), P - 9, 9 }, { page_at(2), P, 0 }, { page_at(4), 50, 0 },
+		{ page_at(6), P, 0 }, { page_at(8), P - 1, 1 }, { page_at(10), 6 * P, 0 },
+	};
+	const u32 fourth = 2 * P + 41, sixth = fourth + 2 * P - 1;
+	unsigned int entries;
+
+	/* An entry that stops short of its page's end, and one that starts inside its page. */
+	KUNIT_EXPECT_EQ(test, gathered(bvec, 8, U32_MAX, 0, 8 * P, &entries), fourth);
+	KUNIT_EXPECT_EQ(test, entries, 3);
+	KUNIT_EXPECT_EQ(test, gathered(bvec, 8, U32_MAX, fourth, 8 * P, &entries), P);
+	/* The bytes asked for, the pages that a region holds, and the longest DMA segment. */
+	KUNIT_EXPECT_EQ(test, gathered(bvec, 8, U32_MAX, 0, P, &entries), P);
+	KUNIT_EXPECT_EQ(test, gathered(bvec, 3, U32_MAX, sixth + 1, 5 * P, &entries), 3 * P - 1);
+	KUNIT_EXPECT_EQ(test, gathered(bvec, 8, 2 * P + 1, sixth, 6 * P, &entries), 6 * P);
+	KUNIT_EXPECT_EQ(test, entries, 3);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(cursor_goes_both_ways),
+	KUNIT_CASE(pieces_end_at_gaps_and_limits),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "memory", .test_cases = cases };
+
+kunit_test_suite(suite);

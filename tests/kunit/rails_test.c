@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Pairing rails with the peer's, and spreading stripes over them. */
+#include "hosts.h"
+#include "xport/pairing.h"
+#include "xport/policy.h"
+
+struct bench {
+	struct rdx_pairing pairing;
+	struct rdx_advert advert;
+	union rdx_sockaddr given;
+	struct rdx_targets targets;
+	struct rdx_why why;
+};
+
+/* This host has devices a and b, and was given the peer's address 192.0.2.11. */
+static struct bench *set_up(struct kunit *test, const char *rails, const char *a, const char *b)
+{
+	struct bench *bench = kunit_kzalloc(test, sizeof(*bench), GFP_KERNEL);
+	struct in6_addr given = host_ip(test, "192.0.2.11");
+	struct rdx_survey *host = host_new(test);
+
+	KUNIT_ASSERT_NOT_NULL(test, bench);
+	host_port(host, "a", 1, BIT(V2));
+	host_source(test, host, 1, V2, a, "eth0");
+	host_port(host, "b", 1, BIT(V2));
+	host_source(test, host, 1, V2, b, "eth1");
+	rdx_sockaddr_set(&bench->given, &given, 7471, 0);
+	bench->pairing = (struct rdx_pairing){
+		.settings = host_settings(test, rails),
+		.survey = host,
+		.advert = &bench->advert,
+		.addresses = &bench->given,
+		.address_count = 1,
+		.port = 7471,
+	};
+	return bench;
+}
+
+static void advertise(struct kunit *test, struct bench *bench, const char *ip, u32 fabric)
+{
+	bench->advert.serial++;
+	bench->advert.rails[bench->advert.count].ip = host_ip(test, ip);
+	bench->advert.rails[bench->advert.count++].fabric = fabric;
+	bench->pairing.has_link = true;
+}
+
+static void expect_targets(struct kunit *test, struct bench *bench, int rail, const char *expected)
+{
+	char text[128] = "";
+	int used = 0;
+
+	rdx_pairing_targets(&bench->pairing, rail, &bench->targets, &bench->why);
+	for (int i = 0; i < bench->targets.count; i++)
+		used += scnprintf(text + used, sizeof(text) - used, "%s%pISc", i ? " " : "",
+				  &bench->targets.target[i].peer);
+	KUNIT_EXPECT_STREQ(test, &text[0], expected);
+}
+
+static void rails_stay_in_their_subnets(struct kunit *test)
+{
+	struct bench *bench = set_up(test, "rails=a,b", "192.0.2.1", "198.51.100.1");
+
+	expect_targets(test, bench, 0, "192.0.2.11");
+	expect_targets(test, bench, 1, "");
+	advertise(test, bench, "198.51.100.12", 0);
+	advertise(test, bench, "192.0.2.11", 0);
+	expect_targets(test, bench, 0, "192.0.2.11");
+	expect_targets(test, bench, 1, "198.51.100.12");
+}
+
+static void rails_in_one_subnet_spread_out(struct kunit *test)
+{
+	struct bench *bench = set_up(test, "rails=a,b", "192.0.2.1", "192.0.2.2");
+
+	advertise(test, bench, "192.0.2.11", 0);
+	advertise(test, bench, "192.0.2.12", 0);
+	expect_targets(test, bench, 0, "192.0.2.11 192.0.2.12");
+	expect_targets(test, bench, 1, "192.0.2.12 192.0.2.11");
+	KUNIT_EXPECT_TRUE(test, bench->targets.prefers_first);
+}
+
+static void fabrics_outrank_order(struct kunit *test)
+{
+	struct bench *bench = set_up(test, "rails=a/1/2,b/1/1", "192.0.2.1", "192.0.2.2");
+
+	advertise(test, bench, "192.0.2.11", 1);
+	advertise(test, bench, "192.0.2.12", 2);
+	expect_targets(test, bench, 0, "192.0.2.12");
+	expect_targets(test, bench, 1, "192.0.2.11");
+
+	/* With no link, the peer may have been renumbered, and only it can say. */
+	bench->pairing.has_link = false;
+	expect_targets(test, bench, 0, "192.0.2.12 192.0.2.11");
+}
+
+static void routed_peers_are_reached(struct kunit *test)
+{
+	struct bench *bench = set_up(test, "rails=a,b", "203.0.113.1", "198.51.100.1");
+
+	advertise(test, bench, "192.0.2.11", 0);
+	advertise(test, bench, "192.0.2.12", 0);
+	expect_targets(test, bench, 1, "192.0.2.12 192.0.2.11");
+}
+
+static void no_shared_fabric_lists_both_sides(struct kunit *test)
+{
+	struct bench *bench = set_up(test, "rails=a/1/1,b/1/2", "192.0.2.1", "192.0.2.2");
+
+	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->why), 0);
+	advertise(test, bench, "192.0.2.11", 3);
+	advertise(test, bench, "192.0.2.12", 4);
+	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->why),
+			-ENETUNREACH);
+	EXPECT_SAYS(test, &bench->why, "this host are on 1, 2, and those of the peer on 3, 4");
+
+	/* A rail that has no address at present still counts. */
+	advertise(test, bench, "::", 2);
+	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->why), 0);
+	expect_targets(test, bench, 1, "");
+}
+
+static void expect_picks(struct kunit *test, enum rdx_policy policy,
+			 const struct rdx_candidate *links, const char *expected)
+{
+	char picks[5] = "";
+	int turn = 0;
+
+	for (int i = 0; i < 4; i++) {
+		int pick = rdx_policy_pick(policy, links, 3, turn);
+
+		picks[i] = pick < 0 ? '-' : '0' + pick;
+		turn = pick < 0 ? turn : pick + 1;
+	}
+	KUNIT_EXPECT_STREQ(test, &picks[0], expected);
+}
+
+static void each_policy_picks_its_own_way(struct kunit *test)
+{
+	struct rdx_candidate links[] = {
+		{ .load = 30, .rail = 2, .distance = 10 },
+		{ .load = 20, .rail = 0, .distance = 20 },
+		{ .load = 10, .rail = 1, .distance = 10 },
+	};
+
+	expect_picks(test, RDX_POLICY_LEAST_LOADED, links, "2222");
+	expect_picks(test, RDX_POLICY_ROUND_ROBIN, links, "0120");
+	expect_picks(test, RDX_POLICY_FIRST_FIT, links, "1111");
+	expect_picks(test, RDX_POLICY_NEAREST, links, "0202");
+
+	links[1].full = true;
+	links[2].full = true;
+	expect_picks(test, RDX_POLICY_LEAST_LOADED, links, "0000");
+	expect_picks(test, RDX_POLICY_ROUND_ROBIN, links, "0---");
+	expect_picks(test, RDX_POLICY_FIRST_FIT, links, "----");
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(rails_stay_in_their_subnets),
+	KUNIT_CASE(rails_in_one_subnet_spread_out),
+	KUNIT_CASE(fabrics_outrank_order),
+	KUNIT_CASE(routed_peers_are_reached),
+	KUNIT_CASE(no_shared_fabric_lists_both_sides),
+	KUNIT_CASE(each_policy_picks_its_own_way),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "rails", .test_cases = cases };
+
+kunit_test_suite(suite);

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The settings parser: spellings that it takes, and what it says of those that it does not. */
+#include "hosts.h"
+
+static void defaults_are_the_tables(struct kunit *test)
+{
+	const struct rdx_settings *settings = host_settings(test, "");
+
+#define EXPECT_DEFAULT(key, type, least, greatest, initial, ...) \
+	KUNIT_EXPECT_STREQ(test, &settings->text[RDX_KEY_##key][0], initial);
+	RDMAXPORT_SETTINGS(EXPECT_DEFAULT)
+	KUNIT_EXPECT_EQ(test, settings->dscp, RDX_AUTO);
+	KUNIT_EXPECT_EQ(test, settings->rails.count, 1);
+	KUNIT_EXPECT_EQ(test, settings->rails.rail[0].port, RDX_AUTO);
+}
+
+static const struct {
+	const char *given;
+	enum rdx_key key;
+	const char *canonical;
+} spellings[] = {
+	{ "dscp=26", RDX_KEY_dscp, "26" },
+	{ "dscp= 026\r\n", RDX_KEY_dscp, "26" },
+	{ "dscp=0x1a", RDX_KEY_dscp, "26" },
+	{ "dscp=AF31", RDX_KEY_dscp, "26" },
+	{ "dscp=cs3", RDX_KEY_dscp, "24" },
+	{ "dscp=ef", RDX_KEY_dscp, "46" },
+	{ "tos=106", RDX_KEY_dscp, "26" },
+	{ "dscp=1;dscp=Auto", RDX_KEY_dscp, "auto" },
+	{ "roce_version=2", RDX_KEY_roce_version, "v2" },
+	{ "roce_version=V1", RDX_KEY_roce_version, "v1" },
+	{ "local_gid=0000:0000:0000:0000:0000:ffff:c000:0201", RDX_KEY_local_gid, "192.0.2.1" },
+	{ "local_gid=::ffff:192.0.2.1", RDX_KEY_local_gid, "192.0.2.1" },
+	{ "local_gid=FE80:0:0:0:0:0:0:1", RDX_KEY_local_gid, "fe80::1" },
+	{ "device=mlx5_0", RDX_KEY_device, "mlx5_0" },
+	{ "device=eth0.100", RDX_KEY_device, "eth0.100" },
+	{ "device=192.0.2.0/24", RDX_KEY_device, "192.0.2.0/24" },
+	{ "device=192.0.2.7/32", RDX_KEY_device, "192.0.2.7" },
+	{ "device=2001:DB8::/48", RDX_KEY_device, "2001:db8::/48" },
+	{ "device=0x0002C90300AB0001", RDX_KEY_device, "0002:c903:00ab:0001" },
+	{ "device=0002:C903:00AB:0001", RDX_KEY_device, "0002:c903:00ab:0001" },
+	{ "device=3B:00.1", RDX_KEY_device, "0000:3b:00.1" },
+	{ "rails=mlx5_0/1/4  mlx5_1/1/0, ib0", RDX_KEY_rails, "mlx5_0/1/4,mlx5_1/1,ib0" },
+	{ "rails=[192.0.2.0/24]/auto/2,192.0.2.9", RDX_KEY_rails,
+	  "[192.0.2.0/24]/auto/2,[192.0.2.9]" },
+	{ "loss_timeout_ms=NEVER", RDX_KEY_loss_timeout_ms, "never" },
+	{ "log_level=Debug", RDX_KEY_log_level, "debug" },
+};
+
+#define NAME(key, ...) #key,
+static const char *const names[] = { RDMAXPORT_SETTINGS(NAME) };
+
+static void spellings_become_canonical(struct kunit *test)
+{
+	for (int i = 0; i < ARRAY_SIZE(spellings); i++) {
+		struct rdx_settings *settings = host_settings(test, spellings[i].given);
+		const char *text = settings->text[spellings[i].key];
+		struct rdx_why why;
+
+		KUNIT_EXPECT_STREQ(test, text, spellings[i].canonical);
+		/* What is printed can be fed back in. */
+		KUNIT_EXPECT_EQ(test, rdx_settings_parse(settings, names[spellings[i].key],
+							 spellings[i].canonical, &why),
+				spellings[i].key);
+		KUNIT_EXPECT_STREQ(test, text, spellings[i].canonical);
+	}
+}
+
+static void refusals_name_the_cause(struct kunit *test)
+{
+	static const char *const cases[][2] = {
+		{ "dscp=64", "0 to 63" },
+		{ "dscp=96", "96 is a ToS byte, and means dscp=24" },
+		{ "dscp=-1", "dscp=-1 is not valid" },
+		{ "dscp=af51", "not valid" },
+		{ "dscp=26x", "not valid" },
+		{ "dscp=4294967322", "not valid" },
+		{ "dscp=", "has no value" },
+		{ "tos=256", "0 to 255" },
+		{ "sl=16", "0 to 15" },
+		{ "port=0", "1 to 255" },
+		{ "roce_version=1", "ambiguous" },
+		{ "heartbeat_ms=auto", "20 to 60000" },
+		{ "local_gid=::", "not valid" },
+		{ "local_gid=192.0.2", "not valid" },
+		{ "device=192.0.2.256", "not a device name" },
+		{ "device=192.0.2.0/33", "prefix length from 0 to 32" },
+		{ "device=mlx5_0/1", "not a device name" },
+		{ "device=a\033[2Jb", "byte 0x1b" },
+		{ "device=\xe2\x80\x9cmlx5_0\xe2\x80\x9d", "byte 0xe2" },
+		{ "colour\n=red", "no setting 'colour\\n'" },
+		{ "rails=a/0", "port of a" },
+		{ "rails=a/1/x", "fabric of a" },
+		{ "rails=a/1/2/3", "fabric of a" },
+		{ "rails=a/1,a/1/2", "listed twice" },
+		{ "rails=a,b,c,d,e,f,g,h,i", "at most 8" },
+		{ "rails=192.0.2.0/24", "could be a subnet or a port" },
+		{ "rails=[192.0.2.0/24", "[subnet]/port/fabric" },
+		{ "rails=,", "empty" },
+		{ "rails=a,b;device=a", "device=a contradicts rails=a,b" },
+		{ "rails=a,b;local_gid=192.0.2.1", "local_gid=192.0.2.1 contradicts rails=a,b" },
+	};
+	struct rdx_settings *settings;
+	struct rdx_why why;
+
+	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
+		why.text[0] = '\0';
+		KUNIT_EXPECT_EQ_MSG(test, host_try_settings(test, cases[i][0], &settings, &why),
+				    -EINVAL, "%s", cases[i][0]);
+		EXPECT_SAYS(test, &why, cases[i][1]);
+	}
+}
+
+static void only_link_settings_change_the_fingerprint(struct kunit *test)
+{
+	u32 plain = host_settings(test, "dscp=26")->fingerprint;
+
+	KUNIT_EXPECT_EQ(test, plain, host_settings(test, "tos=104;log_level=debug")->fingerprint);
+	KUNIT_EXPECT_NE(test, plain, host_settings(test, "dscp=10")->fingerprint);
+	KUNIT_EXPECT_NE(test, plain, host_settings(test, "dscp=26;device=a")->fingerprint);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(defaults_are_the_tables),
+	KUNIT_CASE(spellings_become_canonical),
+	KUNIT_CASE(refusals_name_the_cause),
+	KUNIT_CASE(only_link_settings_change_the_fingerprint),
+	{}
+};
+
+static struct kunit_suite suite = { .name = "settings", .test_cases = cases };
+
+kunit_test_suite(suite);

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Assertions, for tests on the host and for their jobs in the guests.
+
+fail() {
+	echo "failed: $*" >&2
+	exit 1
+}
+
+note() {
+	echo "note: $*"
+}
+
+# equal ACTUAL EXPECTED
+equal() {
+	[ "$1" = "$2" ] || fail "expected '$2', got '$1'"
+}
+
+# contains TEXT PART
+contains() {
+	[[ $1 = *"$2"* ]] || fail "expected '$2' in: $1"
+}
+
+# exits STATUS WORDS COMMAND...: the command ends with that status, and says those words on stderr.
+exits() {
+	local expected=$1 words=$2 status=0 said
+
+	shift 2
+	said=$("$@" 2>&1 >/dev/null) || status=$?
+	[ "$status" = "$expected" ] || fail "'$*' ended with $status, not $expected: $said"
+	contains "$said" "$words"
+}

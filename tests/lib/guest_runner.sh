@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# Running the tests in tests/vm/. One pair of guests serves all the tests of a target,
+# and is booted again only after a failure.
+
+# What a kernel says when something is wrong with it.
+SPLAT='BUG:|WARNING:|KASAN|UBSAN|Call Trace|possible (circular|recursive|irq)|inconsistent lock'
+SPLAT+='|blocked for more than|ODEBUG|kmemleak: .*new suspected|Oops|rcu_.*stall'
+
+declare -A TEST_TARGETS
+VM_TESTS=()
+
+# vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe.
+vm_test() {
+	local name
+
+	name=$(basename "${BASH_SOURCE[1]}" .sh).$1
+	VM_TESTS+=("$name")
+	TEST_TARGETS[$name]=${*:2}
+}
+
+for file in "$TOP"/tests/vm/*.sh; do
+	# shellcheck disable=SC1090 # each is checked on its own
+	. "$file"
+done
+
+tests_for() {
+	local name pattern patterns
+
+	for name in "${VM_TESTS[@]}"; do
+		read -r -a patterns <<<"${TEST_TARGETS[$name]}"
+		for pattern in "${patterns[@]}"; do
+			# shellcheck disable=SC2053 # it is meant as a pattern
+			[[ $1 != $pattern ]] || echo "$name"
+		done
+	done | uniq | selected
+}
+
+expect_quiet_kernels() {
+	local guest
+
+	for guest in a b; do
+		if grep -a -m 1 -B 5 -A 70 -E "$SPLAT" "$RUN/$guest/console"; then
+			fail "the kernel of guest $guest complained"
+		fi
+	done
+}
+
+boot_guests() {
+	local guest
+
+	guests_start "$@" || return
+	for guest; do
+		guest_include "$guest" tests/lib/in_guest.sh || return
+	done
+}
+
+show_guest_logs() {
+	local guest
+
+	for guest in a b; do
+		echo "--- the end of guest $guest's log"
+		tail -n 25 "$RUN/$guest/console"
+	done
+}
+
+# Every test ends by unloading the modules, so every test shows that they can be.
+vm_test_body() {
+	trap '[ $? = 0 ] || show_guest_logs' EXIT
+	"$1"
+	on_both clean_up
+	expect_quiet_kernels
+}
+
+# A leak is reported once it has been seen unchanged by two scans, and is five seconds old.
+expect_no_leaks() {
+	on_both 'sleep 5; for _ in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
+		! grep . /sys/kernel/debug/kmemleak'
+}
+
+# Whatever did not run is named, so that it cannot pass for having run.
+give_up_target() {
+	local verdict=$1 reason=$2 name
+
+	for name in "${@:3}"; do
+		record "$verdict" "$name [$LAB_KERNEL/$LAB_PROVIDER]" "$reason"
+	done
+}
+
+run_on_guests() {
+	local name status=1 where="[$LAB_KERNEL/$LAB_PROVIDER]"
+
+	while [ $# != 0 ]; do
+		name=$1
+		if [ "$status" != 0 ]; then
+			guest_stop a
+			guest_stop b
+			if ! boot_guests a b; then
+				give_up_target FAIL "the guests did not boot" "$@"
+				return
+			fi
+		fi
+		run_test "$name $where" vm_test_body "${name#*.}"
+		status=$?
+		shift
+	done
+	[ "$LAB_KERNEL" != debug ] || [ "$status" != 0 ] || run_test "kmemleak $where" expect_no_leaks
+}
+
+run_target() {
+	local kernel=$1 provider=$2 names status=0
+
+	mapfile -t names < <(tests_for "$kernel/$provider")
+	[ "${#names[@]}" != 0 ] || return 0
+	if [ -n "$LISTING" ]; then
+		printf "%s [$kernel/$provider]\n" "${names[@]}"
+		return
+	fi
+
+	lab_open "$kernel" "$provider"
+	kernel_prepare "$kernel" && root_install trixie trixie tshark || status=$?
+	if [ "$status" = "$UNAVAILABLE" ]; then
+		give_up_target SKIP "the packages for Linux $kernel cannot be fetched" "${names[@]}"
+	elif [ "$status" != 0 ]; then
+		give_up_target FAIL "Linux $kernel cannot be set up" "${names[@]}"
+	elif ! product_make "$kernel" all test-tools; then
+		give_up_target FAIL "the product does not build without warnings" "${names[@]}"
+	else
+		run_on_guests "${names[@]}"
+	fi
+	lab_close
+}

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash source-path=SCRIPTDIR
+# Functions for the tests' jobs. Guest a dials and guest b serves.
+
+. "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
+
+PATIENCE=90
+
+cfg() {
+	rdmaxport-cfg "$@"
+}
+
+# start [SETTING...]: emulated guests can pause for seconds, so heartbeats are slow unless
+# the test is about them.
+start() {
+	load_product heartbeat_ms=3000 "$@"
+	[ "$LAB_HOST" = 1 ] || cfg serve >/dev/null
+}
+
+# holds FILTER: the JSON on standard input passes jq's test.
+holds() {
+	local json
+
+	json=$(cat)
+	jq -e "$1" <<<"$json" >/dev/null || fail "not ($1) in: $json"
+}
+
+# await COMMAND FILTER: polls "rdmaxport-cfg COMMAND" until its JSON passes the test.
+await() {
+	local deadline=$((SECONDS + PATIENCE))
+
+	until cfg "$1" --json | jq -e "$2" >/dev/null; do
+		[ "$SECONDS" -lt "$deadline" ] || cfg "$1" --json | holds "$2"
+		sleep 0.2
+	done
+}
+
+counter() {
+	cfg stats --json | jq ".totals.$1"
+}
+
+CLEAN='.result == "pass" and .sent > 0 and .lost + .duplicated + .reordered + .corrupt == 0'
+
+# verify_passes FILTER ARGUMENT...
+verify_passes() {
+	local filter=$1
+
+	shift
+	{ cfg verify --json --timeout "$PATIENCE" "$@" || true; } | holds "$CLEAN and ($filter)"
+}
+
+# traffic_start ARGUMENT...: runs verify until traffic_end.
+traffic_start() {
+	rm -f /tmp/traffic.*
+	{
+		rdmaxport-cfg verify --json --seconds 3600 --timeout "$PATIENCE" "$@" >/tmp/traffic.json &
+		echo $! >/tmp/traffic.pid
+		wait $! || true
+		touch /tmp/traffic.over
+	} >/dev/null 2>&1 &
+	await conns 'any(.conns[]; .state == "up")'
+}
+
+# traffic_result: waits for it to end, and prints its JSON.
+traffic_result() {
+	local deadline=$((SECONDS + 2 * PATIENCE))
+
+	until [ -e /tmp/traffic.over ]; do
+		[ "$SECONDS" -lt "$deadline" ] || fail "verify does not end: $(cfg conns; cfg stats)"
+		sleep 0.2
+	done
+	cat /tmp/traffic.json
+}
+
+# traffic_end FILTER
+traffic_end() {
+	kill -INT "$(cat /tmp/traffic.pid)"
+	traffic_result | holds "$CLEAN and ($1)"
+}
+
+# links_carry DEVICE...: the conn has a current link on each and on no other, and data moves on all.
+links_carry() {
+	local devices before
+
+	devices=$(printf '"%s",' "$@")
+	await conns "[.conns[].links[] | if .stale then 0 else .device end] | sort == [${devices%,}]"
+	before=$(cfg conns --json | jq -c '[.conns[].links[] | {(.link | tostring): .bytes_fetched}] | add')
+	await conns "[.conns[].links[] | select(.bytes_fetched > (${before}[.link | tostring] // 0)) | .device]
+		| sort == [${devices%,}]"
+}
+
+both_rails_carry() {
+	links_carry "${LAB_PROVIDER}0" "${LAB_PROVIDER}1"
+}
+
+fetched_on() {
+	cfg conns --json | jq "[.conns[].links[] | select(.device $1).bytes_fetched] | add"
+}
+
+# links_carry_only DEVICE: the other link is up, and stands by once its last stripes are in.
+links_carry_only() {
+	local others
+
+	for _ in 1 2; do
+		others=$(fetched_on "!= \"$1\"")
+		await conns "any(.conns[].links[]; .device == \"$1\" and
+			.bytes_fetched > $(fetched_on "== \"$1\"") + 4194304)"
+	done
+	equal "$(fetched_on "!= \"$1\"")" "$others"
+}
+
+# cut_rail RAIL: drops all that this guest sends on it, and tells nobody.
+cut_rail() {
+	tc qdisc replace dev "eth$1" root netem loss 100%
+}
+
+mend_rail() {
+	tc qdisc replace dev "eth$1" root pfifo
+}
+
+restore_rail() {
+	ip address flush dev "eth$1" scope global
+	rail_addresses "$1"
+}
+
+FAULTS=/sys/kernel/debug/rdmaxport
+
+# force_faults SEED HANDSHAKE SEND BULK: one in so many of each kind of point breaks its link.
+force_faults() {
+	echo "$(($1 * 2 + LAB_HOST))" >"$FAULTS/seed"
+	echo "$2" >"$FAULTS/handshake/one_in"
+	echo "$3" >"$FAULTS/send/one_in"
+	echo "$4" >"$FAULTS/bulk/one_in"
+}
+
+forced_faults() {
+	cat "$FAULTS"/{handshake,send,bulk}/injected | xargs
+}
+
+# One of the device's own counters.
+device_counter() {
+	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"
+}
+
+clean_up() {
+	pkill -KILL -x rdmaxport-cfg || true
+	pidwait -x rdmaxport-cfg || true
+	unload_product
+}

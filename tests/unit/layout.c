@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The ABI's sizes. This is compiled for 32 and for 64 bits, and with padding as an error. */
+#include "rdmaxport_diag.h"
+
+#define SIZE(name, bytes) _Static_assert(sizeof(struct rdmaxport_##name) == (bytes), #name)
+
+SIZE(ioc_header, 520);
+SIZE(ioc_address, 24);
+SIZE(ioc_change, 552);
+SIZE(ioc_set, 640);
+SIZE(ioc_list, 576);
+SIZE(ioc_source, 136);
+SIZE(row_profile, 32);
+SIZE(row_setting, 552);
+SIZE(row_source, 656);
+SIZE(row_conn, 592);
+SIZE(row_link, 224);
+SIZE(row_counter, 48);
+SIZE(ioc_serve, 576);
+SIZE(ioc_start, 784);
+SIZE(diag_tally, 136);
+SIZE(ioc_wait, 672);

@@ -1,0 +1,233 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# Two rails, and what can happen to them. Nothing may be lost, and both end in use again.
+
+# two_rails [SETTING...]: starts traffic on both. The debug kernel needs slower heartbeats.
+two_rails() {
+	local heartbeat=500
+
+	[ "$LAB_KERNEL" != debug ] || heartbeat=1500
+	on_both "start rails=\${LAB_PROVIDER}0,\${LAB_PROVIDER}1 heartbeat_ms=$heartbeat $*"
+	on a 'traffic_start 192.0.2.2 --size 128K; both_rails_carry'
+}
+
+# Each rail is cut in turn, so the one that carries the ordered stream is among them.
+a_rail_goes_silent() {
+	local rail
+
+	two_rails
+	for rail in 0 1; do
+		on_both "cut_rail $rail"
+		on a "links_carry \${LAB_PROVIDER}$((1 - rail))"
+		on_both "mend_rail $rail"
+		on a both_rails_carry
+	done
+	on a 'traffic_end ".failovers >= 2"
+		cfg stats --json | holds ".totals.messages_replayed > 0"'
+}
+vm_test a_rail_goes_silent '*'
+
+a_link_goes_down() {
+	two_rails
+	guest_monitor a 'set_link nic0 off'
+	on a 'links_carry rxe1'
+	guest_monitor a 'set_link nic0 on'
+	on a both_rails_carry
+	on b 'ip link set eth1 down'
+	on a 'links_carry rxe0'
+	on b 'ip link set eth1 up'
+	on a 'both_rails_carry; traffic_end ".failovers >= 2"'
+}
+vm_test a_link_goes_down 6.1/rxe 6.12/rxe 7.3/rxe
+
+a_device_is_deleted_and_added_again() {
+	two_rails
+	on a 'rdma link delete rxe0; links_carry rxe1; rail_device 0; both_rails_carry'
+	on b 'rdma link delete rxe1'
+	on a 'links_carry rxe0'
+	on b 'rail_device 1'
+	on a 'both_rails_carry; traffic_end ".failovers >= 2"'
+}
+vm_test a_device_is_deleted_and_added_again 6.12/rxe debug/rxe
+
+an_address_moves_to_another_gid_index() {
+	two_rails
+	on a 'index=$(cfg conns --json | jq ".conns[0].links[] | select(.rail == 0).gid_index")
+		ip address delete 192.0.2.1/24 dev eth0
+		links_carry rxe1
+		# If anything still held the GID, its slot could not be used again.
+		ip address add 2001:db8:9::1/64 dev eth0 nodad
+		await devices "any(.ports[].gids[]; .gid == \"2001:db8:9::1\" and .index == $index)"
+		ip address add 192.0.2.1/24 dev eth0
+		both_rails_carry
+		cfg conns --json | holds "any(.conns[0].links[]; .address == \"192.0.2.1\" and .gid_index != $index)"'
+
+	# The server's address changes, so the client can learn it only from the other rail.
+	on b 'ip address delete 198.51.100.2/24 dev eth1; ip address add 198.51.100.22/24 dev eth1'
+	on a 'await conns "any(.conns[0].links[]; .peer == \"198.51.100.22:7471\")"
+		both_rails_carry; traffic_end ".failovers >= 1"'
+	on_both 'restore_rail 0; restore_rail 1'
+}
+vm_test an_address_moves_to_another_gid_index 6.12/rxe
+
+both_rails_are_cut_for_ten_seconds() {
+	two_rails
+	on_both 'cut_rail 0; cut_rail 1; sleep 10; await conns ".conns[0].state == \"down\""
+		mend_rail 0; mend_rail 1'
+	on a 'both_rails_carry; traffic_end ".max_stall_ms >= 9000"'
+}
+vm_test both_rails_are_cut_for_ten_seconds 6.12/rxe
+
+packets_are_lost_and_reordered() {
+	two_rails
+	on_both 'for rail in 0 1; do
+			tc qdisc replace dev "eth$rail" root netem limit 10000 loss 1% delay 1ms reorder 99%
+		done'
+	on a 'sleep 10; both_rails_carry; [ "$(device_counter rxe0 out_of_seq_request)" -gt 0 ]'
+	on_both 'mend_rail 0; mend_rail 1'
+	on a 'both_rails_carry; traffic_end true'
+}
+vm_test packets_are_lost_and_reordered 6.12/rxe
+
+# Rail 0 is a bond of two VLANs on its wire, and loses the member that is active.
+a_bond_fails_over() {
+	on_both 'rdma link delete rxe0; ip address flush dev eth0 scope global
+		ip link add bond7 type bond mode active-backup miimon 100
+		for id in 10 11; do
+			ip link add link eth0 name "member$id" type vlan id "$id"
+			ip link set "member$id" master bond7
+		done
+		ip link set bond7 mtu 4200 up; rail_addresses 0 bond7; rail_device 0 bond7'
+	two_rails
+	on_both 'equal "$(cat /sys/class/net/bond7/bonding/active_slave)" member10
+		ip link set member10 down'
+	on a 'both_rails_carry; equal "$(cat /sys/class/net/bond7/bonding/active_slave)" member11
+		traffic_end true'
+	on_both 'rdma link delete rxe0
+		for netdev in bond7 member10 member11; do ip link delete "$netdev"; done
+		rail_device 0; restore_rail 0'
+}
+vm_test a_bond_fails_over 6.12/rxe
+
+a_late_or_renamed_device_is_picked_up() {
+	on a 'start rails=rxe0,spare; contains "$(dmesg | tail -n 3)" "waiting, because no device matches"'
+	on b 'start rails=rxe0,rxe1'
+	on a 'traffic_start 192.0.2.2 --size 64K; links_carry rxe0
+		await conns ".conns[0].problem // \"\" | contains(\"rail 1: no device matches\")"
+		rdma dev set rxe1 name spare
+		links_carry rxe0 spare
+		await conns ".conns[0].problem == null"
+		traffic_end ".failovers == 0"
+		rdma dev set spare name rxe1'
+}
+vm_test a_late_or_renamed_device_is_picked_up 6.12/rxe
+
+ports_in_one_subnet_keep_to_their_wires() {
+	on_both 'ip address flush dev eth1 scope global; ip address add "192.0.2.1$LAB_HOST/24" dev eth1
+		sysctl -q net.ipv4.conf.all.arp_ignore=1 net.ipv4.conf.all.arp_announce=2'
+	two_rails
+	on a 'cfg conns --json | holds "[.conns[0].links[] | .address + \" \" + .peer] | sort ==
+			[\"192.0.2.1 192.0.2.2:7471\", \"192.0.2.11 192.0.2.12:7471\"]"
+		traffic_end true'
+	on_both 'restore_rail 1; sysctl -q net.ipv4.conf.all.arp_{ignore,announce}=0'
+}
+vm_test ports_in_one_subnet_keep_to_their_wires 6.12/rxe 7.3/rxe
+
+only_shared_fabrics_are_joined() {
+	on a 'start rails=rxe0/1/1,rxe1/1/2'
+	on b 'start rails=rxe0/1/3,rxe1/1/4'
+	on a 'exits 1 "the rails of this host are on 1, 2, and those of the peer on 3, 4" cfg ping 192.0.2.2'
+	on b 'cfg set rails=rxe0/1/3,rxe1/1/2'
+	on a 'traffic_start 192.0.2.2 --size 64K; links_carry rxe1'
+	on b 'cfg set rails=rxe0/1/1,rxe1/1/2'
+	on a 'both_rails_carry; cfg set rails=rxe0/1/1; links_carry rxe0; traffic_end ".failovers == 0"'
+}
+vm_test only_shared_fabrics_are_joined 6.12/rxe debug/rxe
+
+each_policy_spreads_its_own_way() {
+	two_rails
+	on a 'for policy in round-robin nearest least-loaded; do
+			cfg set "rail_policy=$policy"
+			both_rails_carry
+		done
+		cfg set rail_policy=first-fit
+		links_carry_only rxe0
+		cfg conns --json | holds "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"'
+	on_both 'cut_rail 0'
+	on a 'links_carry rxe1'
+	on_both 'mend_rail 0'
+	on a 'await conns "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"
+		links_carry_only rxe0; traffic_end true'
+}
+vm_test each_policy_spreads_its_own_way 6.12/rxe
+
+# At depth 1 only one message is in flight, so bytes on both links are stripes of the same ones.
+large_data_is_striped() {
+	on_both 'start rails=rxe0,rxe1'
+	on a 'cfg bench 192.0.2.2 --test bandwidth --size 8M --depth 1 --seconds 3600 >/dev/null &'
+	on b 'await conns "[.conns[].links[].bytes_fetched] | length == 2 and
+		min > 0 and any(.[]; . % 8388608 != 0) and add > 16777216 and max < 3 * min"'
+}
+vm_test large_data_is_striped 6.12/rxe
+
+a_dead_first_address_does_not_matter() {
+	on_both 'start; cut_rail 0'
+	on a 'verify_passes true 192.0.2.2 198.51.100.2 --count 20 --size 16K'
+	on_both 'mend_rail 0'
+}
+vm_test a_dead_first_address_does_not_matter 6.12/rxe debug/siw
+
+a_move_that_fails_leaves_traffic_where_it_is() {
+	on_both 'start; cut_rail 1'
+	on a 'cfg set device=rxe0; traffic_start 192.0.2.2 198.51.100.2 --size 16K
+		exits 1 "stays on its old link: cannot link to" cfg set device=rxe1
+		cfg conns --json | holds ".conns[0] | .problem != null and
+			[.links[] | .device, .stale] == [\"rxe0\", true]"
+		await stats ".totals.messages_received > $(counter messages_received)"'
+	on_both 'mend_rail 1'
+	on a 'links_carry rxe1; traffic_end ".failovers == 0"'
+}
+vm_test a_move_that_fails_leaves_traffic_where_it_is 6.12/rxe
+
+the_loss_timeout_ends_a_conn() {
+	two_rails loss_timeout_ms=2000
+	on_both 'cut_rail 0; cut_rail 1'
+	on a 'traffic_result | holds "(.error | startswith(\"no link for 2000 ms\")) and
+		.submitted == (.done | add)"'
+	on b 'await conns ".conns == []"'
+	on_both 'mend_rail 0; mend_rail 1'
+}
+vm_test the_loss_timeout_ends_a_conn 6.12/rxe
+
+# The server holds what it gets, so at the reboot some messages are with it and some wait here.
+a_peer_reboots() {
+	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500 loss_timeout_ms=never'
+	on a 'traffic_start 192.0.2.2 --size 8K --hold 600; await stats ".totals.window_waits > 0"'
+	guest_stop b
+	boot_guests b
+	on b 'start rails=rxe0,rxe1'
+	on a 'traffic_result | holds "(.error | contains(\"the peer has restarted\")) and
+		.submitted == (.done | add) and .done.in_doubt > 0 and .done.unsent > 0 and
+		.done.ok + .done.in_doubt == $(counter messages_sent)"
+		verify_passes true 192.0.2.2 --count 20 --size 8K'
+}
+vm_test a_peer_reboots 6.12/rxe
+
+# SOAK_FAULTS=1000 makes this the long soak.
+forced_faults_lose_nothing() {
+	local faults=${SOAK_FAULTS:-60} seed=${SOAK_SEED:-1} total=0 a b
+
+	on_both 'start rails="${LAB_PROVIDER}0,${LAB_PROVIDER}1" log_level=error'
+	on_both "force_faults $seed 12 150 80"
+	on a "traffic_start 192.0.2.2 --size 128K --seed $seed"
+	while [ "$total" -lt "$faults" ]; do
+		a=$(on a '[ ! -e /tmp/traffic.over ] || fail "$(traffic_result)"; sleep 3; forced_faults')
+		b=$(on b forced_faults)
+		total=$((${a// /+} + ${b// /+}))
+	done
+	on_both 'force_faults 0 0 0 0'
+	on a 'both_rails_carry; traffic_end ".failovers > 0"'
+	note "faults in handshake, send and bulk: $a on a, $b on b; $(on a 'jq .sent /tmp/traffic.json') messages"
+	on_both 'equal "$(counter protocol_errors) $(counter rnr_errors)" "0 0"'
+}
+vm_test forced_faults_lose_nothing 'debug/*'

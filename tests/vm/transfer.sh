@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# Messages between two hosts.
+
+# verify's first messages have every size at which the transport changes its ways, and the largest.
+every_size_arrives_both_ways() {
+	on_both start
+	on a 'verify_passes ".sent == 40 and .largest == 67108864 and .failovers == 0" \
+			192.0.2.2 --count 20 --size 64M --seed 1
+		verify_passes ".sent == 600" "[2001:db8::2]:7471" --count 300 --size 300K --seed 2'
+	# Only small data is copied: the rest went by READ, from memory that was registered for it.
+	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > 67108864 and
+		.inline_bytes_sent <= 4096 * .messages_sent and .rnr_errors + .protocol_errors == 0"'
+}
+vm_test every_size_arrives_both_ways '*'
+
+small_messages_share_sends() {
+	on_both start
+	on a 'cfg ping 192.0.2.2 --json --count 20 | holds ".delivered == 20 and .rtt_us > 0"
+		cfg bench 192.0.2.2 --json --test rate --count 20000 | holds ".delivered == 20000"
+		cfg stats --json | holds ".totals | .frames_sent * 10 < .messages_sent"
+		cfg bench 192.0.2.2 --json --test bandwidth --count 4 | holds ".bytes == 4194304"'
+}
+vm_test small_messages_share_sends '*'
+
+a_receiver_that_holds_everything_only_slows_the_sender() {
+	local early late
+
+	on_both start
+	on a 'traffic_start 192.0.2.2 --hold 10 --size 4K --count 1500
+		await stats ".totals | .window_waits > 0"'
+	on b 'await stats ".totals.messages_received >= 64"; sleep 1'
+	early=$(on b 'awk "/^(SUnreclaim|VmallocUsed)/ { sum += \$2 } END { print sum }" /proc/meminfo')
+	on b 'sleep 3; cfg stats --json | holds ".totals | .messages_received <= 512"'
+	late=$(on b 'awk "/^(SUnreclaim|VmallocUsed)/ { sum += \$2 } END { print sum }" /proc/meminfo')
+	on b 'equal "$(counter messages_released)" 0'
+	on a 'traffic_result | holds "$CLEAN and .sent == 3000 and .failovers == 0"'
+
+	note "the holder's kernel memory went from $early KiB to $late KiB"
+	[ "$((late - early))" -lt 1024 ] || fail "its memory grew"
+	on_both 'equal "$(counter rnr_errors)" 0
+		equal "$(device_counter rxe0 rcvd_rnr_err) $(device_counter rxe0 send_rnr_err)" "0 0"'
+}
+vm_test a_receiver_that_holds_everything_only_slows_the_sender 6.12/rxe
+
+# The same where a SEND with no receive would end the connection.
+holding_is_safe_on_the_debug_kernel() {
+	on_both start
+	on a 'verify_passes ".failovers == 0" 192.0.2.2 --hold 10 --size 4K --count 700
+		cfg stats --json | holds ".totals | .window_waits > 0 and .rnr_errors == 0"'
+}
+vm_test holding_is_safe_on_the_debug_kernel debug/siw
+
+a_device_can_go_under_traffic() {
+	on_both start
+	on b 'cfg serve 192.0.2.2:7500'
+	on a 'traffic_start 192.0.2.2:7500 --size 256K; links_carry "${LAB_PROVIDER}0"'
+
+	# A listener that is bound to the device must let go of it, and find it again.
+	on b 'rdma link delete "${LAB_PROVIDER}0"; await conns ".conns[0].state == \"down\""; rail_device 0'
+	on a 'links_carry "${LAB_PROVIDER}0"
+		rdma link delete "${LAB_PROVIDER}0"
+		await conns ".conns[0].state == \"down\""'
+	# Unloading with a conn that is down, and messages outstanding.
+	on_both clean_up
+	on a 'rail_device 0'
+}
+vm_test a_device_can_go_under_traffic '*'
+
+failures_to_connect_say_why() {
+	on_both start
+	on a 'exits 1 "nothing is listening there" cfg ping 192.0.2.2:7999 --timeout 3
+		exits 1 "192.0.2.77" cfg ping 192.0.2.77 --timeout 1'
+	on b 'exits 1 "listening on port 7471 already" cfg serve
+		exits 2 "no RDMA device of this host has that address" cfg serve 203.0.113.9:7500
+		exits 1 "no responder has that address" cfg serve --stop :7500'
+	on a 'traffic_start 192.0.2.2 --size 4K'
+	on b 'cfg serve --stop'
+	on a 'traffic_result | holds ".result == \"fail\" and .error == \"closed by the peer\""'
+}
+vm_test failures_to_connect_say_why 6.12/rxe debug/siw
+
+an_mtu_black_hole_is_found_in_the_handshake() {
+	on_both start
+	# Like a switch with a small MTU: IP packets of 4096 bytes or more vanish.
+	on b 'tc qdisc add dev eth0 ingress
+		tc filter add dev eth0 ingress protocol ip u32 match u16 0x1000 0x1000 at 2 action drop'
+	on a 'exits 1 "the MTU" cfg ping 192.0.2.2 --timeout 4; equal "$(counter links_made)" 0'
+	on b 'tc qdisc delete dev eth0 ingress'
+}
+vm_test an_mtu_black_hole_is_found_in_the_handshake 6.12/rxe
+
+a_stock_program_is_refused() {
+	on_both start
+	on a 'exits 255 "RDMA_CM_EVENT_REJECTED" rping -c -a 192.0.2.2 -p 7471 -C 1
+		verify_passes true 192.0.2.2 --count 20 --size 4K'
+	on b 'equal "$(counter requests_refused)" 1'
+}
+vm_test a_stock_program_is_refused 6.12/rxe
+
+tracepoints_follow_a_message() {
+	on_both start
+	on a 'cd /sys/kernel/tracing; echo >trace; echo 1 >events/rdmaxport/enable
+		verify_passes true 192.0.2.2 --count 12 --size 8K
+		for event in "conn_state: .*state=up" "link_state: .*state=dead" "send: .*head=4096 data=4096" \
+			receive: "done: .*status=0" frame_in: frame_out: pull: grant:; do
+			grep -q "rdmaxport_$event" trace || fail "no $event in the trace"
+		done
+		echo 0 >events/rdmaxport/enable'
+}
+vm_test tracepoints_follow_a_message 6.12/rxe
