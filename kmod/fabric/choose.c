@@ -265,7 +265,8 @@ static int explain(const struct rdx_survey *survey, const struct rdx_wish *wish,
 	why->text[0] = '\0';
 	if (stop > FILTER_PORT) {
 		err = explain_port(wish, stop, port, why);
-		list_sources(survey, port, why);
+		if (stop != FILTER_LINK)
+			list_sources(survey, port, why);
 		return err;
 	}
 

@@ -7,6 +7,7 @@
  * References: the transport's, until it is reaped and every rx is released; the
  * consumer's, until close; and each lane's.
  */
+#include <linux/jhash.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
@@ -75,8 +76,7 @@ void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int 
 		tell_consumer(conn);
 }
 
-/* Returns true if the words are new. */
-static __printf(2, 0) bool set_problem(struct rdmaxport_conn *conn, const char *format,
+static __printf(2, 0) void set_problem(struct rdmaxport_conn *conn, const char *format,
 				       va_list args)
 {
 	struct rdx_why problem;
@@ -84,12 +84,22 @@ static __printf(2, 0) bool set_problem(struct rdmaxport_conn *conn, const char *
 
 	lockdep_assert_held(&conn->lock);
 	vsnprintf(problem.text, sizeof(problem.text), format, args);
-	if (!strcmp(problem.text, conn->problem.text))
-		return false;
-
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	strscpy_pad(conn->problem.text, problem.text, sizeof(conn->problem.text));
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+}
+
+/* Rails that are down fail by turns, so more than the last problem is remembered. */
+static bool is_news(struct rdmaxport_conn *conn)
+{
+	u32 hash = jhash(conn->problem.text, strlen(conn->problem.text), 0) | 1;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(conn->logged); i++)
+		if (conn->logged[i] == hash)
+			return false;
+	memmove(conn->logged + 1, conn->logged, sizeof(conn->logged) - sizeof(hash));
+	conn->logged[0] = hash;
 	return true;
 }
 
@@ -102,9 +112,10 @@ void rdx_conn_problem(struct rdmaxport_conn *conn, const char *format, ...)
 		return;
 
 	va_start(args, format);
-	if (set_problem(conn, format, args))
-		rdx_conn_log(conn, WARN, "%s", conn->problem.text);
+	set_problem(conn, format, args);
 	va_end(args);
+	if (is_news(conn))
+		rdx_conn_log(conn, WARN, "%s", conn->problem.text);
 }
 
 void rdx_conn_all_well(struct rdmaxport_conn *conn)
@@ -114,6 +125,7 @@ void rdx_conn_all_well(struct rdmaxport_conn *conn)
 	if (conn->state != RDMAXPORT_UP)
 		return;
 
+	memset(conn->logged, 0, sizeof(conn->logged));
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	memset(&conn->problem, 0, sizeof(conn->problem));
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);

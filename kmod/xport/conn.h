@@ -130,6 +130,7 @@ struct rdmaxport_conn {
 	struct rdx_settings *settings;
 	struct rdx_advert advert;
 	struct rdx_place places[RDX_MAX_RAILS];
+	u32 logged[RDX_MAX_RAILS];	/* hashes of the problems since all was last well */
 	u64 generation;
 	unsigned int lane_count;
 	unsigned int lanes_in_use;	/* those that the conn cannot be reaped before */

@@ -214,6 +214,21 @@ static void post_registration(struct rdx_lane *lane, struct rdx_read *read, u32 
 	lane->conn->counters.registrations++;
 }
 
+/*
+ * When packets are lost, Soft-RoCE can report success for a READ that it gave up half
+ * way, and only then break the queue pair. So there a READ counts once an empty one
+ * behind it has completed too.
+ */
+static void post_checked_read(struct rdx_lane *lane, struct rdx_read *read)
+{
+	if (lane->link.device->ops.driver_id != RDMA_DRIVER_RXE)
+		return rdx_link_post(&lane->link, &read->wr.wr, RDX_TAG_READ);
+
+	read->witness = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_READ };
+	rdx_link_post(&lane->link, &read->wr.wr, RDX_TAG_NONE);
+	rdx_link_post(&lane->link, &read->witness.wr, RDX_TAG_READ);
+}
+
 static bool post_read(struct rdx_lane *lane, struct rdx_read *read, struct rdx_offer *offer)
 {
 	struct rdx_pull *pull = offer->pull;
@@ -243,7 +258,7 @@ static bool post_read(struct rdx_lane *lane, struct rdx_read *read, struct rdx_o
 		.remote_addr = offer->address,
 		.rkey = offer->key,
 	};
-	rdx_link_post(&lane->link, &read->wr.wr, RDX_TAG_READ);
+	post_checked_read(lane, read);
 
 	offer->address += piece->length;
 	offer->position += piece->length;

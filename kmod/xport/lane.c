@@ -12,8 +12,8 @@ static const struct rdx_link_shape shape = {
 	.buffer_size = SZ_16K,
 	.send_buffers = 32,
 	.receive_buffers = 32,
-	/* A grant takes REG_MR and LOCAL_INV; a read, those and the READ. */
-	.other_requests = 5 * RDX_BULK_DEPTH,
+	/* A grant takes REG_MR and LOCAL_INV; a read, those and up to two READs. */
+	.other_requests = 6 * RDX_BULK_DEPTH,
 	.reads = RDX_BULK_DEPTH,
 	.remote_access = IB_ACCESS_REMOTE_READ,
 };

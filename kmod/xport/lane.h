@@ -63,6 +63,7 @@ struct rdx_read {
 	bool key_is_valid;	/* from the last use, and must be invalidated first */
 	struct ib_send_wr invalidate;
 	struct ib_rdma_wr wr;
+	struct ib_rdma_wr witness;
 	struct ib_sge sge;
 };
 

@@ -56,11 +56,11 @@ digest() {
 	sha256sum | cut -c 1-12
 }
 
-# The host gets an emulator and a bootstrapper: no kernel and no daemon.
+# The host gets a bootstrapper and its keys: no kernel and no daemon.
 host_prepare() {
 	local package missing=()
 
-	for package in qemu-system-x86 mmdebstrap debian-archive-keyring; do
+	for package in mmdebstrap debian-archive-keyring; do
 		dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
 			missing+=("$package")
 	done
@@ -72,6 +72,4 @@ host_prepare() {
 			apt-get install -y --no-install-recommends "${missing[@]}" ||
 			die "cannot install ${missing[*]}"
 	fi
-	[[ $(qemu-system-x86_64 -netdev help) = *dgram* ]] ||
-		die "QEMU 7.2 or later is needed, as in Debian 12 or Ubuntu 24.04"
 }

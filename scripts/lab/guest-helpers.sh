@@ -20,10 +20,15 @@ rail_device() {
 	rdma link add "$LAB_PROVIDER$1" type "$LAB_PROVIDER" netdev "${2:-eth$1}"
 }
 
-# Soft-RoCE answers a READ in one burst, which a short queue would drop.
+# plain_queue RAIL: Soft-RoCE takes a packet that its own host drops as fatal to the queue pair,
+# also to the one that rdma_cm needs. So the queue is long, and is replaced only while idle.
+plain_queue() {
+	tc qdisc replace dev "eth$1" root pfifo
+}
+
 rail_up() {
 	ip link set "eth$1" mtu 4200 txqueuelen 10000 up
-	tc qdisc replace dev "eth$1" root pfifo
+	plain_queue "$1"
 	rail_addresses "$1"
 	rail_device "$1"
 }

@@ -41,6 +41,21 @@ initramfs() {
 	echo "$CACHE/$output"
 }
 
+# QEMU comes from the trixie root, whatever the host has. Version 7.2 now and then corrupts the
+# flags register of a busy guest, which then panics. It runs outside the root, without privilege.
+emulator_prepare() {
+	root_prepare trixie && root_install trixie trixie qemu-system-x86
+}
+
+emulator() {
+	local usr
+
+	usr=$(root_dir trixie)/usr
+	QEMU_MODULE_DIR=$usr/lib/x86_64-linux-gnu/qemu exec "$usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" \
+		--library-path "$usr/lib/x86_64-linux-gnu" "$usr/bin/qemu-system-x86_64" \
+		-L "$usr/share/qemu" -L "$usr/share/seabios" "$@"
+}
+
 # /dev/kvm can open where it cannot run a guest, so the CPU's flags decide.
 accelerator() {
 	if [ "${#GUEST_QEMU[@]}" = 0 ] && [ -w /dev/kvm ] && grep -q -w -E 'vmx|svm' /proc/cpuinfo; then
@@ -78,7 +93,7 @@ guest_launch() {
 			-device "virtio-net-pci,id=nic$rail,netdev=rail$rail,mac=02:00:00:00:0$rail:0$host,romfile=")
 	done
 
-	qemu-system-x86_64 "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "$memory" \
+	emulator "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "$memory" \
 		-machine q35 -nodefaults -no-reboot -display none -nic none -pidfile "$dir/pid" \
 		-serial "file:$dir/console" -serial "pipe:$dir/agent" -monitor "pipe:$dir/monitor" \
 		-virtfs "local,path=$dir/share,mount_tag=run,security_model=none" \
@@ -156,6 +171,7 @@ guest_monitor() {
 guests_start() {
 	local name
 
+	emulator_prepare || return
 	for name; do
 		guest_launch "$name" || return
 	done
@@ -192,4 +208,21 @@ capture_start() {
 
 capture_stop() {
 	guest_monitor a "object_del dump$1"
+}
+
+# cut_rails RAIL...: packets vanish in both directions, and neither guest is told.
+cut_rails() {
+	local socket
+
+	for socket in "${@/#/a.}" "${@/#/b.}"; do
+		mv "$RUN/$socket" "$RUN/$socket.cut"
+	done
+}
+
+mend_rails() {
+	local socket
+
+	for socket in "${@/#/a.}" "${@/#/b.}"; do
+		mv "$RUN/$socket.cut" "$RUN/$socket"
+	done
 }

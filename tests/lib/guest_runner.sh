@@ -36,14 +36,21 @@ tests_for() {
 	done | uniq | selected
 }
 
-expect_quiet_kernels() {
-	local guest
+# tolerate_warning PATTERN: for a driver's own, which a stock program has been seen to cause too.
+tolerate_warning() {
+	echo "/WARNING: .*$1/,/end trace/d" | tee "$RUN/a/tolerated" >"$RUN/b/tolerated"
+}
 
-	for guest in a b; do
-		if grep -a -m 1 -B 5 -A 70 -E "$SPLAT" "$RUN/$guest/console"; then
-			fail "the kernel of guest $guest complained"
-		fi
-	done
+# Prints a guest's first complaint, if it has one.
+complaint() {
+	touch "$RUN/$1/tolerated"
+	grep -a -m 1 -B 3 -A 60 -E "$SPLAT" <(sed -f "$RUN/$1/tolerated" "$RUN/$1/console")
+}
+
+expect_quiet_kernels() {
+	if complaint a >/dev/null || complaint b >/dev/null; then
+		fail "a kernel complained"
+	fi
 }
 
 boot_guests() {
@@ -59,8 +66,8 @@ show_guest_logs() {
 	local guest
 
 	for guest in a b; do
-		echo "--- the end of guest $guest's log"
-		tail -n 25 "$RUN/$guest/console"
+		echo "--- from guest $guest's log"
+		complaint "$guest" || tail -n 15 "$RUN/$guest/console"
 	done
 }
 

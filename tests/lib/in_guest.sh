@@ -10,10 +10,10 @@ cfg() {
 	rdmaxport-cfg "$@"
 }
 
-# start [SETTING...]: emulated guests can pause for seconds, so heartbeats are slow unless
+# start [SETTING...]: emulated guests can pause for seconds, so the timers are slow unless
 # the test is about them.
 start() {
-	load_product heartbeat_ms=3000 "$@"
+	load_product heartbeat_ms=3000 ack_timeout=20 "$@"
 	[ "$LAB_HOST" = 1 ] || cfg serve >/dev/null
 }
 
@@ -107,15 +107,6 @@ links_carry_only() {
 			.bytes_fetched > $(fetched_on "== \"$1\"") + 4194304)"
 	done
 	equal "$(fetched_on "!= \"$1\"")" "$others"
-}
-
-# cut_rail RAIL: drops all that this guest sends on it, and tells nobody.
-cut_rail() {
-	tc qdisc replace dev "eth$1" root netem loss 100%
-}
-
-mend_rail() {
-	tc qdisc replace dev "eth$1" root pfifo
 }
 
 restore_rail() {

@@ -6,7 +6,7 @@
 run_suites() {
 	local results
 
-	results=$(on a "load_product heartbeat_ms=3000 log_level=error
+	results=$(on a "load_product heartbeat_ms=3000 ack_timeout=20 log_level=error
 		insmod \$LAB_PRODUCT/modules/$1.ko
 		cat /sys/kernel/debug/kunit/*/results
 		rmmod $1")

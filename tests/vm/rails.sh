@@ -17,9 +17,9 @@ a_rail_goes_silent() {
 
 	two_rails
 	for rail in 0 1; do
-		on_both "cut_rail $rail"
+		cut_rails "$rail"
 		on a "links_carry \${LAB_PROVIDER}$((1 - rail))"
-		on_both "mend_rail $rail"
+		mend_rails "$rail"
 		on a both_rails_carry
 	done
 	on a 'traffic_end ".failovers >= 2"
@@ -27,18 +27,24 @@ a_rail_goes_silent() {
 }
 vm_test a_rail_goes_silent '*'
 
-a_link_goes_down() {
+a_cable_is_pulled() {
 	two_rails
 	guest_monitor a 'set_link nic0 off'
 	on a 'links_carry rxe1'
 	guest_monitor a 'set_link nic0 on'
-	on a both_rails_carry
+	on a 'both_rails_carry; traffic_end ".failovers >= 1"'
+}
+vm_test a_cable_is_pulled 6.12/rxe
+
+# Not on 6.12: there this kills rdma_cm's own queue pair, and stock rping cannot connect again either.
+a_netdev_is_taken_down() {
+	two_rails
 	on b 'ip link set eth1 down'
 	on a 'links_carry rxe0'
 	on b 'ip link set eth1 up'
-	on a 'both_rails_carry; traffic_end ".failovers >= 2"'
+	on a 'both_rails_carry; traffic_end ".failovers >= 1"'
 }
-vm_test a_link_goes_down 6.1/rxe 6.12/rxe 7.3/rxe
+vm_test a_netdev_is_taken_down 6.1/rxe 7.3/rxe
 
 a_device_is_deleted_and_added_again() {
 	two_rails
@@ -72,20 +78,26 @@ vm_test an_address_moves_to_another_gid_index 6.12/rxe
 
 both_rails_are_cut_for_ten_seconds() {
 	two_rails
-	on_both 'cut_rail 0; cut_rail 1; sleep 10; await conns ".conns[0].state == \"down\""
-		mend_rail 0; mend_rail 1'
+	cut_rails 0 1
+	on_both 'sleep 10; await conns ".conns[0].state == \"down\""'
+	mend_rails 0 1
 	on a 'both_rails_carry; traffic_end ".max_stall_ms >= 9000"'
 }
 vm_test both_rails_are_cut_for_ten_seconds 6.12/rxe
 
 packets_are_lost_and_reordered() {
-	two_rails
+	on_both 'for rail in 0 1; do tc qdisc replace dev "eth$rail" root netem limit 10000; done'
+	tolerate_warning 'rxe_comp.c.* rxe_completer'
+	two_rails ack_timeout=15
 	on_both 'for rail in 0 1; do
-			tc qdisc replace dev "eth$rail" root netem limit 10000 loss 1% delay 1ms reorder 99%
+			tc qdisc change dev "eth$rail" root netem limit 10000 loss 1% delay 1ms reorder 99%
 		done'
-	on a 'sleep 10; both_rails_carry; [ "$(device_counter rxe0 out_of_seq_request)" -gt 0 ]'
-	on_both 'mend_rail 0; mend_rail 1'
+	on a 'before=$(device_counter rxe0 out_of_seq_request); sleep 10
+		await stats ".totals.rdma_bytes_fetched > $(counter rdma_bytes_fetched) + 1048576"
+		[ "$(device_counter rxe0 out_of_seq_request)" -gt "$before" ]'
+	on_both 'for rail in 0 1; do tc qdisc change dev "eth$rail" root netem limit 10000 delay 0; done'
 	on a 'both_rails_carry; traffic_end true'
+	on_both 'clean_up; plain_queue 0; plain_queue 1'
 }
 vm_test packets_are_lost_and_reordered 6.12/rxe
 
@@ -153,9 +165,9 @@ each_policy_spreads_its_own_way() {
 		cfg set rail_policy=first-fit
 		links_carry_only rxe0
 		cfg conns --json | holds "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"'
-	on_both 'cut_rail 0'
+	cut_rails 0
 	on a 'links_carry rxe1'
-	on_both 'mend_rail 0'
+	mend_rails 0
 	on a 'await conns "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"
 		links_carry_only rxe0; traffic_end true'
 }
@@ -171,31 +183,33 @@ large_data_is_striped() {
 vm_test large_data_is_striped 6.12/rxe
 
 a_dead_first_address_does_not_matter() {
-	on_both 'start; cut_rail 0'
+	on_both start
+	cut_rails 0
 	on a 'verify_passes true 192.0.2.2 198.51.100.2 --count 20 --size 16K'
-	on_both 'mend_rail 0'
+	mend_rails 0
 }
 vm_test a_dead_first_address_does_not_matter 6.12/rxe debug/siw
 
 a_move_that_fails_leaves_traffic_where_it_is() {
-	on_both 'start; cut_rail 1'
+	on_both start
+	cut_rails 1
 	on a 'cfg set device=rxe0; traffic_start 192.0.2.2 198.51.100.2 --size 16K
 		exits 1 "stays on its old link: cannot link to" cfg set device=rxe1
 		cfg conns --json | holds ".conns[0] | .problem != null and
 			[.links[] | .device, .stale] == [\"rxe0\", true]"
 		await stats ".totals.messages_received > $(counter messages_received)"'
-	on_both 'mend_rail 1'
+	mend_rails 1
 	on a 'links_carry rxe1; traffic_end ".failovers == 0"'
 }
 vm_test a_move_that_fails_leaves_traffic_where_it_is 6.12/rxe
 
 the_loss_timeout_ends_a_conn() {
 	two_rails loss_timeout_ms=2000
-	on_both 'cut_rail 0; cut_rail 1'
+	cut_rails 0 1
 	on a 'traffic_result | holds "(.error | startswith(\"no link for 2000 ms\")) and
 		.submitted == (.done | add)"'
 	on b 'await conns ".conns == []"'
-	on_both 'mend_rail 0; mend_rail 1'
+	mend_rails 0 1
 }
 vm_test the_loss_timeout_ends_a_conn 6.12/rxe
 
