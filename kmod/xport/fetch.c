@@ -216,15 +216,17 @@ static void post_registration(struct rdx_lane *lane, struct rdx_read *read, u32 
 
 /*
  * When packets are lost, Soft-RoCE can report success for a READ that it gave up half
- * way, and only then break the queue pair. So there a READ counts once an empty one
- * behind it has completed too.
+ * way, and only then break the queue pair. So there a READ counts once another, of its
+ * first byte, has completed behind it. An empty one would upset rxe's retransmission.
  */
 static void post_checked_read(struct rdx_lane *lane, struct rdx_read *read)
 {
 	if (lane->link.device->ops.driver_id != RDMA_DRIVER_RXE)
 		return rdx_link_post(&lane->link, &read->wr.wr, RDX_TAG_READ);
 
-	read->witness = (struct ib_rdma_wr){ .wr.opcode = IB_WR_RDMA_READ };
+	read->witness_sge = (struct ib_sge){ read->sge.addr, 1, read->sge.lkey };
+	read->witness = read->wr;
+	read->witness.wr.sg_list = &read->witness_sge;
 	rdx_link_post(&lane->link, &read->wr.wr, RDX_TAG_NONE);
 	rdx_link_post(&lane->link, &read->witness.wr, RDX_TAG_READ);
 }

@@ -63,8 +63,9 @@ struct rdx_read {
 	bool key_is_valid;	/* from the last use, and must be invalidated first */
 	struct ib_send_wr invalidate;
 	struct ib_rdma_wr wr;
-	struct ib_rdma_wr witness;
 	struct ib_sge sge;
+	struct ib_rdma_wr witness;
+	struct ib_sge witness_sge;
 };
 
 /* A link keeps order, so each of these is a ring, with counters that only rise. */

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Guests a and b, joined by two rails. A rail is a pair of Unix sockets and the
+# Guests a and b, joined by two rails and a spare. A rail is a pair of Unix sockets and the
 # guests have no other network, so nothing that they send can leave this machine.
 
 GUEST_TIMEOUT=300
@@ -79,7 +79,7 @@ guest_launch() {
 	[ "$name" = a ] || host=2 other=a
 	[ "$LAB_KERNEL" != debug ] || memory=2048
 	initrd=$(initramfs "$LAB_KERNEL") || return
-	rm -rf "$dir" "$RUN/$name".[01]
+	rm -rf "$dir" "$RUN/$name".[012]*
 	mkdir -p "$dir/share"
 	mkfifo "$dir/agent.in" "$dir/agent.out" "$dir/monitor.in" "$dir/monitor.out"
 
@@ -88,7 +88,7 @@ guest_launch() {
 		path=${share#* }
 		qemu+=(-virtfs "local,path=${path//,/,,},mount_tag=${share%% *},security_model=none,readonly=on,multidevs=remap")
 	done
-	for rail in 0 1; do
+	for rail in 0 1 2; do
 		qemu+=(-netdev "dgram,id=rail$rail,local.type=unix,local.path=$RUN/$name.$rail,remote.type=unix,remote.path=$RUN/$other.$rail"
 			-device "virtio-net-pci,id=nic$rail,netdev=rail$rail,mac=02:00:00:00:0$rail:0$host,romfile=")
 	done

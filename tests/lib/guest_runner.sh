@@ -44,7 +44,7 @@ tolerate_warning() {
 # Prints a guest's first complaint, if it has one.
 complaint() {
 	touch "$RUN/$1/tolerated"
-	grep -a -m 1 -B 3 -A 60 -E "$SPLAT" <(sed -f "$RUN/$1/tolerated" "$RUN/$1/console")
+	grep -a -m 1 -B 3 -A 45 -E "$SPLAT" <(sed -f "$RUN/$1/tolerated" "$RUN/$1/console")
 }
 
 expect_quiet_kernels() {

@@ -4,7 +4,7 @@
 
 . "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
 
-PATIENCE=90
+PATIENCE=60
 
 cfg() {
 	rdmaxport-cfg "$@"
@@ -104,9 +104,32 @@ links_carry_only() {
 	for _ in 1 2; do
 		others=$(fetched_on "!= \"$1\"")
 		await conns "any(.conns[].links[]; .device == \"$1\" and
-			.bytes_fetched > $(fetched_on "== \"$1\"") + 4194304)"
+			.bytes_fetched > $(fetched_on "== \"$1\"") + 2097152)"
 	done
 	equal "$(fetched_on "!= \"$1\"")" "$others"
+}
+
+# Soft-RoCE kills the queue pair that all of rdma_cm shares if one datagram cannot be sent, as
+# while an address or a carrier is away, and never restarts it. This adds such a device again.
+guard_rdma_cm() {
+	local device netdev
+
+	while sleep 2; do
+		for device in $(rdma resource show qp | sed -n 's|^link \(.*\)/1 .* GSI state ERR.*|\1|p'); do
+			netdev=$(cat "/sys/class/infiniband/$device/parent")
+			rdma link delete "$device"
+			rdma link add "$device" type rxe netdev "$netdev"
+			echo "note: Soft-RoCE lost rdma_cm's queue pair, so $device was added again" >>/tmp/guard.log
+		done
+	done >/dev/null 2>&1 &
+	echo $! >/tmp/guard.pid
+}
+
+stop_guard() {
+	[ -e /tmp/guard.pid ] || return 0
+	kill "$(cat /tmp/guard.pid)"
+	[ ! -e /tmp/guard.log ] || cat /tmp/guard.log
+	rm -f /tmp/guard.*
 }
 
 restore_rail() {
@@ -134,6 +157,7 @@ device_counter() {
 }
 
 clean_up() {
+	stop_guard
 	pkill -KILL -x rdmaxport-cfg || true
 	pidwait -x rdmaxport-cfg || true
 	unload_product

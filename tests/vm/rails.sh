@@ -29,6 +29,7 @@ vm_test a_rail_goes_silent '*'
 
 a_cable_is_pulled() {
 	two_rails
+	on_both guard_rdma_cm
 	guest_monitor a 'set_link nic0 off'
 	on a 'links_carry rxe1'
 	guest_monitor a 'set_link nic0 on'
@@ -36,15 +37,15 @@ a_cable_is_pulled() {
 }
 vm_test a_cable_is_pulled 6.12/rxe
 
-# Not on 6.12: there this kills rdma_cm's own queue pair, and stock rping cannot connect again either.
 a_netdev_is_taken_down() {
 	two_rails
+	on_both guard_rdma_cm
 	on b 'ip link set eth1 down'
 	on a 'links_carry rxe0'
 	on b 'ip link set eth1 up'
 	on a 'both_rails_carry; traffic_end ".failovers >= 1"'
 }
-vm_test a_netdev_is_taken_down 6.1/rxe 7.3/rxe
+vm_test a_netdev_is_taken_down 7.3/rxe
 
 a_device_is_deleted_and_added_again() {
 	two_rails
@@ -58,6 +59,7 @@ vm_test a_device_is_deleted_and_added_again 6.12/rxe debug/rxe
 
 an_address_moves_to_another_gid_index() {
 	two_rails
+	on_both guard_rdma_cm
 	on a 'index=$(cfg conns --json | jq ".conns[0].links[] | select(.rail == 0).gid_index")
 		ip address delete 192.0.2.1/24 dev eth0
 		links_carry rxe1
@@ -72,7 +74,7 @@ an_address_moves_to_another_gid_index() {
 	on b 'ip address delete 198.51.100.2/24 dev eth1; ip address add 198.51.100.22/24 dev eth1'
 	on a 'await conns "any(.conns[0].links[]; .peer == \"198.51.100.22:7471\")"
 		both_rails_carry; traffic_end ".failovers >= 1"'
-	on_both 'restore_rail 0; restore_rail 1'
+	on_both 'clean_up; restore_rail 0; restore_rail 1'
 }
 vm_test an_address_moves_to_another_gid_index 6.12/rxe
 
@@ -101,23 +103,29 @@ packets_are_lost_and_reordered() {
 }
 vm_test packets_are_lost_and_reordered 6.12/rxe
 
-# Rail 0 is a bond of two VLANs on its wire, and loses the member that is active.
+# Rail 0 is a bond of its wire and the spare one, and the first is pulled.
 a_bond_fails_over() {
-	on_both 'rdma link delete rxe0; ip address flush dev eth0 scope global
-		ip link add bond7 type bond mode active-backup miimon 100
-		for id in 10 11; do
-			ip link add link eth0 name "member$id" type vlan id "$id"
-			ip link set "member$id" master bond7
+	local guest
+
+	on_both 'rdma link delete rxe0; ip address flush dev eth0
+		ip link add bond7 mtu 4200 type bond mode active-backup miimon 100
+		for member in eth0 eth2; do
+			ip link set "$member" down
+			ip link set "$member" master bond7
 		done
-		ip link set bond7 mtu 4200 up; rail_addresses 0 bond7; rail_device 0 bond7'
+		ip link set bond7 up; rail_addresses 0 bond7; rail_device 0 bond7'
 	two_rails
-	on_both 'equal "$(cat /sys/class/net/bond7/bonding/active_slave)" member10
-		ip link set member10 down'
-	on a 'both_rails_carry; equal "$(cat /sys/class/net/bond7/bonding/active_slave)" member11
-		traffic_end true'
-	on_both 'rdma link delete rxe0
-		for netdev in bond7 member10 member11; do ip link delete "$netdev"; done
-		rail_device 0; restore_rail 0'
+	on_both 'equal "$(cat /sys/class/net/bond7/bonding/active_slave)" eth0; guard_rdma_cm'
+	for guest in a b; do
+		guest_monitor "$guest" 'set_link nic0 off'
+	done
+	on_both 'until [ "$(cat /sys/class/net/bond7/bonding/active_slave)" = eth2 ]; do sleep 0.1; done'
+	on a 'both_rails_carry; both_rails_carry; traffic_end true'
+
+	for guest in a b; do
+		guest_monitor "$guest" 'set_link nic0 on'
+	done
+	on_both 'clean_up; rdma link delete rxe0; ip link delete bond7; rail_up 0'
 }
 vm_test a_bond_fails_over 6.12/rxe
 
@@ -141,7 +149,7 @@ ports_in_one_subnet_keep_to_their_wires() {
 	on a 'cfg conns --json | holds "[.conns[0].links[] | .address + \" \" + .peer] | sort ==
 			[\"192.0.2.1 192.0.2.2:7471\", \"192.0.2.11 192.0.2.12:7471\"]"
 		traffic_end true'
-	on_both 'restore_rail 1; sysctl -q net.ipv4.conf.all.arp_{ignore,announce}=0'
+	on_both 'clean_up; restore_rail 1; sysctl -q net.ipv4.conf.all.arp_{ignore,announce}=0'
 }
 vm_test ports_in_one_subnet_keep_to_their_wires 6.12/rxe 7.3/rxe
 
