@@ -74,7 +74,7 @@ bool module_is_loaded(void);
 int control_device(void);
 int diag_device(void);
 int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size);
-_Noreturn void die_of_request(int err, const struct rdmaxport_ioc_header *header);
+__attribute__((noreturn)) void die_of_request(int err, const struct rdmaxport_ioc_header *header);
 void copy_profile(char *to, const char *name);
 const char *existing_profile(const struct invocation *call);
 struct rows list_table(enum rdmaxport_table table, const char *profile, size_t row_size);
@@ -87,8 +87,8 @@ struct column {
 };
 
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
-__attribute__((format(printf, 2, 3))) _Noreturn void die(enum status status, const char *format,
-							 ...);
+__attribute__((format(printf, 2, 3), noreturn))
+void die(enum status status, const char *format, ...);
 void *must(void *allocated);
 json_object *new_object(void);
 json_object *new_array(void);

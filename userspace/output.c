@@ -152,11 +152,11 @@ void print_table(json_object *rows, const struct column *columns, size_t count)
 		struct libscols_line *line = must(scols_table_new_line(table, NULL));
 		json_object *object = json_object_array_get_idx(rows, row);
 
-		for (size_t i = 0; i < count; i++)
-			scols_line_refer_data(
-				line, i,
-				cell_text(json_object_object_get(object, columns[i].key),
-					  &columns[i]));
+		for (size_t i = 0; i < count; i++) {
+			json_object *value = json_object_object_get(object, columns[i].key);
+
+			scols_line_refer_data(line, i, cell_text(value, &columns[i]));
+		}
 	}
 	scols_print_table(table);
 	scols_unref_table(table);

@@ -2,7 +2,6 @@
 /* Numbers and addresses on the command line. */
 #include <ctype.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,8 +34,8 @@ uint64_t number_option(const struct invocation *call, enum option_id id, uint64_
 
 	if (text &&
 	    (!read_number(text, id == OPT_SIZE, &value) || value < least || value > greatest))
-		die(STATUS_REFUSED, "--%s is '%s', not a whole number from %" PRIu64 " to %" PRIu64,
-		    option_name(id), text, least, greatest);
+		die(STATUS_REFUSED, "--%s is '%s', not a whole number from %ju to %ju",
+		    option_name(id), text, (uintmax_t)least, (uintmax_t)greatest);
 	return value;
 }
 

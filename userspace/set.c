@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* set and reset. */
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,8 +100,8 @@ static void await_moves(const char *profile, json_object *stuck)
 		entry = append_object(stuck);
 		put_count(entry, "conn", conn->number);
 		put_text(entry, "problem", conn->problem);
-		complain("the settings have changed, but conn %" PRIu64 " with %s stays on its old link: %s",
-			 (uint64_t)conn->number, address_text(&conn->peer, peer),
+		complain("the settings have changed, but conn %llu with %s stays on its old link: %s",
+			 conn->number, address_text(&conn->peer, peer),
 			 conn->problem[0] ? conn->problem : "the peer has not made a new one");
 	}
 	free(conns.items);

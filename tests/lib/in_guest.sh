@@ -151,6 +151,11 @@ forced_faults() {
 	cat "$FAULTS"/{handshake,send,bulk}/injected | xargs
 }
 
+# In KiB.
+kernel_memory() {
+	awk '/^(SUnreclaim|VmallocUsed)/ { sum += $2 } END { print sum }' /proc/meminfo
+}
+
 # One of the device's own counters.
 device_counter() {
 	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"

@@ -2,7 +2,7 @@
 /* The ABI's sizes. This is compiled for 32 and for 64 bits, and with padding as an error. */
 #include "rdmaxport_diag.h"
 
-#define SIZE(name, bytes) _Static_assert(sizeof(struct rdmaxport_##name) == (bytes), #name)
+#define SIZE(name, bytes) static_assert(sizeof(struct rdmaxport_##name) == (bytes), #name)
 
 SIZE(ioc_header, 520);
 SIZE(ioc_address, 24);

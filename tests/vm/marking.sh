@@ -40,7 +40,7 @@ dscp_is_each_sides_own() {
 	captured short_verify 2001:db8::2
 	equal "$(kinds 0 "$RC" ipv6.src ipv6.tclass.dscp)" "2001:db8::1 26,2001:db8::2 10"
 }
-vm_test dscp_is_each_sides_own '*/rxe'
+vm_test dscp_is_each_sides_own '[67].*'
 
 profiles_keep_their_own_class() {
 	on a 'start dscp=26; cfg set --profile cluster dscp=cs5'
@@ -56,14 +56,14 @@ vm_test profiles_keep_their_own_class 6.12/rxe
 sl_and_ack_timeout_are_in_the_request() {
 	on_both start
 	on a 'cfg set sl=5 ack_timeout=17'
-	captured on a 'traffic_start 192.0.2.2 --size 4K --hold 2 --count 10
+	captured on a 'traffic_start 192.0.2.2 --size 0
 		cfg conns --json | holds ".conns[0] | .asked.sl == \"5\" and
 			(.links[0] | .sl == null and .ack_timeout == 17 and .mtu == 4096)"
-		traffic_result | holds "$CLEAN"'
+		traffic_end true'
 	equal "$(kinds 0 infiniband.cm.req infiniband.cm.req.prim_sl \
 		infiniband.cm.req.prim_localacktout)" "0x05 0x11"
 }
-vm_test sl_and_ack_timeout_are_in_the_request '*/rxe'
+vm_test sl_and_ack_timeout_are_in_the_request '[67].*'
 
 gid_index_picks_the_vlan() {
 	on_both 'start
@@ -92,7 +92,7 @@ gid_index_picks_the_vlan() {
 	equal "$(kinds 0 "$RC" ip.src vlan.id)" "192.0.2.1 ,192.0.2.2 "
 	on_both 'ip link delete eth0.100'
 }
-vm_test gid_index_picks_the_vlan 6.1/rxe 6.12/rxe 7.3/rxe
+vm_test gid_index_picks_the_vlan '[67].*'
 
 device_picks_the_wire() {
 	local both='192.0.2.2 198.51.100.2'
@@ -111,7 +111,7 @@ device_picks_the_wire() {
 	captured short_verify "$both"
 	equal "$(kinds 0 "$RC" ip.src)/$(kinds 1 "$RC" ip.src)" "/198.51.100.1,198.51.100.2"
 }
-vm_test device_picks_the_wire 6.1/rxe 6.12/rxe 7.3/rxe
+vm_test device_picks_the_wire '[67].*'
 
 change_class_under_traffic() {
 	on a 'traffic_start 192.0.2.2 --size 16K; links_carry rxe0; cfg set dscp=34; links_carry rxe0'

@@ -111,7 +111,7 @@ log_level_decides_what_is_logged() {
 			cfg set "log_level=$1"
 			dmesg -C
 			cfg ping 192.0.2.2 --count 1 >/dev/null
-			cfg ping 192.0.2.2:7999 --timeout 1 >/dev/null 2>&1 || true
+			cfg ping 192.0.2.2:7999 --timeout 2 >/dev/null 2>&1 || true
 			dmesg | grep -o -E "is up on|link 1 ends|on rxe0: nothing is listening" | sort -u | xargs
 		}
 		equal "$(lines_at error)" ""

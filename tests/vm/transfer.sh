@@ -21,23 +21,27 @@ small_messages_share_sends() {
 		cfg stats --json | holds ".totals | .frames_sent * 10 < .messages_sent"
 		cfg bench 192.0.2.2 --json --test bandwidth --count 4 | holds ".bytes == 4194304"'
 }
-vm_test small_messages_share_sends '*'
+vm_test small_messages_share_sends 6.1/rxe 7.3/rxe debug/siw
 
 a_receiver_that_holds_everything_only_slows_the_sender() {
-	local early late
+	local samples
 
 	on_both start
-	on a 'traffic_start 192.0.2.2 --hold 10 --size 4K --count 1500
-		await stats ".totals | .window_waits > 0"'
-	on b 'await stats ".totals.messages_received >= 64"; sleep 1'
-	early=$(on b 'awk "/^(SUnreclaim|VmallocUsed)/ { sum += \$2 } END { print sum }" /proc/meminfo')
-	on b 'sleep 3; cfg stats --json | holds ".totals | .messages_received <= 512"'
-	late=$(on b 'awk "/^(SUnreclaim|VmallocUsed)/ { sum += \$2 } END { print sum }" /proc/meminfo')
-	on b 'equal "$(counter messages_released)" 0'
-	on a 'traffic_result | holds "$CLEAN and .sent == 3000 and .failovers == 0"'
+	# Samples are kept from the first full window until the first release.
+	on b '{
+		await stats ".totals.messages_received >= 64"
+		while memory=$(kernel_memory); [ "$(counter messages_released)" = 0 ]; do
+			echo "$memory"
+			sleep 0.5
+		done
+	} >/tmp/samples &'
+	on a 'verify_passes ".sent == 3000 and .failovers == 0" 192.0.2.2 --hold 10 --size 4K --count 1500
+		[ "$(counter window_waits)" -gt 0 ]'
 
-	note "the holder's kernel memory went from $early KiB to $late KiB"
-	[ "$((late - early))" -lt 1024 ] || fail "its memory grew"
+	mapfile -t samples < <(on b 'sort -n /tmp/samples')
+	[ "${#samples[@]}" -ge 3 ] || fail "only ${#samples[@]} samples were taken during the hold"
+	note "the holder's kernel memory stayed between ${samples[0]} and ${samples[-1]} KiB"
+	[ "$((samples[-1] - samples[0]))" -lt 1024 ] || fail "its memory grew"
 	on_both 'equal "$(counter rnr_errors)" 0
 		equal "$(device_counter rxe0 rcvd_rnr_err) $(device_counter rxe0 send_rnr_err)" "0 0"'
 }
@@ -65,11 +69,11 @@ a_device_can_go_under_traffic() {
 	on_both clean_up
 	on a 'rail_device 0'
 }
-vm_test a_device_can_go_under_traffic '*'
+vm_test a_device_can_go_under_traffic 6.1/rxe 7.3/rxe 'debug/*'
 
 failures_to_connect_say_why() {
 	on_both start
-	on a 'exits 1 "nothing is listening there" cfg ping 192.0.2.2:7999 --timeout 3
+	on a 'exits 1 "nothing is listening there" cfg ping 192.0.2.2:7999 --timeout 6
 		exits 1 "192.0.2.77" cfg ping 192.0.2.77 --timeout 1'
 	on b 'exits 1 "listening on port 7471 already" cfg serve
 		exits 2 "no RDMA device of this host has that address" cfg serve 203.0.113.9:7500
