@@ -4,6 +4,11 @@
 
 SUBNETS=(192.0.2 198.51.100)
 
+# Starting a program takes an emulated debug kernel longer than most sleeps.
+sleep() {
+	read -r -t "$1" <>/run/never || true
+}
+
 # rail_address RAIL: this guest's IPv4 address on it.
 rail_address() {
 	echo "${SUBNETS[$1]}.$LAB_HOST"

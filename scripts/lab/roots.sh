@@ -4,7 +4,7 @@
 # compiled and the read-only file system of a guest.
 
 ROOT_PACKAGES=(
-	bsdutils busybox-static ca-certificates cpio gcc ibverbs-providers ibverbs-utils iproute2
+	busybox-static ca-certificates cpio gcc ibverbs-providers ibverbs-utils iproute2
 	iputils-ping jq kmod libc6-dev libibverbs-dev libjson-c-dev libkmod-dev
 	libsmartcols-dev make mount perftest pkgconf procps rdmacm-utils scdoc tiny-initramfs
 	xz-utils

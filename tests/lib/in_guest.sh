@@ -4,7 +4,9 @@
 
 . "$(dirname "${BASH_SOURCE[0]}")/assert.sh"
 
-PATIENCE=60
+# In seconds. Polling must leave the guest's one CPU to the traffic.
+PATIENCE=90 POLL=0.3
+[ -z "$LAB_BASE" ] || PATIENCE=240 POLL=2
 
 cfg() {
 	rdmaxport-cfg "$@"
@@ -31,7 +33,7 @@ await() {
 
 	until cfg "$1" --json | jq -e "$2" >/dev/null; do
 		[ "$SECONDS" -lt "$deadline" ] || cfg "$1" --json | holds "$2"
-		sleep 0.2
+		sleep "$POLL"
 	done
 }
 
@@ -148,7 +150,7 @@ force_faults() {
 }
 
 forced_faults() {
-	cat "$FAULTS"/{handshake,send,bulk}/injected | xargs
+	echo "$(<"$FAULTS/handshake/injected") $(<"$FAULTS/send/injected") $(<"$FAULTS/bulk/injected")"
 }
 
 # In KiB.

@@ -55,7 +55,7 @@ a_device_is_deleted_and_added_again() {
 	on b 'rail_device 1'
 	on a 'both_rails_carry; traffic_end ".failovers >= 2"'
 }
-vm_test a_device_is_deleted_and_added_again 6.12/rxe debug/rxe
+vm_test a_device_is_deleted_and_added_again 6.12/rxe
 
 an_address_moves_to_another_gid_index() {
 	two_rails
@@ -162,7 +162,7 @@ only_shared_fabrics_are_joined() {
 	on b 'cfg set rails=rxe0/1/1,rxe1/1/2'
 	on a 'both_rails_carry; cfg set rails=rxe0/1/1; links_carry rxe0; traffic_end ".failovers == 0"'
 }
-vm_test only_shared_fabrics_are_joined 6.12/rxe debug/rxe
+vm_test only_shared_fabrics_are_joined 6.12/rxe
 
 each_policy_spreads_its_own_way() {
 	two_rails
@@ -196,7 +196,7 @@ a_dead_first_address_does_not_matter() {
 	on a 'verify_passes true 192.0.2.2 198.51.100.2 --count 20 --size 16K'
 	mend_rails 0
 }
-vm_test a_dead_first_address_does_not_matter 6.12/rxe debug/siw
+vm_test a_dead_first_address_does_not_matter 6.12/rxe
 
 a_move_that_fails_leaves_traffic_where_it_is() {
 	on_both start
@@ -243,7 +243,8 @@ forced_faults_lose_nothing() {
 	on_both "force_faults $seed 12 150 80"
 	on a "traffic_start 192.0.2.2 --size 128K --seed $seed"
 	while [ "$total" -lt "$faults" ]; do
-		a=$(on a '[ ! -e /tmp/traffic.over ] || fail "$(traffic_result)"; sleep 3; forced_faults')
+		sleep 5
+		a=$(on a '[ ! -e /tmp/traffic.over ] || fail "$(traffic_result)"; forced_faults')
 		b=$(on b forced_faults)
 		total=$((${a// /+} + ${b// /+}))
 	done

@@ -44,8 +44,8 @@ iwarp_refuses_what_it_cannot_do() {
 		cfg set device=eth1 dscp=26
 		traffic_start 198.51.100.2 --size 16K
 		cfg conns --json | holds ".conns[0].links[0] | .transport == \"iwarp\" and .dscp == null"'
-	on b 'cfg set dscp=10'
-	on a 'links_carry siw1; traffic_end ".failovers == 0"'
+	on b 'echo 10 >/sys/module/rdmaxport/parameters/dscp'
+	on a 'await stats ".totals.links_replaced == 1"; links_carry siw1; traffic_end ".failovers == 0"'
 }
 vm_test iwarp_refuses_what_it_cannot_do debug/siw
 
