@@ -14,6 +14,8 @@
 #define RDMAXPORT_DIAG_MAX_PEERS	8
 #define RDMAXPORT_DIAG_MAX_SIZE		(256U << 20)
 #define RDMAXPORT_DIAG_MAX_DEPTH	4096
+/* More than the transport's window, so that its credits are what holds the sender back. */
+#define RDMAXPORT_VERIFY_MAX_DEPTH	1024
 #define RDMAXPORT_DIAG_MAX_HOLD_MS	600000
 
 /* Stop the responder at the address, or all of them if its port is 0. */
@@ -41,7 +43,7 @@ enum rdmaxport_diag_test {
  * @seed: for the sizes and contents of VERIFY
  * @test: an &enum rdmaxport_diag_test
  * @size: bytes in each message; for VERIFY, in the largest
- * @depth: messages in flight for STREAM
+ * @depth: messages in flight, which for PING is 1
  * @duration_ms: when to stop sending, or 0 for no limit
  * @hold_ms: for VERIFY, how long the responder holds all that arrives at first
  * @timeout_ms: how long to try for the first link

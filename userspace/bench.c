@@ -14,7 +14,7 @@ static const struct benchmark {
 	uint32_t size;
 	uint32_t depth;
 } benchmarks[] = {
-	{ "latency", RDMAXPORT_TEST_PING, 64, 0 },
+	{ "latency", RDMAXPORT_TEST_PING, 64, 1 },
 	{ "rate", RDMAXPORT_TEST_STREAM, 64, 1024 },
 	{ "bandwidth", RDMAXPORT_TEST_STREAM, 1 << 20, 16 },
 };
@@ -55,7 +55,7 @@ static int run_benchmark(const struct invocation *call, const struct benchmark *
 
 	root = measure(call, start, &result);
 	put_text(root, "test", benchmark->name);
-	put_count(root, "depth", start->depth ?: 1);
+	put_count(root, "depth", start->depth);
 	put_speeds(root, &result.tally, round_trips);
 
 	if (call->option[OPT_JSON])

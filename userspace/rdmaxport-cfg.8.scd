@@ -49,9 +49,9 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 *ping* _HOST_... [*--count* _N_] [*--seconds* _N_] [*--size* _N_]
 	Measure round trips to a responder.
 
-*verify* _HOST_... [*--seconds* _N_] [*--count* _N_] [*--size* _N_] [*--seed* _N_] [*--hold* _SECONDS_]
+*verify* _HOST_... [*--seconds* _N_] [*--count* _N_] [*--size* _N_] [*--depth* _N_] [*--seed* _N_] [*--hold* _SECONDS_]
 	Send messages of all kinds and of sizes up to *--size*, both ways at once, and
-	check every byte. With *--hold* the responder first holds all that arrives.
+	check every byte. *--depth* limits those in flight each way. With *--hold* the responder first holds all that arrives.
 
 *bench* _HOST_... [*--test* latency|rate|bandwidth] [*--size* _N_] [*--depth* _N_] [*--count* _N_] [*--seconds* _N_]
 	Measure round trips, small messages or large ones.

@@ -44,6 +44,8 @@ int run_verify(const struct invocation *call)
 		.test = RDMAXPORT_TEST_VERIFY,
 		.duration_ms = 5000,
 		.size = number_option(call, OPT_SIZE, 0, RDMAXPORT_DIAG_MAX_SIZE, 1 << 20),
+		.depth = number_option(call, OPT_DEPTH, 1, RDMAXPORT_VERIFY_MAX_DEPTH,
+				       RDMAXPORT_VERIFY_MAX_DEPTH),
 		.seed = number_option(call, OPT_SEED, 0, UINT64_MAX, (uint32_t)time(NULL)),
 		.hold_ms = number_option(call, OPT_HOLD, 0, RDMAXPORT_DIAG_MAX_HOLD_MS / 1000, 0) *
 			   1000,

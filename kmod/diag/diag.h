@@ -25,6 +25,8 @@ struct diag_hello {
 	__le32 hold_ms;
 	__le64 count;
 	__le64 seed;
+	__le32 depth;
+	__le32 reserved;
 };
 
 struct diag_session;
@@ -32,6 +34,7 @@ struct diag_session;
 /* All but @create and @destroy are the conn's callbacks, so they run one at a time. */
 struct diag_test {
 	u32 max_size;
+	u32 max_depth;
 	/* Allocates @session->state. @destroy follows even if this fails. */
 	int (*create)(struct diag_session *session);
 	void (*begin)(struct diag_session *session);
@@ -91,7 +94,7 @@ static inline struct rdmaxport_rx *diag_rx_dequeue(struct list_head *queue)
 }
 
 /* session.c */
-struct diag_session *diag_session_new(const struct diag_hello *hello, u32 depth, bool responding);
+struct diag_session *diag_session_new(const struct diag_hello *hello, bool responding);
 void diag_session_free(struct diag_session *session);
 void diag_session_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
 void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,

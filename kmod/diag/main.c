@@ -75,6 +75,7 @@ static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialli
 		.hold_ms = cpu_to_le32(request->hold_ms),
 		.count = cpu_to_le64(request->count),
 		.seed = cpu_to_le64(request->seed),
+		.depth = cpu_to_le32(request->depth),
 	};
 	dial->args = (struct rdmaxport_connect_args){
 		.net = current->nsproxy->net_ns,
@@ -91,10 +92,6 @@ static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialli
 			return err;
 		dial->args.peer_count += !!request->peers[i].family;
 	}
-	if (request->test == RDMAXPORT_TEST_STREAM ?
-	    !request->depth || request->depth > RDMAXPORT_DIAG_MAX_DEPTH : request->depth)
-		return rdx_refuse(why, -EINVAL, "only a stream has a depth, from 1 to %u",
-				  RDMAXPORT_DIAG_MAX_DEPTH);
 	if (request->hold_ms && request->test != RDMAXPORT_TEST_VERIFY)
 		return rdx_refuse(why, -EINVAL, "only verify can hold messages");
 	return rdx_request_string(request->profile, why);
@@ -103,11 +100,11 @@ static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialli
 static int start_session(struct file *file, const struct rdmaxport_ioc_start *request,
 			 struct dialling *dial, struct rdx_why *why)
 {
-	struct diag_session *session = diag_session_new(&dial->hello, request->depth, false);
+	struct diag_session *session = diag_session_new(&dial->hello, false);
 	struct rdmaxport_conn *conn;
 
 	if (session == ERR_PTR(-EINVAL))
-		return rdx_refuse(why, -EINVAL, "the test, its size or its hold is out of range");
+		return rdx_refuse(why, -EINVAL, "the test, size, depth or hold is out of range");
 	if (IS_ERR(session))
 		return rdx_refuse(why, PTR_ERR(session), "out of memory");
 

@@ -95,6 +95,7 @@ static void ping_destroy(struct diag_session *session)
 
 const struct diag_test diag_ping = {
 	.max_size = RDMAXPORT_MAX_HEAD,
+	.max_depth = 1,
 	.create = ping_create,
 	.begin = ping_begin,
 	.receive = ping_receive,

@@ -51,7 +51,7 @@ static int accept_session(void *priv, struct rdmaxport_conn *conn,
 	if (request->hello_len < sizeof(struct diag_hello))
 		return DIAG_REFUSE_MALFORMED;
 	if (atomic_inc_return(&responder->session_count) <= MAX_SESSIONS)
-		session = diag_session_new(request->hello, 0, true);
+		session = diag_session_new(request->hello, true);
 	if (IS_ERR(session)) {
 		session_gone(responder);
 		return PTR_ERR(session) == -EINVAL ? DIAG_REFUSE_MALFORMED : DIAG_REFUSE_BUSY;

@@ -12,7 +12,7 @@ static const struct diag_test *const tests[] = {
 };
 
 /* The hello may be a peer's. Returns ERR_PTR(-EINVAL) if it asks for too much. */
-struct diag_session *diag_session_new(const struct diag_hello *hello, u32 depth, bool responding)
+struct diag_session *diag_session_new(const struct diag_hello *hello, bool responding)
 {
 	u32 test = le32_to_cpu(hello->test);
 	struct diag_session *session;
@@ -20,6 +20,7 @@ struct diag_session *diag_session_new(const struct diag_hello *hello, u32 depth,
 
 	if (le32_to_cpu(hello->magic) != DIAG_MAGIC || test >= ARRAY_SIZE(tests) || !tests[test] ||
 	    le32_to_cpu(hello->size) > tests[test]->max_size ||
+	    le32_to_cpu(hello->depth) - 1 >= tests[test]->max_depth ||
 	    le32_to_cpu(hello->hold_ms) > RDMAXPORT_DIAG_MAX_HOLD_MS)
 		return ERR_PTR(-EINVAL);
 
@@ -32,7 +33,7 @@ struct diag_session *diag_session_new(const struct diag_hello *hello, u32 depth,
 	session->hold_ms = le32_to_cpu(hello->hold_ms);
 	session->count = le64_to_cpu(hello->count);
 	session->seed = le64_to_cpu(hello->seed);
-	session->depth = depth;
+	session->depth = le32_to_cpu(hello->depth);
 	init_completion(&session->finished);
 
 	err = session->test->create(session);

@@ -151,7 +151,7 @@ static void stream_begin(struct diag_session *session)
 	struct stream *stream = session->state;
 	u32 i;
 
-	for (i = 0; i < session->depth; i++)
+	for (i = 0; i < session->depth && !session->responding; i++)
 		send_next(session, &stream->msgs[i].msg);
 }
 
@@ -169,6 +169,7 @@ static void stream_destroy(struct diag_session *session)
 
 const struct diag_test diag_stream = {
 	.max_size = RDMAXPORT_DIAG_MAX_SIZE,
+	.max_depth = RDMAXPORT_DIAG_MAX_DEPTH,
 	.create = stream_create,
 	.begin = stream_begin,
 	.receive = stream_receive,

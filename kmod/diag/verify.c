@@ -16,8 +16,7 @@
 #include "diag/ledger.h"
 #include "diag/memory.h"
 
-/* More than the transport's window, so that its credits are what holds the sender back. */
-#define SLOTS		1024
+#define SLOTS		RDMAXPORT_VERIFY_MAX_DEPTH
 #define CHECKS		64
 #define BYTE_BUDGET	SZ_16M
 #define STEPS_PER_WORK	64
@@ -221,7 +220,7 @@ static bool send_one(struct verify *verify)
 	struct shape shape = shape_of(session, session->responding, number);
 	struct outgoing *slot;
 
-	if (!wants_to_send(verify) || verify->slots_out == SLOTS ||
+	if (!wants_to_send(verify) || verify->slots_out == session->depth ||
 	    (verify->bytes_out && verify->bytes_out + shape.data_len > BYTE_BUDGET))
 		return false;
 
@@ -519,6 +518,7 @@ static void verify_destroy(struct diag_session *session)
 
 const struct diag_test diag_verify = {
 	.max_size = RDMAXPORT_DIAG_MAX_SIZE,
+	.max_depth = SLOTS,
 	.create = verify_create,
 	.begin = verify_begin,
 	.receive = verify_receive,

@@ -55,7 +55,8 @@ verify_passes() {
 traffic_start() {
 	rm -f /tmp/traffic.*
 	{
-		rdmaxport-cfg verify --json --seconds 3600 --timeout "$PATIENCE" "$@" >/tmp/traffic.json &
+		rdmaxport-cfg verify --json --seconds 3600 --depth 24 --timeout "$PATIENCE" "$@" \
+			>/tmp/traffic.json &
 		echo $! >/tmp/traffic.pid
 		wait $! || true
 		touch /tmp/traffic.over

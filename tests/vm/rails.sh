@@ -224,7 +224,8 @@ vm_test the_loss_timeout_ends_a_conn 6.12/rxe
 # The server holds what it gets, so at the reboot some messages are with it and some wait here.
 a_peer_reboots() {
 	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500 loss_timeout_ms=never'
-	on a 'traffic_start 192.0.2.2 --size 8K --hold 600; await stats ".totals.window_waits > 0"'
+	on a 'traffic_start 192.0.2.2 --size 8K --hold 600 --depth 1024
+		await stats ".totals.window_waits > 0"'
 	guest_stop b
 	boot_guests b
 	on b 'start rails=rxe0,rxe1'

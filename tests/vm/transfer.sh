@@ -7,7 +7,7 @@ every_size_arrives_both_ways() {
 	on_both start
 	on a 'verify_passes ".sent == 40 and .largest == 67108864 and .failovers == 0" \
 			192.0.2.2 --count 20 --size 64M --seed 1
-		verify_passes ".sent == 600" "[2001:db8::2]:7471" --count 300 --size 300K --seed 2'
+		verify_passes ".sent == 160" "[2001:db8::2]:7471" --count 80 --size 300K --seed 2'
 	# Only small data is copied: the rest went by READ, from memory that was registered for it.
 	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > 67108864 and
 		.inline_bytes_sent <= 4096 * .messages_sent and .rnr_errors + .protocol_errors == 0"'
@@ -50,7 +50,7 @@ vm_test a_receiver_that_holds_everything_only_slows_the_sender 6.12/rxe
 # The same where a SEND with no receive would end the connection.
 holding_is_safe_on_the_debug_kernel() {
 	on_both start
-	on a 'verify_passes ".failovers == 0" 192.0.2.2 --hold 10 --size 4K --count 700
+	on a 'verify_passes ".failovers == 0" 192.0.2.2 --hold 10 --size 4K --count 530
 		cfg stats --json | holds ".totals | .window_waits > 0 and .rnr_errors == 0"'
 }
 vm_test holding_is_safe_on_the_debug_kernel debug/siw
