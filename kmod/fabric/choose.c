@@ -140,13 +140,14 @@ static enum filter filter_source(const struct rdx_wish *wish, const struct rdx_s
 static unsigned int merit(const struct rdx_wish *wish, const struct rdx_source *source)
 {
 	const struct in6_addr *near = wish->near;
+	sa_family_t family = near ? rdx_ip_family(near) : AF_INET;
 	unsigned int score = near && ipv6_addr_equal(near, &source->ip);
 
-	score = score << 1 | (near && rdx_source_is_near(source, near));
-	score = score << 1 | (rdx_ip_family(&source->ip) == (near ? rdx_ip_family(near) : AF_INET));
-	score = score << 1 | source->port.active;
-	score = score << 1 | !rdx_ip_is_link_local(&source->ip);
-	return score << 1 | (source->transport != RDMAXPORT_TRANSPORT_ROCE_V1);
+	score = 2 * score + (near && rdx_source_is_near(source, near));
+	score = 2 * score + (rdx_ip_family(&source->ip) == family);
+	score = 2 * score + source->port.active;
+	score = 2 * score + !rdx_ip_is_link_local(&source->ip);
+	return 2 * score + (source->transport != RDMAXPORT_TRANSPORT_ROCE_V1);
 }
 
 static bool is_on_port(const struct rdx_source *source, const struct rdx_port *port)

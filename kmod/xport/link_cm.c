@@ -14,6 +14,7 @@
 
 #define RESOLVE_TIMEOUT_MS	2000
 #define TRANSPORT_RETRIES	7
+#define NOBODY_LISTENS		"nothing is listening there"
 
 /* Any context. The link must not have been released: see struct rdx_link_ops. */
 void rdx_link_fail(struct rdx_link *link, int err, const char *format, ...)
@@ -48,7 +49,7 @@ static void take_step(struct rdx_link *link, enum rdx_link_step step)
 	queue_work(rdx_control_wq, &link->advance);
 }
 
-/* -ECONNREFUSED is the error of this alone, so it tells the owner to read @link->heard. */
+/* -ECONNREFUSED is kept for refusals, so it tells the owner to read @link->heard. */
 static void note_rejection(struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
 	struct rdx_link *link = id->context;
@@ -56,7 +57,7 @@ static void note_rejection(struct rdma_cm_id *id, const struct rdma_cm_event *ev
 	note_greeting(link, &event->param.conn);
 	if (link->iwarp ? event->status == -ECONNREFUSED && !link->heard.length :
 			  event->status == IB_CM_REJ_INVALID_SERVICE_ID)
-		rdx_link_fail(link, -ECONNREFUSED, "nothing is listening there");
+		rdx_link_fail(link, -ECONNREFUSED, NOBODY_LISTENS);
 	else
 		rdx_link_fail(link, -ECONNREFUSED, "the peer refused the link: %s",
 			      rdma_reject_msg(id, event->status));
@@ -171,7 +172,10 @@ static int send_request(struct rdx_link *link, struct rdx_why *why)
 	if (path && link->settings->sl != RDX_AUTO)
 		path->sl = link->settings->sl;
 	param = connection_param(link);
-	return cm_refusal(why, rdma_connect(link->id, &param), "connect");
+	err = rdma_connect(link->id, &param);
+	if (err == -ECONNREFUSED)
+		return rdx_refuse(why, err, NOBODY_LISTENS);
+	return cm_refusal(why, err, "connect");
 }
 
 static int accept_locked(struct rdx_link *link, struct rdma_conn_param *param, struct rdx_why *why)
