@@ -8,7 +8,8 @@ GUEST_CPUS=${LAB_CPUS:-1}
 # More arguments for QEMU. With any, guests are emulated even where KVM would work.
 GUEST_QEMU=()
 # The emulator copies a byte at a time for "rep movsb", which the kernel uses where ERMS is on.
-GUEST_MODEL=max,erms=off,la57=off
+# Linux 6.1 does not boot with FSRM and without ERMS.
+GUEST_MODEL=max,erms=off,fsrm=off,la57=off
 
 initramfs_build() {
 	local kernel=$1 output=$2 suite tree count=100 module
@@ -94,7 +95,7 @@ guest_launch() {
 	done
 
 	emulator "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "$memory" \
-		-machine q35 -nodefaults -no-reboot -display none -nic none -pidfile "$dir/pid" \
+		-machine q35 -nodefaults -no-reboot -display none -nic none \
 		-serial "file:$dir/console" -serial "pipe:$dir/agent" -monitor "pipe:$dir/monitor" \
 		-virtfs "local,path=$dir/share,mount_tag=run,security_model=none" \
 		-kernel "$(kernel_image "$LAB_KERNEL")" -initrd "$initrd" \
@@ -102,6 +103,7 @@ guest_launch() {
 			LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$LAB_KERNEL")
 			LAB_PRODUCT=/cache/$(product_dir "$LAB_KERNEL")" \
 		</dev/null >"$dir/qemu.log" 2>&1 &
+	echo $! >"$dir/pid"
 	disown
 }
 
