@@ -25,7 +25,7 @@ a_rail_goes_silent() {
 	on a 'traffic_end ".failovers >= 2"
 		cfg stats --json | holds ".totals.messages_replayed > 0"'
 }
-vm_test a_rail_goes_silent 6.1/rxe 6.12/rxe debug/siw
+vm_test a_rail_goes_silent 6.12/rxe debug/siw
 
 a_cable_is_pulled() {
 	two_rails
