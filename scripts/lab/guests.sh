@@ -3,7 +3,7 @@
 # Guests a and b, joined by two rails and a spare. A rail is a pair of Unix sockets and the
 # guests have no other network, so nothing that they send can leave this machine.
 
-GUEST_TIMEOUT=900
+GUEST_TIMEOUT=1500
 GUEST_CPUS=${LAB_CPUS:-1}
 # More arguments for QEMU. With any, guests are emulated even where KVM would work.
 GUEST_QEMU=()
