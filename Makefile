@@ -36,8 +36,10 @@ $(BUILD)/tests/%: tests/tools/%.c $(wildcard uapi/*.h)
 	@mkdir -p $(@D)
 	$(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi -o $@ $<
 
+# Kbuild skips depmod where the headers have no System.map, as on Debian.
 install: all
 	+$(kbuild) INSTALL_MOD_PATH=$(DESTDIR) INSTALL_MOD_DIR=updates modules_install
+	[ -n "$(DESTDIR)" ] || depmod "$$(modinfo -F vermagic $(modules)/rdmaxport.ko | cut -d ' ' -f 1)"
 	+$(userspace) install
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport kmod/include/rdmaxport.h uapi/*.h
 
