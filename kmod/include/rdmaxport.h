@@ -14,40 +14,47 @@
 #include <linux/types.h>
 
 struct bio_vec;
+struct dma_buf;
 struct net;
 struct scatterlist;
 
 struct rdmaxport_conn;
 struct rdmaxport_listener;
+struct rdmaxport_region;
 
 #define RDMAXPORT_MAX_HEAD	4096U
 #define RDMAXPORT_MAX_DATA	0x40000000U	/* 1 GiB */
 #define RDMAXPORT_MAX_HELLO	1024U
 #define RDMAXPORT_MAX_PEERS	8U
 
-/* As a loss timeout: keep trying for ever. */
+/* As a timeout: for ever. */
 #define RDMAXPORT_NEVER		UINT_MAX
 
 /* What a message's done() may be told, other than 0. */
 #define RDMAXPORT_UNSENT	(-ECANCELED)	/* it never left this host */
 #define RDMAXPORT_IN_DOUBT	(-ECONNRESET)	/* it may have arrived */
 #define RDMAXPORT_UNFETCHED	(-ENODATA)	/* the peer released it without a fetch */
+#define RDMAXPORT_UNANSWERED	(-ENOMSG)	/* the peer released the call without a reply */
+#define RDMAXPORT_TOO_LARGE	(-EOVERFLOW)	/* the peer's reply did not fit the call's room */
 
 /**
- * struct rdmaxport_data - a range of bytes in pages, at any alignment
+ * struct rdmaxport_data - a range of bytes, at any alignment
  * @bvec: the pages as an array; or
- * @sgl: the pages as a scatterlist that is not DMA-mapped
+ * @sgl: the pages as a scatterlist that is not DMA-mapped; or
+ * @region: device memory
  * @count: entries in @bvec or @sgl
- * @offset: bytes to skip at the start of the entries
+ * @offset: bytes to skip at the start of the entries, or of the region
  * @length: bytes in the range; with 0, the other fields are ignored
  *
- * The entries and their pages must stay as they are until done().
+ * The entries and their pages must stay as they are until done(). The pages may
+ * be PCI P2PDMA memory. The CPU touches neither that nor a region.
  */
 struct rdmaxport_data {
 	const struct bio_vec *bvec;
 	struct scatterlist *sgl;
+	struct rdmaxport_region *region;
+	u64 offset;
 	unsigned int count;
-	u32 offset;
 	u32 length;
 };
 
@@ -58,8 +65,9 @@ struct rdmaxport_data {
  * @head: bytes that arrive with the message
  * @data: up to RDMAXPORT_MAX_DATA bytes that the peer may fetch
  * @done: called once, when no device and no peer can touch the memory any more.
- *        Status 0 says that a message without data was delivered, or that one
- *        with data was fetched and released. The message may be sent again or
+ *        Status 0 says that a message without data was delivered, that one with
+ *        data was fetched and released, that a call's reply is here, or that a
+ *        reply has reached the caller's host. The message may be sent again or
  *        freed from here.
  * @internal: belongs to the transport
  */
@@ -73,10 +81,37 @@ struct rdmaxport_msg {
 };
 
 /**
+ * struct rdmaxport_call - a message and room for its reply, which the caller owns
+ * @msg: the request. Its done() ends the call, and it is what a cancel names.
+ * @head_room: bytes at @head, up to RDMAXPORT_MAX_HEAD
+ * @head: where the reply's head goes
+ * @room: where the reply's data goes; its length is the most that fits
+ * @reply: set before a done() with status 0. After any other, @head and @room
+ *         hold anything.
+ * @reply.type: as the peer gave it
+ * @reply.head_len: bytes now at @head
+ * @reply.data_len: bytes now at the start of @room
+ */
+struct rdmaxport_call {
+	struct rdmaxport_msg msg;
+	u32 head_room;
+	void *head;
+	struct rdmaxport_data room;
+	struct {
+		u32 type;
+		u32 head_len;
+		u32 data_len;
+	} reply;
+};
+
+/**
  * struct rdmaxport_rx - a message that has arrived, valid until it is released
  * @type: as sent
  * @head_len: bytes at @head
  * @data_len: bytes that rdmaxport_fetch() can bring
+ * @is_call: the sender waits for rdmaxport_reply()
+ * @head_room: the longest head that a reply may have
+ * @data_room: the longest data
  * @head: a copy of the sender's head, aligned to 8 bytes
  * @scratch: the consumer's own, with room for a list_head and more; not zeroed
  */
@@ -84,6 +119,9 @@ struct rdmaxport_rx {
 	u32 type;
 	u32 head_len;
 	u32 data_len;
+	bool is_call;
+	u32 head_room;
+	u32 data_room;
 	const void *head;
 	u64 scratch[8];
 };
@@ -93,9 +131,9 @@ struct rdmaxport_rx {
  * @offset: where to start in the message's data
  * @to: where the bytes go; its length says how many
  * @done: called once, when no device and no peer can touch @to any more. The
- *        status is 0, -ECANCELED if the sender cancelled the message, -EIO if
- *        either host could not map the memory for DMA, or -ENOTCONN if the conn
- *        was lost. After an error, @to holds anything.
+ *        status is 0, -ECANCELED if the sender cancelled the message or has had
+ *        its reply, -EIO if either host could not map the memory for DMA, or
+ *        -ENOTCONN if the conn was lost. After an error, @to holds anything.
  * @internal: belongs to the transport
  */
 struct rdmaxport_fetch {
@@ -146,7 +184,8 @@ struct rdmaxport_request {
  *         reason is -ECONNABORTED for that, -ESHUTDOWN if the peer closed,
  *         -ECONNRESET if the peer restarted, -ETIMEDOUT after the loss timeout,
  *         -ECONNREFUSED if accept() refused, -ENETUNREACH if the hosts share no
- *         fabric, and -EPROTO if either broke the protocol.
+ *         fabric, -EUSERS or -ENOBUFS if the peer is at its max_conns or its
+ *         memory_limit, and -EPROTO if either broke the protocol.
  *
  * @receive, @event and every done() must not sleep, and may run in a softirq.
  * They run one at a time for each conn, and never inside a call to this API. They
@@ -216,7 +255,7 @@ struct rdmaxport_connect_args {
  * @refusal: what the peer's accept() returned, if it refused
  * @max_head: the longest head that both ends allow
  * @max_data: the longest data
- * @window: messages that the peer can hold; 0 until the conn has been up
+ * @window: the most messages that the peer will hold; 0 until the conn has been up
  * @links: links that are up
  * @failovers: links that failed while they were up
  * @problem: the latest thing that went wrong, in words; empty if all is well
@@ -243,8 +282,22 @@ void rdmaxport_abort(struct rdmaxport_conn *conn);
 void rdmaxport_close(struct rdmaxport_conn *conn);
 
 int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
+int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call);
 void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
 int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch);
+int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg);
 void rdmaxport_release(struct rdmaxport_rx *rx);
+
+int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg *msg,
+			unsigned int timeout_ms);
+int rdmaxport_call_wait(struct rdmaxport_conn *conn, struct rdmaxport_call *call,
+			unsigned int timeout_ms);
+int rdmaxport_fetch_wait(struct rdmaxport_rx *rx, const struct rdmaxport_fetch *fetch,
+			 unsigned int timeout_ms);
+int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *msg,
+			 unsigned int timeout_ms);
+
+struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf);
+void rdmaxport_region_destroy(struct rdmaxport_region *region);
 
 #endif
