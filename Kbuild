@@ -4,10 +4,11 @@ obj-m := rdmaxport.o rdmaxport_diag.o
 
 rdx-config := $(addprefix kmod/config/, profile.o selector.o settings.o why.o)
 rdx-fabric := $(addprefix kmod/fabric/, address.o bind.o choose.o device.o poller.o survey.o)
-rdx-mr := $(addprefix kmod/mr/, cursor.o piece.o ring.o)
-rdx-xport := $(addprefix kmod/xport/, accept.o advert.o clock.o conn.o dial.o engine.o fetch.o \
-	grant.o handshake.o inbox.o lane.o link.o link_cm.o link_qp.o listener.o message.o \
-	pairing.o policy.o receive.o registry.o stream.o transmit.o window.o)
+rdx-mr := $(addprefix kmod/mr/, budget.o cursor.o piece.o pool.o region.o shared.o view.o)
+rdx-xport := $(addprefix kmod/xport/, accept.o advert.o carry.o clock.o conn.o dial.o engine.o \
+	gate.o grant.o handshake.o inbox.o lane.o link.o link_cm.o link_qp.o listener.o message.o \
+	pairing.o policy.o receive.o registry.o reply.o stock.o stream.o transfer.o transmit.o \
+	wait.o window.o)
 rdx-ctl := $(addprefix kmod/ctl/, apply.o control.o parameters.o request.o tables.o)
 
 rdmaxport-y := kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) $(rdx-ctl)

@@ -3,6 +3,7 @@
 #ifndef RDX_COMPAT_H
 #define RDX_COMPAT_H
 
+#include <linux/dma-buf.h>
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
@@ -18,9 +19,26 @@
 #ifdef HAVE_QUOTED_NAMESPACES
 #define RDX_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_NS_GPL(symbol, "RDMAXPORT_PRIVATE")
 #define RDX_IMPORT_PRIVATE() MODULE_IMPORT_NS("RDMAXPORT_PRIVATE")
+#define RDX_IMPORT_DMA_BUF() MODULE_IMPORT_NS("DMA_BUF")
 #else
 #define RDX_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_NS_GPL(symbol, RDMAXPORT_PRIVATE)
 #define RDX_IMPORT_PRIVATE() MODULE_IMPORT_NS(RDMAXPORT_PRIVATE)
+#define RDX_IMPORT_DMA_BUF() MODULE_IMPORT_NS(DMA_BUF)
+#endif
+
+#ifdef HAVE_INVALIDATE_MAPPINGS
+#define RDX_DMA_BUF_MOVED invalidate_mappings
+#else
+#define RDX_DMA_BUF_MOVED move_notify
+#endif
+
+/* For a caller that does not hold the reservation lock. */
+#ifdef HAVE_DMA_BUF_VMAP_UNLOCKED
+#define rdx_dma_buf_vmap dma_buf_vmap_unlocked
+#define rdx_dma_buf_vunmap dma_buf_vunmap_unlocked
+#else
+#define rdx_dma_buf_vmap dma_buf_vmap
+#define rdx_dma_buf_vunmap dma_buf_vunmap
 #endif
 
 #endif

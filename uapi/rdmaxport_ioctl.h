@@ -201,6 +201,9 @@ struct rdmaxport_row_conn {
 /* The link was made under settings that have changed since, at either end. */
 #define RDMAXPORT_LINK_STALE		(1U << 1)
 
+/* The link takes its receives from a shared queue. */
+#define RDMAXPORT_LINK_SHARED		(1U << 2)
+
 /* Values in effect are read back from the queue pair. */
 struct rdmaxport_row_link {
 	__aligned_u64 conn;
@@ -217,13 +220,20 @@ struct rdmaxport_row_link {
 	__s32 dscp;
 	__s32 ack_timeout;
 	__s32 mtu;
+	__s32 min_rnr_timer;
+	__u32 buffer_size;
 };
+
+/* The value is what there is now, and can fall. */
+#define RDMAXPORT_COUNTER_GAUGE		(1U << 0)
 
 /* Conn 0 holds the totals since the module was loaded. */
 struct rdmaxport_row_counter {
 	__aligned_u64 conn;
 	__aligned_u64 value;
 	char name[RDMAXPORT_NAME_SIZE];
+	__u32 flags;
+	__u32 reserved;
 };
 
 #define RDMAXPORT_IOC_MAGIC	0xbd

@@ -11,6 +11,9 @@
  *   PLACE  where links are made; open conns move
  *   LINK   how links are made; open conns get new links
  *   CONN   open conns follow at once, on the links they have
+ *   HOST   the whole host, at once; only the profile "default" has it
+ *
+ * The least and greatest of a size are in KiB.
  */
 #ifndef _UAPI_RDMAXPORT_SETTINGS_H
 #define _UAPI_RDMAXPORT_SETTINGS_H
@@ -36,12 +39,30 @@ X(rails, rails, 0, 0, "auto", PLACE, "auto or a list of device[/port[/fabric]]",
 X(rail_policy, policy, 0, 0, "least-loaded", CONN,					\
 	"least-loaded, round-robin, first-fit or nearest",				\
 	"How data that this host fetches is spread over the rails.")			\
+X(buffer_size, size, 9, 1024, "16K", LINK, "9K to 1M",					\
+	"The size of each buffer for SENDs. A link fills the smaller of its two ends'.")	\
+X(send_buffers, number, 1, 16384, "32", LINK, "1 to 16384",				\
+	"The most SENDs that a link has on their way.")					\
+X(receive_buffers, number, 1, 65536, "512", LINK, "1 to 65536",				\
+	"The most messages that a conn holds for its consumer.")			\
+X(receive_queue_len, number, 4, 16384, "auto", LINK, "auto or 4 to 16384",		\
+	"The most receives posted. auto is 32 for a link and 4096 for a shared queue.")	\
+X(srq, switch, 0, 0, "auto", LINK, "auto, on or off",					\
+	"Whether the links of a device share one receive queue. auto is off.")		\
+X(polling_us, number, 0, 100000, "0", CONN, "0 to 100000",				\
+	"How long a conn spins for more work before it waits for an interrupt.")	\
+X(memory_limit, size, 256, 1073741824, "auto", HOST, "auto or 256K to 1T",		\
+	"The memory at which new conns are refused. auto is an eighth of the host's.")	\
+X(max_conns, number, 1, 1000000, "4096", HOST, "1 to 1000000",				\
+	"The number of conns at which new ones are refused.")				\
 X(heartbeat_ms, number, 20, 60000, "300", LINK, "20 to 60000",				\
 	"Time between heartbeats. A link that misses 3.5 of them is replaced.")		\
 X(loss_timeout_ms, timeout, 1, 86400000, "60000", CONN, "never or 1 to 86400000",	\
 	"How long a conn may be without a link before it is lost.")			\
 X(ack_timeout, number, 1, 31, "16", LINK, "1 to 31",					\
 	"The device resends a packet after 4.096 us times 2 to this power.")		\
+X(min_rnr_timer, number, 0, 31, "12", LINK, "0 to 31",					\
+	"InfiniBand's code for the pause of a sender that finds a shared queue empty.")	\
 X(log_level, level, 0, 0, "warn", CONN, "error, warn, info or debug",			\
 	"How much goes to the kernel log.")
 

@@ -70,6 +70,9 @@ void put_link(json_object *object, const struct rdmaxport_row_link *link)
 	put_known(object, "sl", link->sl);
 	put_known(object, "dscp", link->dscp);
 	put_known(object, "ack_timeout", link->ack_timeout);
+	put_known(object, "min_rnr_timer", link->min_rnr_timer);
+	put_count(object, "buffer_size", link->buffer_size);
+	put_text(object, "srq", link->flags & RDMAXPORT_LINK_SHARED ? "on" : "off");
 	put_count(object, "heartbeat_ms", link->heartbeat_ms);
 	put_known(object, "mtu", link->mtu);
 	put_flag(object, "ordered", link->flags & RDMAXPORT_LINK_ORDERED);

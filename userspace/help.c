@@ -22,7 +22,8 @@ bool key_affects_links(const char *key)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
 		if (!strcmp(key, settings[i].key))
-			return strcmp(settings[i].affects, "CONN");
+			return !strcmp(settings[i].affects, "PLACE") ||
+			       !strcmp(settings[i].affects, "LINK");
 	return true;
 }
 

@@ -128,6 +128,11 @@ static int take_changes(struct rdx_settings *settings, const struct rdx_update *
 
 		if (key < 0)
 			return key;
+		if (change->value && rdx_key_reach(key) == RDX_REACH_HOST &&
+		    strcmp(update->profile, RDX_DEFAULT_PROFILE))
+			return rdx_refuse(why, -EINVAL,
+					  "%s is for the whole host: set it in the profile %s",
+					  change->key, RDX_DEFAULT_PROFILE);
 		strscpy(earlier, settings->text[key], sizeof(earlier));
 		if (change->value)
 			key = rdx_settings_parse(settings, change->key, change->value, why);

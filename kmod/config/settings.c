@@ -96,6 +96,45 @@ static int parse_timeout(const struct parse *p)
 	return parse_number(p);
 }
 
+/* Bytes, or K, M, G or T of them, with or without "B" or "iB". */
+static bool read_size(const char *text, u64 *bytes)
+{
+	static const char units[] = "KMGT";
+	size_t digits = strspn(text, "0123456789");
+	const char *rest = text + digits, *unit = *rest ? strchr(units, toupper(*rest)) : NULL;
+	char number[16];
+
+	if (digits >= sizeof(number))
+		return false;
+	strscpy(number, text, digits + 1);
+	if (unit)
+		rest += 1 + !strcasecmp(rest + 1, "iB");
+	return !kstrtou64(number, 10, bytes) && (!*rest || !strcasecmp(rest, "B")) &&
+	       !check_shl_overflow(*bytes, unit ? 10 * (unit - units + 1) : 0, bytes);
+}
+
+static int parse_size(const struct parse *p)
+{
+	const char *unit = "KMGT";
+	u64 value;
+
+	if (is_auto(p))
+		return store_word(p, RDX_AUTO, "auto");
+	if (!read_size(p->text, &value) || value < (u64)p->setting->min << 10 ||
+	    value > (u64)p->setting->max << 10)
+		return refuse_value(p);
+	if (value & 1023)
+		return rdx_refuse(p->why, -EINVAL, "%s=%s is not valid: use a multiple of 1K",
+				  p->key, p->text);
+
+	value >>= 10;
+	*(int *)p->field = value;
+	for (; !(value & 1023); unit++)
+		value >>= 10;
+	snprintf(p->canonical, RDMAXPORT_VALUE_SIZE, "%llu%c", value, *unit);
+	return 0;
+}
+
 static int parse_word(const struct parse *p, const char *const *words, int count)
 {
 	int i;
@@ -104,6 +143,15 @@ static int parse_word(const struct parse *p, const char *const *words, int count
 		if (!strcasecmp(p->text, words[i]))
 			return store_word(p, i, words[i]);
 	return refuse_value(p);
+}
+
+static int parse_switch(const struct parse *p)
+{
+	static const char *const words[] = { "off", "on" };
+
+	if (is_auto(p))
+		return store_word(p, RDX_AUTO, "auto");
+	return parse_word(p, words, ARRAY_SIZE(words));
 }
 
 static int parse_policy(const struct parse *p)
@@ -237,6 +285,11 @@ static const struct setting table[RDX_KEYS] = { RDMAXPORT_SETTINGS(SETTING) };
 const char *rdx_key_name(enum rdx_key key)
 {
 	return table[key].key;
+}
+
+enum rdx_reach rdx_key_reach(enum rdx_key key)
+{
+	return table[key].reach;
 }
 
 /* Returns an enum rdx_key, or -EINVAL. */

@@ -13,6 +13,8 @@
 #define RDX_AUTO	(-1)
 #define RDX_NEVER	(-2)
 #define RDX_MAX_RAILS	8
+/* The most that a send queue holds besides its send_buffers. */
+#define RDX_OTHER_REQUESTS 95
 
 /* Another way to write dscp. It is not stored. */
 #define RDX_TOS_KEY	"tos"
@@ -28,6 +30,7 @@ enum rdx_reach {
 	RDX_REACH_PLACE,
 	RDX_REACH_LINK,
 	RDX_REACH_CONN,
+	RDX_REACH_HOST,
 };
 
 enum rdx_policy {
@@ -87,9 +90,18 @@ struct rdx_settings {
 	int dscp;
 	struct rdx_rails rails;		/* at least one, after rdx_settings_finish() */
 	int rail_policy;
+	int buffer_size;		/* in KiB */
+	int send_buffers;
+	int receive_buffers;
+	int receive_queue_len;
+	int srq;			/* 0, 1 or RDX_AUTO */
+	int polling_us;
+	int memory_limit;		/* in KiB */
+	int max_conns;
 	int heartbeat_ms;
 	int loss_timeout_ms;
 	int ack_timeout;
+	int min_rnr_timer;
 	int log_level;
 
 	/* Each value in its one canonical spelling. */
@@ -98,6 +110,7 @@ struct rdx_settings {
 };
 
 const char *rdx_key_name(enum rdx_key key);
+enum rdx_reach rdx_key_reach(enum rdx_key key);
 void rdx_settings_init(struct rdx_settings *settings);
 int rdx_key_find(const char *name, struct rdx_why *why);
 int rdx_settings_parse(struct rdx_settings *settings, const char *name, const char *value,

@@ -8,10 +8,13 @@
 
 #include "ctl/ctl.h"
 #include "fabric/bind.h"
+#include "mr/budget.h"
 #include "xport/registry.h"
 
 #define COUNTER_NAME(name) #name,
-static const char *const counter_names[] = { RDX_COUNTERS(COUNTER_NAME) };
+static const char *const counter_names[] = {
+	RDX_COUNTERS(COUNTER_NAME) RDX_GAUGES(COUNTER_NAME)
+};
 
 /* Room for any one conn's rows of any table. It is zeroed before each use. */
 union scratch {
@@ -161,56 +164,90 @@ static unsigned int describe_links(struct rdmaxport_conn *conn, union scratch *s
 			continue;
 		row->conn = conn->number;
 		row->generation = lane->generation;
-		row->bytes_fetched = lane->fetcher.bytes;
-		row->bytes_served = lane->granter.bytes;
+		row->bytes_fetched = lane->bytes_fetched;
+		row->bytes_served = lane->bytes_served;
 		export_source(&link->source, &row->source);
 		rdx_sockaddr_export(&link->peer, &row->peer);
 		row->rail = link->rail;
 		row->fabric = lane->fabric;
 		row->flags = (lane == conn->ordered ? RDMAXPORT_LINK_ORDERED : 0) |
-			     (rdx_lane_is_stale(lane) ? RDMAXPORT_LINK_STALE : 0);
+			     (rdx_lane_is_stale(lane) ? RDMAXPORT_LINK_STALE : 0) |
+			     (link->shared ? RDMAXPORT_LINK_SHARED : 0);
 		row->heartbeat_ms = lane->heartbeat_ms;
 		row->sl = link->effect.sl;
 		row->dscp = link->effect.dscp;
 		row->ack_timeout = link->effect.ack_timeout;
 		row->mtu = link->effect.mtu;
+		row->buffer_size = lane->frame_size;
+		row->min_rnr_timer = link->effect.min_rnr_timer;
 		row++;
 	}
 	return row - scratch->links;
 }
 
+/* Adds to the rows, and returns how many of them a conn has. */
 static unsigned int describe_counters(u64 number, const union rdx_counters *counters,
-				      union scratch *scratch)
+				      const union rdx_gauges *gauges, union scratch *scratch)
 {
+	const unsigned int first_gauge = ARRAY_SIZE(counters->all);
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(counter_names); i++) {
-		scratch->counters[i].conn = number;
-		scratch->counters[i].value += counters->all[i];
-		strscpy(scratch->counters[i].name, counter_names[i], RDMAXPORT_NAME_SIZE);
+		struct rdmaxport_row_counter *row = &scratch->counters[i];
+
+		row->conn = number;
+		row->value += i < first_gauge ? counters->all[i] : gauges->all[i - first_gauge];
+		row->flags = i < first_gauge ? 0 : RDMAXPORT_COUNTER_GAUGE;
+		strscpy(row->name, counter_names[i], sizeof(row->name));
 	}
-	return i;
+	return first_gauge + (&gauges->host_conns - gauges->all);
+}
+
+static union rdx_gauges measure(struct rdmaxport_conn *conn)
+{
+	union rdx_gauges gauges = { .receive_buffers = conn->window.slot_count };
+	struct rdx_lane *lane;
+
+	rdx_for_each_lane(lane, conn) {
+		const struct rdx_link *link = &lane->link;
+
+		if (lane->state != RDX_LANE_UP)
+			continue;
+		gauges.send_buffers += link->sends.count;
+		gauges.receives_posted += link->receives.count;
+		gauges.buffer_bytes += (u64)link->shape.buffer_size *
+				       (link->sends.count + link->receives.count);
+		gauges.memory_regions += lane->mover.stock.count + lane->granter.stock.count;
+	}
+	return gauges;
 }
 
 static unsigned int describe_conn_counters(struct rdmaxport_conn *conn, union scratch *scratch)
 {
-	return describe_counters(conn->number, &conn->counters, scratch);
+	union rdx_gauges gauges = measure(conn);
+
+	return describe_counters(conn->number, &conn->counters, &gauges, scratch);
 }
 
 static void list_totals(struct rdx_rows *rows, union scratch *scratch)
 {
+	union rdx_gauges gauges = {
+		.shared_receives = rdx_shared_buffers(),
+		.memory_bytes = rdx_budget_used(),
+	};
 	struct rdmaxport_conn *conn;
-	unsigned int count;
 
 	rdx_registry_lock();
-	count = describe_counters(0, rdx_registry_past(), scratch);
+	describe_counters(0, rdx_registry_past(), &gauges, scratch);
 	rdx_for_each_conn(conn) {
 		spin_lock_bh(&conn->lock);
-		describe_counters(0, &conn->counters, scratch);
+		gauges = measure(conn);
+		gauges.host_conns = 1;
+		describe_counters(0, &conn->counters, &gauges, scratch);
 		spin_unlock_bh(&conn->lock);
 	}
 	rdx_registry_unlock();
-	put_rows(rows, scratch, sizeof(scratch->counters[0]), count);
+	put_rows(rows, scratch, sizeof(scratch->counters[0]), ARRAY_SIZE(counter_names));
 }
 
 static bool is_listed(const struct rdmaxport_conn *conn, const struct rdx_rows *rows)
@@ -219,30 +256,36 @@ static bool is_listed(const struct rdmaxport_conn *conn, const struct rdx_rows *
 	       (!rows->profile || !strcmp(rows->profile, conn->profile));
 }
 
-/* Conns are in the order of their numbers, so the walk can let go of the registry and resume. */
+/* Returns the next conn to list, with a reference, or NULL. It takes over that of @last. */
+static struct rdmaxport_conn *next_listed(struct rdmaxport_conn *last, const struct rdx_rows *rows)
+{
+	struct rdmaxport_conn *conn;
+
+	rdx_registry_lock();
+	conn = rdx_registry_after(last);
+	while (conn && !is_listed(conn, rows))
+		conn = rdx_registry_next(conn);
+	if (conn)
+		kref_get(&conn->kref);
+	rdx_registry_unlock();
+	if (last)
+		rdx_conn_put(last);
+	return conn;
+}
+
 static void list_each_conn(struct rdx_rows *rows, union scratch *scratch, size_t row_size,
 			   unsigned int (*describe)(struct rdmaxport_conn *, union scratch *))
 {
-	struct rdmaxport_conn *conn;
+	struct rdmaxport_conn *conn = NULL;
 	unsigned int count;
-	u64 last = 0;
 
-	do {
-		count = 0;
+	while ((conn = next_listed(conn, rows))) {
 		memset(scratch, 0, sizeof(*scratch));
-		rdx_registry_lock();
-		rdx_for_each_conn(conn) {
-			if (conn->number <= last || !is_listed(conn, rows))
-				continue;
-			last = conn->number;
-			spin_lock_bh(&conn->lock);
-			count = describe(conn, scratch);
-			spin_unlock_bh(&conn->lock);
-			break;
-		}
-		rdx_registry_unlock();
+		spin_lock_bh(&conn->lock);
+		count = describe(conn, scratch);
+		spin_unlock_bh(&conn->lock);
 		put_rows(rows, scratch, row_size, count);
-	} while (conn);
+	}
 }
 
 static int list_table(enum rdmaxport_table table, struct rdx_rows *rows,

@@ -16,6 +16,9 @@ enum filter {
 	FILTER_HAS_VERSION,
 	FILTER_HAS_GIDS,
 	FILTER_HAS_SL,
+	FILTER_HAS_SRQ,
+	FILTER_SEND_QUEUE,
+	FILTER_RECEIVE_QUEUE,
 	FILTER_TABLE_SIZE,
 	FILTER_ADDRESS,
 	FILTER_GID_INDEX,
@@ -82,6 +85,11 @@ static bool selects_source(const struct rdx_selector *selector, const struct rdx
 	return selects_port(selector, &source->port);
 }
 
+static int longest_receive_queue(const struct rdx_settings *settings, const struct rdx_port *port)
+{
+	return settings->srq == 1 ? port->max_shared : port->max_queue;
+}
+
 /* The first filter that stops a port, given whether the rail's device names it. */
 static enum filter filter_port(const struct rdx_wish *wish, const struct rdx_port *port,
 			       bool selected)
@@ -99,6 +107,12 @@ static enum filter filter_port(const struct rdx_wish *wish, const struct rdx_por
 		return FILTER_HAS_GIDS;
 	if (iwarp && settings->sl != RDX_AUTO)
 		return FILTER_HAS_SL;
+	if (settings->srq == 1 && (iwarp || !port->max_shared))
+		return FILTER_HAS_SRQ;
+	if (settings->send_buffers + RDX_OTHER_REQUESTS > port->max_queue)
+		return FILTER_SEND_QUEUE;
+	if (settings->receive_queue_len > longest_receive_queue(settings, port))
+		return FILTER_RECEIVE_QUEUE;
 	if (settings->gid_index >= (int)port->table_size)
 		return FILTER_TABLE_SIZE;
 	return FILTER_ADDRESS;
@@ -238,6 +252,21 @@ static int explain_port(const struct rdx_wish *wish, enum filter stop, const str
 	case FILTER_HAS_SL:
 		add_setting(why, settings, RDX_KEY_sl);
 		rdx_why_add(why, " cannot be used, because iWARP has no service levels");
+		return -EINVAL;
+	case FILTER_HAS_SRQ:
+		return rdx_refuse(why, -EINVAL, "srq=on cannot be used, because %s",
+				  port->transports & BIT(RDMAXPORT_TRANSPORT_IWARP) ?
+				  "on iWARP a SEND that finds the queue empty breaks its link" :
+				  "the device has no shared receive queues");
+	case FILTER_SEND_QUEUE:
+		add_setting(why, settings, RDX_KEY_send_buffers);
+		rdx_why_add(why, " is more than the device's %d",
+			    (int)port->max_queue - RDX_OTHER_REQUESTS);
+		return -EINVAL;
+	case FILTER_RECEIVE_QUEUE:
+		add_setting(why, settings, RDX_KEY_receive_queue_len);
+		rdx_why_add(why, " is more than the device's %d",
+			    longest_receive_queue(settings, port));
 		return -EINVAL;
 	case FILTER_TABLE_SIZE:
 		add_setting(why, settings, RDX_KEY_gid_index);

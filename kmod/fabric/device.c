@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The RDMA devices of this host: their arrival, their port events and their removal. */
+#include <linux/list_sort.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
 #include <linux/wait.h>
@@ -55,6 +56,12 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 		return;
 	}
 	fabric_changed();
+}
+
+static int compare_names(void *priv, const struct list_head *a, const struct list_head *b)
+{
+	return strcmp(list_entry(a, struct rdx_device, node)->ibdev->name,
+		      list_entry(b, struct rdx_device, node)->ibdev->name);
 }
 
 static int ibdev_added(struct ib_device *ibdev)
@@ -146,13 +153,17 @@ void rdx_device_leave(struct rdx_tenant *tenant)
 	wake_up(&tenant_left);
 }
 
-/* Stops at the first error. @visit may sleep. */
+/*
+ * Goes by name, so that no choice and no message depends on which device came first.
+ * Stops at the first error. @visit may sleep.
+ */
 int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context)
 {
 	struct rdx_device *device;
 	int err = 0;
 
 	mutex_lock(&devices_mutex);
+	list_sort(NULL, &devices, compare_names);
 	list_for_each_entry(device, &devices, node) {
 		err = visit(device->ibdev, context);
 		if (err)

@@ -129,6 +129,8 @@ static void describe_port(struct rdx_port *port, struct ib_device *ibdev, u32 nu
 		port->port_guid = be64_to_cpu(first.global.interface_id);
 	port->number = number;
 	port->table_size = ibdev->port_data[number].immutable.gid_tbl_len;
+	port->max_queue = ibdev->attrs.max_qp_wr;
+	port->max_shared = ibdev->attrs.max_srq ? ibdev->attrs.max_srq_wr : 0;
 	port->active = !ib_get_cached_port_state(ibdev, number, &state) && state == IB_PORT_ACTIVE;
 
 	if (rdma_protocol_ib(ibdev, number))

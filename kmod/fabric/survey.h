@@ -22,6 +22,8 @@ struct rdx_port {
 	u32 table_size;
 	/* BIT() of each enum rdmaxport_transport that the port speaks. */
 	u32 transports;
+	u32 max_queue;		/* requests in one queue of a link */
+	u32 max_shared;		/* receives in a shared queue; 0 if there is none */
 	bool active;
 };
 

@@ -1,18 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walking a consumer's data, whichever way its pages are listed. */
 #include <linux/highmem.h>
+#include <linux/memremap.h>
 
 #include "mr/cursor.h"
+#include "mr/region.h"
 
 /* Do the entries hold the whole range? The other functions here rely on it. */
 bool rdx_data_is_valid(const struct rdmaxport_data *data)
 {
-	u64 end = (u64)data->offset + data->length, held = 0;
+	u64 end = data->offset + data->length, held = 0;
 	struct scatterlist *sg = data->sgl;
 	unsigned int i;
 
-	if (!data->bvec == !sg)
+	if (!!data->bvec + !!sg + !!data->region != 1 || end < data->offset)
 		return false;
+	if (data->region)
+		return end <= data->region->dmabuf->size;
 
 	for (i = 0; i < data->count && held < end; i++) {
 		if (data->bvec) {
@@ -62,11 +66,12 @@ static struct bio_vec seek_sg(struct rdx_cursor *cursor, const struct rdmaxport_
 /*
  * Returns the contiguous memory from @position, which is less than the length of
  * the data, to the end of its entry or of the data. It starts in the page returned.
+ * A region has no pages, and is not for this or the functions below.
  */
 struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
 			     u32 position)
 {
-	u64 target = (u64)data->offset + position;
+	u64 target = data->offset + position;
 	struct bio_vec run = data->bvec ? seek_bvec(cursor, target) : seek_sg(cursor, data, target);
 	u32 skip = target - cursor->start;
 	u64 offset = (u64)run.bv_offset + skip;
@@ -76,6 +81,25 @@ struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_d
 	run.bv_offset = offset_in_page(offset);
 	run.bv_len = min(run.bv_len - skip, data->length - position);
 	return run;
+}
+
+/* May the CPU touch the first @length bytes? This one takes a region too. */
+bool rdx_data_is_copyable(const struct rdmaxport_data *data, u32 length)
+{
+	struct rdx_cursor cursor;
+	struct bio_vec run;
+	u32 position;
+
+	if (data->region || !IS_ENABLED(CONFIG_PCI_P2PDMA))
+		return !data->region || !length;
+
+	rdx_cursor_init(&cursor, data);
+	for (position = 0; position < length; position += run.bv_len) {
+		run = rdx_cursor_at(&cursor, data, position);
+		if (is_pci_p2pdma_page(run.bv_page))
+			return false;
+	}
+	return true;
 }
 
 static void copy_data(const struct rdmaxport_data *data, void *buffer, bool to_buffer)

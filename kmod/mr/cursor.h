@@ -21,6 +21,7 @@ bool rdx_data_is_valid(const struct rdmaxport_data *data);
 void rdx_cursor_init(struct rdx_cursor *cursor, const struct rdmaxport_data *data);
 struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
 			     u32 position);
+bool rdx_data_is_copyable(const struct rdmaxport_data *data, u32 length);
 void rdx_data_gather(const struct rdmaxport_data *data, void *to);
 void rdx_data_scatter(const struct rdmaxport_data *data, const void *from);
 

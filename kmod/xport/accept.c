@@ -60,7 +60,6 @@ static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 static void ask(struct work_struct *work)
 {
 	struct rdmaxport_conn *conn = container_of(work, struct rdmaxport_conn, accept);
-	unsigned long flags;
 	int refusal = 0;
 	bool asked = call_consumer(conn, &refusal);
 
@@ -71,9 +70,7 @@ static void ask(struct work_struct *work)
 	if (!asked) {
 		rdx_conn_end(conn, -ECONNRESET, "the listener has gone, or memory is short");
 	} else if (refusal) {
-		spin_lock_irqsave(&conn->inbox.lock, flags);
-		conn->refusal = refusal;
-		spin_unlock_irqrestore(&conn->inbox.lock, flags);
+		rdx_conn_publish(conn, refusal, refusal);
 		conn->counters.requests_refused++;
 		rdx_handshake_decided(conn, RDX_VERDICT_REFUSED);
 		rdx_conn_end(conn, -ECONNREFUSED, "refused with code %d", refusal);
@@ -95,29 +92,15 @@ void rdx_accept_ask(struct rdmaxport_conn *conn)
 	queue_work(rdx_slow_wq, &conn->accept);
 }
 
-static struct rdmaxport_conn *find_conn(const struct rdmaxport_listener *listener,
-					const struct rdx_connect *request)
-{
-	struct rdmaxport_conn *conn, *found = NULL;
-
-	/* A NEW that is repeated after its conn has ended makes another, which comes later. */
-	rdx_for_each_conn(conn)
-		if (conn->accepted && net_eq(conn->net, listener->net) &&
-		    rdx_sockaddr_port(&conn->addresses[0]) == listener->port &&
-		    !memcmp(conn->id, request->id, sizeof(conn->id)))
-			found = conn;
-	return found;
-}
-
 static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, struct rdma_cm_id *id,
 					const struct rdx_connect *request)
 {
 	struct rdmaxport_conn *conn = rdx_conn_new(listener->net, listener->profile);
+	int err;
 
 	if (!conn)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 
-	kref_get(&listener->kref);
 	conn->listener = listener;
 	conn->accepted = true;
 	conn->ops = listener->ops;
@@ -126,7 +109,13 @@ static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, str
 	memcpy(conn->id, request->id, sizeof(conn->id));
 	rdx_sockaddr_copy(&conn->peer, &id->route.addr.dst_addr);
 	rdx_sockaddr_copy(&conn->addresses[0], &id->route.addr.src_addr);
-	rdx_conn_start(conn);
+	err = rdx_conn_start(conn);
+	if (err) {
+		rdx_conn_put(conn);
+		return ERR_PTR(err);
+	}
+	/* Nothing can end the conn while the registry is locked and it has no link. */
+	kref_get(&listener->kref);
 	return conn;
 }
 
@@ -188,7 +177,7 @@ static enum rdx_rejection admit(struct rdmaxport_listener *listener, struct rdma
 				const struct rdma_conn_param *param,
 				const struct rdx_connect *request)
 {
-	struct rdmaxport_conn *conn = find_conn(listener, request);
+	struct rdmaxport_conn *conn = rdx_registry_find(listener->net, listener->port, request->id);
 
 	if (request->intent == RDX_INTENT_JOIN)
 		return conn ? join(conn, id, param, request) : RDX_REJECT_UNKNOWN;
@@ -198,7 +187,11 @@ static enum rdx_rejection admit(struct rdmaxport_listener *listener, struct rdma
 	if (is_crowded(listener))
 		return RDX_REJECT_BUSY;
 	conn = make_conn(listener, id, request);
-	return conn ? join(conn, id, param, request) : RDX_REJECT_FAILED;
+	if (conn == ERR_PTR(-EUSERS))
+		return RDX_REJECT_MAX_CONNS;
+	if (conn == ERR_PTR(-ENOBUFS))
+		return RDX_REJECT_MEMORY_LIMIT;
+	return IS_ERR(conn) ? RDX_REJECT_FAILED : join(conn, id, param, request);
 }
 
 static enum rdx_rejection read_request(const struct rdma_conn_param *param,

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * All that a conn does because time has passed: heartbeats, deadlines and its loss
- * timeout. Silence is counted in ticks that this host really ran, each after a poll,
- * so that a pause here is not blamed on the peer.
+ * All that a conn does because time has passed: heartbeats, deadlines, its loss timeout,
+ * and giving memory back. A tick comes after a poll, and counts for little more than it was
+ * set for, so that a pause here is not blamed on the peer.
  */
 #include "xport/conn.h"
 
-#define LONGEST_TICK_MS 250U
+/* While all is well, and while a deadline is running. */
+#define CALM_TICK_MS	1000U
+#define WATCHFUL_TICK_MS 250U
+#define IDLE_AFTER_MS	2000U
 
 static void tick_due(struct work_struct *work)
 {
@@ -19,18 +22,27 @@ static void tick_due(struct work_struct *work)
 void rdx_clock_init(struct rdmaxport_conn *conn)
 {
 	INIT_DELAYED_WORK(&conn->tick, tick_due);
+	conn->ticked_at = jiffies;
 }
 
-/* Sets the next tick, at half the shortest heartbeat. One that is due sooner stays. */
+static u32 silence_left_ms(const struct rdx_lane *lane)
+{
+	u32 longest = lane->heartbeat_ms * 7 / 2;
+
+	return longest - min(longest, lane->silent_ms);
+}
+
+/* Sets the next tick, at half the shortest heartbeat or less. One that is due sooner stays. */
 void rdx_clock_wind(struct rdmaxport_conn *conn)
 {
-	unsigned int period = LONGEST_TICK_MS;
+	bool calm = conn->state == RDMAXPORT_UP && list_empty(&conn->draining);
+	unsigned int period = calm ? CALM_TICK_MS : WATCHFUL_TICK_MS;
 	struct rdx_lane *lane;
 
 	lockdep_assert_held(&conn->lock);
 	rdx_for_each_lane(lane, conn)
-		if (lane->state == RDX_LANE_UP)
-			period = min(period, lane->heartbeat_ms / 2);
+		if (rdx_lane_is_up(lane))
+			period = min3(period, lane->heartbeat_ms / 2, silence_left_ms(lane));
 	period = jiffies_to_msecs(msecs_to_jiffies(period));
 
 	if (conn->reaping || (delayed_work_pending(&conn->tick) && period >= conn->tick_ms))
@@ -39,41 +51,68 @@ void rdx_clock_wind(struct rdmaxport_conn *conn)
 	mod_delayed_work(rdx_poll_wq, &conn->tick, msecs_to_jiffies(period));
 }
 
-static void check_pulse(struct rdx_lane *lane, unsigned int tick_ms)
+static void check_pulse(struct rdx_lane *lane, unsigned int passed_ms)
 {
-	lane->silent_ms = lane->link.alive ? 0 : lane->silent_ms + tick_ms;
+	lane->silent_ms = lane->link.alive ? 0 : lane->silent_ms + passed_ms;
 	lane->link.alive = false;
-	if (lane->silent_ms >= lane->heartbeat_ms * 7 / 2)
+	if (!silence_left_ms(lane))
 		rdx_link_fail(&lane->link, -ETIMEDOUT,
 			      "nothing heard for %u ms; check the rail, or raise heartbeat_ms",
 			      lane->heartbeat_ms * 7 / 2);
 
 	/* Whatever was sent since the last tick may have gone at its very start. */
-	lane->quiet_ms = lane->spoke ? tick_ms : lane->quiet_ms + tick_ms;
+	lane->quiet_ms = lane->spoke ? passed_ms : lane->quiet_ms + passed_ms;
 	lane->spoke = false;
 	if (lane->quiet_ms >= lane->heartbeat_ms)
 		lane->heartbeat_due = true;
 }
 
-static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane)
+static void check_use(struct rdx_lane *lane, unsigned int passed_ms)
+{
+	lane->idle_ms = lane->worked ? 0 : min(lane->idle_ms + passed_ms, IDLE_AFTER_MS);
+	lane->worked = false;
+	if (lane->idle_ms < IDLE_AFTER_MS)
+		return;
+
+	/* Its completion frees the buffers of SENDs that had none of their own. */
+	lane->heartbeat_due |= lane->link.unsignalled_sends;
+	lane->idle = true;
+	rdx_link_trim_sends(&lane->link);
+	rdx_stocks_trim(lane);
+}
+
+static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsigned int passed_ms)
 {
 	struct rdx_message *message;
 
-	if (conn->state == RDMAXPORT_LOST && time_after(jiffies, conn->linger_until))
+	if (conn->state == RDMAXPORT_LOST && time_after(jiffies, conn->linger_until)) {
 		rdx_link_fail(&lane->link, -ECONNABORTED, "the conn has ended");
-	else if (lane->state == RDX_LANE_UP)
-		check_pulse(lane, conn->tick_ms);
-	else if (time_after(jiffies, lane->deadline))
+	} else if (lane->state == RDX_LANE_UP) {
+		check_pulse(lane, passed_ms);
+		check_use(lane, passed_ms);
+	} else if (time_after(jiffies, lane->deadline)) {
 		rdx_link_fail(&lane->link, -ETIMEDOUT,
 			      lane->state == RDX_LANE_LINKING ?
 			      "no answer; check that the address is on an RDMA port at both ends" :
 			      "the handshake was not finished in time; check the MTU");
+	}
 
 	list_for_each_entry(message, &conn->draining, entry.node)
 		if (message->cancelled && time_after(jiffies, message->deadline) &&
-		    rdx_grant_holds(lane, message))
+		    (rdx_grant_holds(lane, message) || rdx_transfer_uses(lane, &message->transfer)))
 			rdx_link_fail(&lane->link, -ECANCELED,
-				      "the peer did not stop reading a cancelled message");
+				      "the data of a cancelled message did not stop moving");
+}
+
+static void check_window(struct rdmaxport_conn *conn, unsigned int passed_ms)
+{
+	bool busy = conn->counters.messages_sent != conn->sent_at_last_tick ||
+		    !list_empty(&conn->waiting);
+
+	conn->sent_at_last_tick = conn->counters.messages_sent;
+	conn->idle_ms = busy ? 0 : min(conn->idle_ms + passed_ms, IDLE_AFTER_MS);
+	if (conn->idle_ms == IDLE_AFTER_MS && conn->state == RDMAXPORT_UP)
+		rdx_stream_yield(&conn->stream);
 }
 
 static void check_loss(struct rdmaxport_conn *conn)
@@ -92,11 +131,15 @@ static void check_loss(struct rdmaxport_conn *conn)
 
 void rdx_clock_tick(struct rdmaxport_conn *conn)
 {
+	unsigned int passed_ms = min(jiffies_to_msecs(jiffies - conn->ticked_at),
+				     conn->tick_ms + conn->tick_ms / 4);
 	struct rdx_lane *lane;
 
+	conn->ticked_at = jiffies;
 	WRITE_ONCE(conn->tick_due, false);
 	rdx_for_each_lane(lane, conn)
-		check_lane(conn, lane);
+		check_lane(conn, lane, passed_ms);
+	check_window(conn, passed_ms);
 	check_loss(conn);
 	rdx_clock_wind(conn);
 }

@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
+#include "mr/budget.h"
 #include "trace.h"
 #include "xport/registry.h"
 
@@ -33,7 +34,7 @@ static void conn_free(struct work_struct *work)
 	rdx_window_destroy(&conn->window);
 	rdx_settings_put(conn->settings);
 	put_net(conn->net);
-	kfree(conn);
+	rdx_free(conn, sizeof(*conn));
 }
 
 /* The last reference can go in any context, and a softirq may still be leaving the poller. */
@@ -56,6 +57,18 @@ static void tell_consumer(struct rdmaxport_conn *conn)
 		conn->ops->event(conn->priv, conn, conn->state, conn->reason);
 }
 
+/* Links that come up and are of no use do not put off the loss timeout. */
+static void note_times(struct rdmaxport_conn *conn)
+{
+	if (conn->state == RDMAXPORT_UP) {
+		conn->up_since = jiffies;
+		conn->progress_when_up = rdx_conn_progress(conn);
+	} else if (conn->progress_when_up != rdx_conn_progress(conn) ||
+		   time_after(jiffies, conn->up_since + RDX_SETTLED)) {
+		conn->down_since = jiffies;
+	}
+}
+
 /* Does nothing if the table does not lead from the present state to @state. */
 void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason)
 {
@@ -69,8 +82,11 @@ void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int 
 	conn->state = state;
 	conn->reason = reason;
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
-	conn->down_since = jiffies;
 	trace_rdmaxport_conn_state(conn->number, state, reason);
+	note_times(conn);
+	rdx_clock_wind(conn);
+	rdx_budget_charge(-(long)conn->promised);
+	conn->promised = 0;
 
 	if (state != RDMAXPORT_LOST)
 		tell_consumer(conn);
@@ -79,14 +95,10 @@ void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int 
 static __printf(2, 0) void set_problem(struct rdmaxport_conn *conn, const char *format,
 				       va_list args)
 {
-	struct rdx_why problem;
-	unsigned long flags;
+	struct rdx_why problem = {};
 
-	lockdep_assert_held(&conn->lock);
 	vsnprintf(problem.text, sizeof(problem.text), format, args);
-	spin_lock_irqsave(&conn->inbox.lock, flags);
-	strscpy_pad(conn->problem.text, problem.text, sizeof(conn->problem.text));
-	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	rdx_conn_publish(conn, problem, problem);
 }
 
 /* Rails that are down fail by turns, so more than the last problem is remembered. */
@@ -120,15 +132,11 @@ void rdx_conn_problem(struct rdmaxport_conn *conn, const char *format, ...)
 
 void rdx_conn_all_well(struct rdmaxport_conn *conn)
 {
-	unsigned long flags;
-
 	if (conn->state != RDMAXPORT_UP)
 		return;
 
 	memset(conn->logged, 0, sizeof(conn->logged));
-	spin_lock_irqsave(&conn->inbox.lock, flags);
-	memset(&conn->problem, 0, sizeof(conn->problem));
-	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	rdx_conn_publish(conn, problem, (struct rdx_why){});
 }
 
 static void log_end(struct rdmaxport_conn *conn)
@@ -155,6 +163,7 @@ void rdx_conn_end(struct rdmaxport_conn *conn, int reason, const char *format, .
 	va_end(args);
 	rdx_conn_move(conn, RDMAXPORT_LOST, reason);
 	log_end(conn);
+	rdx_gates_forget(conn);
 
 	conn->owes_goodbye = reason == -ECONNABORTED || reason == -EPROTO;
 	conn->linger_until = jiffies + LINGER;
@@ -194,7 +203,7 @@ static void reap(struct work_struct *work)
 
 	spin_lock_bh(&conn->lock);
 	rdx_inbox_drain(conn);
-	rdx_fetch_fail_all(conn);
+	rdx_transfers_fail_all(conn);
 	rdx_messages_fail_all(conn);
 	tell_consumer(conn);
 	spin_unlock_bh(&conn->lock);
@@ -270,7 +279,7 @@ void rdx_conn_replan(struct rdmaxport_conn *conn, unsigned long delay)
 /* Until it is started, rdx_conn_put() is all that it takes to be rid of the conn. */
 struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile)
 {
-	struct rdmaxport_conn *conn = kzalloc(sizeof(*conn), GFP_KERNEL);
+	struct rdmaxport_conn *conn = rdx_alloc(sizeof(*conn), GFP_KERNEL, NUMA_NO_NODE);
 	unsigned int rail;
 
 	if (!conn)
@@ -282,13 +291,15 @@ struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile)
 	init_completion(&conn->reaped);
 	INIT_LIST_HEAD(&conn->lanes);
 	INIT_LIST_HEAD(&conn->waiting);
-	INIT_LIST_HEAD(&conn->releases);
+	INIT_LIST_HEAD(&conn->answers);
+	INIT_LIST_HEAD(&conn->replies);
 	INIT_LIST_HEAD(&conn->draining);
-	INIT_LIST_HEAD(&conn->fetching);
+	INIT_LIST_HEAD(&conn->transfers);
 	INIT_DELAYED_WORK(&conn->plan, plan);
 	INIT_WORK(&conn->reap, reap);
 	rdx_poller_init(&conn->poller, rdx_engine_run);
 	rdx_stream_init(&conn->stream);
+	rdx_window_init(&conn->window);
 	rdx_inbox_init(&conn->inbox);
 	rdx_clock_init(conn);
 
@@ -297,21 +308,32 @@ struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile)
 	conn->settings = rdx_settings_get(profile);
 	conn->born = jiffies;
 	conn->down_since = jiffies;
-	for (rail = 0; rail < RDX_MAX_RAILS; rail++)
+	for (rail = 0; rail < RDX_MAX_RAILS; rail++) {
 		conn->places[rail].retry_at = jiffies;
+		conn->places[rail].conn = conn;
+		INIT_LIST_HEAD(&conn->places[rail].node);
+	}
 	return conn;
 }
 
-/* With the registry locked. */
-void rdx_conn_start(struct rdmaxport_conn *conn)
+/* With the registry locked. Fails with -EUSERS at max_conns, and -ENOBUFS at memory_limit. */
+int rdx_conn_start(struct rdmaxport_conn *conn)
 {
-	rdx_registry_add(conn);
+	size_t promise = rdx_lanes_cost(conn->settings);
+	int err = rdx_registry_add(conn, promise);
+
+	if (err)
+		return err;
+
 	spin_lock_bh(&conn->lock);
+	conn->promised = promise;
+	rdx_budget_charge(promise);
 	trace_rdmaxport_conn_state(conn->number, conn->state, 0);
 	rdx_clock_wind(conn);
 	if (!conn->accepted)
 		rdx_conn_replan(conn, 0);
 	spin_unlock_bh(&conn->lock);
+	return 0;
 }
 
 static int take_peers(struct rdmaxport_conn *conn, const struct rdmaxport_connect_args *args)
@@ -340,8 +362,9 @@ static int take_peers(struct rdmaxport_conn *conn, const struct rdmaxport_connec
  *
  * Context: Sleeps.
  * Return: A conn that must be closed one day, or an ERR_PTR(): -EINVAL for bad
- * arguments, -EAFNOSUPPORT, -EMSGSIZE for a long hello, -ENOMEM, or -ERESTARTSYS
- * if a signal came while the kernel was still seeding its random numbers.
+ * arguments, -EAFNOSUPPORT, -EMSGSIZE for a long hello, -EUSERS if this host is at
+ * its max_conns, -ENOBUFS at its memory_limit, -ENOMEM, or -ERESTARTSYS if a signal
+ * came while the kernel was still seeding its random numbers.
  */
 struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *args)
 {
@@ -363,10 +386,8 @@ struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *ar
 	err = take_peers(conn, args) ?: rdx_window_create(conn);
 	if (!err)
 		err = get_random_bytes_wait(conn->id, sizeof(conn->id));
-	if (err) {
-		rdx_conn_put(conn);
-		return ERR_PTR(err);
-	}
+	if (err)
+		goto put;
 
 	conn->ops = args->ops;
 	conn->priv = args->priv;
@@ -379,9 +400,15 @@ struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *ar
 	kref_get(&conn->kref);
 
 	rdx_registry_lock();
-	rdx_conn_start(conn);
+	err = rdx_conn_start(conn);
 	rdx_registry_unlock();
-	return conn;
+	if (!err)
+		return conn;
+
+	rdx_conn_put(conn);
+put:
+	rdx_conn_put(conn);
+	return ERR_PTR(err);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_connect);
 

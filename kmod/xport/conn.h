@@ -7,7 +7,7 @@
  *   registry mutex          the list of conns
  *   conn->planning          a mutex: reading the settings and acting on them
  *   conn->lock              all else here and in the lanes; callbacks run under it
- *   (a consumer's own locks)
+ *   (a consumer's own locks, the gates' and a pool's)
  *   conn->inbox.lock        what consumers hand in and ask about; any context
  *
  * Consumers take only the last, which is why they can call in from a callback.
@@ -25,58 +25,92 @@
 #include "xport/pairing.h"
 #include "xport/stream.h"
 
-#define RDX_WINDOW_SLOTS	512
-#define RDX_WINDOW_BUFFERS	64
-
-/* What the transport keeps inside a struct rdmaxport_msg. */
-struct rdx_message {
-	struct rdx_entry entry;		/* on the inbox, waiting, unacked or draining list */
-	struct hlist_node lookup;	/* from its first sending until the peer releases it */
-	struct rdx_cursor cursor;
-	unsigned long deadline;		/* for the grants of a cancelled message to end */
-	u32 grants;
-	int status;
-	bool draining;			/* it has its status, and waits only for its grants */
-	bool cancel;			/* written by the consumer */
-	bool cancelled;
-};
-
-/* What the transport keeps inside a struct rdmaxport_fetch. */
-struct rdx_fetch {
+/* Bulk data that this host's device moves. It is inside a fetch, or a reply's message. */
+struct rdx_transfer {
 	struct list_head node;		/* on the inbox, or while it has bytes to ask for */
 	struct rdx_slot *slot;
+	const struct rdmaxport_data *memory;
 	struct rdx_cursor cursor;
+	u32 offset;			/* in the peer's memory */
 	u32 asked;
 	u32 pulls;
 	int status;
+	bool is_push;
 };
 
-/* A place in the window. It holds a message, and then the record that releases it. */
+/* What the transport keeps inside a struct rdmaxport_msg. */
+struct rdx_message {
+	struct rdx_entry entry;		/* on the inbox, waiting, unacked, replies or draining */
+	unsigned long deadline;		/* for devices to let go of a cancelled message */
+	int status;
+	bool is_call;
+	bool is_inline;
+	bool launched;			/* a reply that no fetch holds up */
+	bool draining;			/* it has its status, and waits only for devices */
+	bool cancel;			/* written by the consumer */
+	bool cancelled;
+	union {
+		struct {
+			struct hlist_node lookup;	/* from its first sending to its answer */
+			struct rdx_cursor cursors[2];	/* in its data, and in a call's room */
+			u32 grants;
+		};
+		struct rdx_transfer transfer;		/* of a reply */
+	};
+};
+
+/* The head and data of a record, checked against its length. */
+struct rdx_content {
+	const void *bytes;
+	u32 head_len;
+	u32 data_len;
+	bool is_inline;
+};
+
+enum rdx_answer {
+	RDX_ANSWER_NONE,		/* none is due, or it has been acked */
+	RDX_ANSWER_OWED,
+	RDX_ANSWER_QUEUED,
+	RDX_ANSWER_SENT,
+};
+
+/* A place in the window. It holds a message, and then the record that answers it. */
 struct rdx_slot {
 	struct rdmaxport_rx rx;
-	struct rdx_entry entry;		/* on the free, inbox, releases or unacked list */
+	struct list_head node;		/* on the free list, or the inbox */
+	struct list_head member;	/* of the window */
+	struct rdx_entry entry;		/* on the answers or unacked list */
 	struct rdmaxport_conn *conn;
+	struct rdx_message *reply;
 	void *buffer;
 	u64 sequence;			/* of the message */
 	u32 fetches;
-	bool is_inline;
-	bool fetched;
-	bool released;
+	struct_group(state,
+		     u8 answer;		/* an enum rdx_answer */
+		     bool is_inline;
+		     bool is_direct;
+		     bool fetched;
+		     bool released;
+		     bool emptied;
+		     bool replied;	/* this and the next are written by the consumer */
+		     bool too_large;
+	);
 	u8 bytes[RDX_SLOT_BYTES] __aligned(8);
 };
 
 struct rdx_window {
-	struct rdx_slot *slots;
 	struct list_head free_slots;
-	void *buffers[RDX_WINDOW_BUFFERS];
-	void *free_buffers[RDX_WINDOW_BUFFERS];
-	unsigned int free_buffer_count;
+	struct list_head free_buffers;
+	struct list_head slots;
+	unsigned int slot_count;
+	unsigned int buffer_count;
 };
 
 struct rdx_inbox {
 	spinlock_t lock;		/* see the top of this file */
 	struct list_head sends;
 	struct list_head fetches;
+	struct list_head replies;
 	struct list_head releases;
 	u64 released;
 	bool cancels;
@@ -92,6 +126,11 @@ struct rdx_place {
 	unsigned int flaps;		/* links in a row that came up and were of no use */
 	unsigned long retry_at;
 	union rdx_sockaddr worked;
+
+	/* While it waits at a gate, whose lock guards these. */
+	u8 gate;
+	struct list_head node;
+	struct rdmaxport_conn *conn;
 };
 
 struct rdmaxport_conn {
@@ -103,12 +142,14 @@ struct rdmaxport_conn {
 	struct rdx_lane *ordered;	/* the lane that carries this side's stream */
 	struct rdx_stream stream;
 	struct list_head waiting;	/* messages that have no number yet */
-	struct list_head releases;	/* slots whose record has none yet */
+	struct list_head answers;	/* slots whose record has none yet */
+	struct list_head replies;	/* that have no status yet */
 	struct list_head draining;
-	struct list_head fetching;
+	struct list_head transfers;
 	unsigned int turn;
-	bool window_full;
+	u8 lacks;			/* RDX_WANTS_*, for the first message that waits */
 	bool tick_due;
+	u64 spin_until_ns;
 	union rdx_counters counters;
 	struct rdx_window window;
 
@@ -120,11 +161,11 @@ struct rdmaxport_conn {
 	int refusal;
 	u32 peer_window;
 	u32 links_up;
-	u64 failovers;
+	u64 failovers;			/* the counter, for those who lack the conn's lock */
 	union rdx_sockaddr peer;
 	struct rdx_why problem;
 
-	DECLARE_HASHTABLE(exposed, 8);	/* messages with data, by number */
+	DECLARE_HASHTABLE(exposed, 7);	/* messages that await an answer, by number */
 
 	struct mutex planning;		/* see the top of this file */
 	struct rdx_settings *settings;
@@ -135,7 +176,13 @@ struct rdmaxport_conn {
 	unsigned int lane_count;
 	unsigned int lanes_in_use;	/* those that the conn cannot be reaped before */
 	unsigned int tick_ms;
+	unsigned long ticked_at;
+	u64 sent_at_last_tick;
+	unsigned int idle_ms;
+	unsigned long up_since;
+	u64 progress_when_up;
 	unsigned long down_since;
+	size_t promised;		/* memory that is set aside until the first link is up */
 	unsigned long linger_until;
 	struct delayed_work tick;
 	struct delayed_work plan;
@@ -157,6 +204,7 @@ struct rdmaxport_conn {
 
 	/* Fixed once the conn is registered. */
 	struct list_head registered;
+	struct hlist_node by_id;
 	u64 number;
 	u8 id[RDX_ID_BYTES];
 	bool accepted;
@@ -172,6 +220,9 @@ struct rdmaxport_conn {
 	u8 hello[RDMAXPORT_MAX_HELLO] __aligned(8);
 };
 
+/* A link or a conn that stays up this long is no flap, even if nothing was sent on it. */
+#define RDX_SETTLED (2 * HZ)
+
 #define rdx_conn_log(conn, level, format, ...)						\
 	rdx_log((conn)->settings->log_level, level, "conn %llu with %pISpc: " format,	\
 		(conn)->number, &(conn)->peer, ##__VA_ARGS__)
@@ -179,7 +230,7 @@ struct rdmaxport_conn {
 #define rdx_for_each_lane(lane, conn) list_for_each_entry(lane, &(conn)->lanes, node)
 
 static_assert(sizeof(struct rdx_message) <= sizeof_field(struct rdmaxport_msg, internal));
-static_assert(sizeof(struct rdx_fetch) <= sizeof_field(struct rdmaxport_fetch, internal));
+static_assert(sizeof(struct rdx_transfer) <= sizeof_field(struct rdmaxport_fetch, internal));
 static_assert(RDX_MAX_RAILS == RDX_WIRE_RAILS);
 
 static inline struct rdmaxport_msg *rdx_public_msg(struct rdx_message *message)
@@ -187,10 +238,49 @@ static inline struct rdmaxport_msg *rdx_public_msg(struct rdx_message *message)
 	return container_of((void *)message, struct rdmaxport_msg, internal);
 }
 
-static inline struct rdmaxport_fetch *rdx_public_fetch(struct rdx_fetch *fetch)
+static inline struct rdmaxport_call *rdx_public_call(struct rdx_message *message)
 {
-	return container_of((void *)fetch, struct rdmaxport_fetch, internal);
+	return container_of(rdx_public_msg(message), struct rdmaxport_call, msg);
 }
+
+static inline struct rdmaxport_fetch *rdx_public_fetch(struct rdx_transfer *transfer)
+{
+	return container_of((void *)transfer, struct rdmaxport_fetch, internal);
+}
+
+static inline struct rdx_slot *rdx_slot_of(struct rdmaxport_rx *rx)
+{
+	return container_of(rx, struct rdx_slot, rx);
+}
+
+/* The bytes of a message that travel in its SEND. */
+static inline u32 rdx_message_carried(struct rdx_message *message)
+{
+	const struct rdmaxport_msg *msg = rdx_public_msg(message);
+
+	return msg->head_len + (message->is_inline ? msg->data.length : 0);
+}
+
+/* Rises with all that a link can be good for. */
+static inline u64 rdx_conn_progress(const struct rdmaxport_conn *conn)
+{
+	const union rdx_counters *counters = &conn->counters;
+
+	return conn->stream.acked + conn->stream.expected + counters->rdma_bytes_fetched +
+	       counters->rdma_bytes_served + counters->rdma_bytes_placed;
+}
+
+/* Sets a field that consumers may read without the conn's lock. */
+#define rdx_conn_publish(conn, field, value)			\
+do {								\
+	struct rdmaxport_conn *_conn = (conn);			\
+	unsigned long _flags;					\
+								\
+	lockdep_assert_held(&_conn->lock);			\
+	spin_lock_irqsave(&_conn->inbox.lock, _flags);		\
+	_conn->field = (value);					\
+	spin_unlock_irqrestore(&_conn->inbox.lock, _flags);	\
+} while (0)
 
 static inline enum rdx_cost rdx_message_cost(u32 carried)
 {
@@ -199,7 +289,7 @@ static inline enum rdx_cost rdx_message_cost(u32 carried)
 
 /* conn.c */
 struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile);
-void rdx_conn_start(struct rdmaxport_conn *conn);
+int rdx_conn_start(struct rdmaxport_conn *conn);
 void rdx_conn_put(struct rdmaxport_conn *conn);
 void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason);
 __printf(2, 3) void rdx_conn_problem(struct rdmaxport_conn *conn, const char *format, ...);
@@ -224,26 +314,52 @@ void rdx_clock_wind(struct rdmaxport_conn *conn);
 void rdx_clock_tick(struct rdmaxport_conn *conn);
 
 /* message.c */
+void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *writer,
+			       enum rdx_record_kind kind, u8 flags, size_t size);
+void rdx_message_count(struct rdmaxport_conn *conn, struct rdx_message *message);
 bool rdx_message_write(struct rdx_message *message, struct rdx_writer *writer);
 void rdx_message_sent(struct rdmaxport_conn *conn, struct rdx_message *message);
 void rdx_message_acked(struct rdmaxport_conn *conn, struct rdx_message *message);
 struct rdx_message *rdx_message_find(struct rdmaxport_conn *conn, u64 sequence);
-bool rdx_message_released(struct rdmaxport_conn *conn, u64 sequence, bool fetched);
+bool rdx_message_released(struct rdmaxport_conn *conn, u64 sequence, enum rdx_release release);
+bool rdx_message_replied(struct rdmaxport_conn *conn, u64 sequence, u32 type,
+			 const struct rdx_content *content);
+void rdx_message_settled(struct rdmaxport_conn *conn, struct rdx_message *message, int status,
+			 bool in_use);
+void rdx_message_drained(struct rdmaxport_conn *conn, struct rdx_message *message);
 void rdx_message_ungrant(struct rdmaxport_conn *conn, struct rdx_message *message);
 void rdx_messages_cancel(struct rdmaxport_conn *conn);
 void rdx_messages_fail_all(struct rdmaxport_conn *conn);
 
+/* reply.c */
+void rdx_reply_start(struct rdmaxport_conn *conn, struct rdx_message *reply);
+void rdx_reply_launch(struct rdmaxport_conn *conn, struct rdx_message *reply);
+void rdx_reply_pushed(struct rdmaxport_conn *conn, struct rdx_transfer *transfer);
+void rdx_reply_withdraw(struct rdmaxport_conn *conn, struct rdx_message *reply);
+bool rdx_answer_is_ready(const struct rdx_lane *lane, const struct rdx_slot *slot);
+bool rdx_answer_write(const struct rdx_slot *slot, struct rdx_writer *writer);
+void rdx_answer_sent(struct rdmaxport_conn *conn, struct rdx_slot *slot);
+void rdx_answer_acked(struct rdmaxport_conn *conn, struct rdx_slot *slot);
+
 /* window.c */
+void rdx_window_init(struct rdx_window *window);
 int rdx_window_create(struct rdmaxport_conn *conn);
 void rdx_window_destroy(struct rdx_window *window);
 struct rdx_slot *rdx_window_take(struct rdx_window *window, const void *bytes, u32 length);
-void rdx_window_release(struct rdmaxport_conn *conn, struct rdx_slot *slot);
-void rdx_window_recycle(struct rdmaxport_conn *conn, struct rdx_slot *slot);
+void rdx_window_grow(struct rdmaxport_conn *conn, u8 wants);
+void rdx_window_shrink(struct rdmaxport_conn *conn, u32 slots, u32 buffers);
+void rdx_window_answer(struct rdmaxport_conn *conn, struct rdx_slot *slot);
+void rdx_window_review(struct rdmaxport_conn *conn, struct rdx_slot *slot);
 
 /* dial.c */
 void rdx_dial_plan(struct rdmaxport_conn *conn, struct rdx_settings *settings);
 void rdx_dial_succeeded(struct rdx_lane *lane);
 void rdx_dial_failed(struct rdx_lane *lane, bool was_up);
+
+/* gate.c */
+bool rdx_gate_enter(struct rdx_lane *lane, struct rdx_place *place);
+void rdx_gate_leave(struct rdx_lane *lane);
+void rdx_gates_forget(struct rdmaxport_conn *conn);
 
 /* advert.c */
 int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *settings);

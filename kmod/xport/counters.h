@@ -11,6 +11,8 @@
 	X(messages_released)	\
 	X(messages_replayed)	\
 	X(messages_cancelled)	\
+	X(calls_sent)		\
+	X(replies_sent)		\
 	X(duplicates_dropped)	\
 	X(head_bytes_sent)	\
 	X(head_bytes_received)	\
@@ -18,6 +20,8 @@
 	X(inline_bytes_fetched)	\
 	X(rdma_bytes_served)	\
 	X(rdma_bytes_fetched)	\
+	X(rdma_bytes_written)	\
+	X(rdma_bytes_placed)	\
 	X(window_waits)		\
 	X(frames_sent)		\
 	X(frames_received)	\
@@ -25,14 +29,29 @@
 	X(work_requests)	\
 	X(doorbells)		\
 	X(completions)		\
+	X(interrupts)		\
+	X(spins)		\
 	X(registrations)	\
+	X(remote_invalidations)	\
 	X(links_made)		\
 	X(links_replaced)	\
 	X(failovers)		\
 	X(connect_failures)	\
 	X(requests_refused)	\
+	X(conns_refused)	\
 	X(rnr_errors)		\
 	X(protocol_errors)
+
+/* What is there now. Those from host_conns on are the host's, and no conn has them. */
+#define RDX_GAUGES(X)		\
+	X(buffer_bytes)		\
+	X(send_buffers)		\
+	X(receive_buffers)	\
+	X(receives_posted)	\
+	X(memory_regions)	\
+	X(host_conns)		\
+	X(shared_receives)	\
+	X(memory_bytes)
 
 #define RDX_COUNTER_FIELD(name) u64 name;
 
@@ -42,6 +61,13 @@ union rdx_counters {
 	};
 #define RDX_COUNTER_ONE(name) 1,
 	u64 all[sizeof((char[]){ RDX_COUNTERS(RDX_COUNTER_ONE) })];
+};
+
+union rdx_gauges {
+	struct {
+		RDX_GAUGES(RDX_COUNTER_FIELD)
+	};
+	u64 all[sizeof((char[]){ RDX_GAUGES(RDX_COUNTER_ONE) })];
 };
 
 #endif

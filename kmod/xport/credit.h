@@ -4,16 +4,17 @@
  *
  * The last credit is kept for a frame that returns credits, so the two ends cannot
  * both run dry. A frame goes out just to return credits only when half are owed,
- * so such frames do not answer each other for ever.
+ * so such frames do not answer each other for ever. Either end may add buffers at any
+ * time, and may keep one that has just been used so long as four are left.
  */
 #ifndef RDX_CREDIT_H
 #define RDX_CREDIT_H
 
+#include <linux/limits.h>
 #include <linux/types.h>
 
 struct rdx_credit {
 	u16 available;
-	u16 peer_buffers;
 	u16 owed;
 	u16 own_buffers;
 };
@@ -22,7 +23,6 @@ static inline void rdx_credit_init(struct rdx_credit *credit, u16 own_buffers, u
 {
 	*credit = (struct rdx_credit){
 		.available = peer_buffers,
-		.peer_buffers = peer_buffers,
 		.own_buffers = own_buffers,
 	};
 }
@@ -51,11 +51,18 @@ static inline u16 rdx_credit_spend(struct rdx_credit *credit)
 static inline bool rdx_credit_receive(struct rdx_credit *credit, u16 returned)
 {
 	if (credit->owed == credit->own_buffers ||
-	    returned > credit->peer_buffers - credit->available)
+	    returned > U16_MAX - credit->available)
 		return false;
 	credit->owed++;
 	credit->available += returned;
 	return true;
+}
+
+/* More receives have been posted, or with -1, the last to be used will not be again. */
+static inline void rdx_credit_resize(struct rdx_credit *credit, int change)
+{
+	credit->own_buffers += change;
+	credit->owed += change;
 }
 
 #endif

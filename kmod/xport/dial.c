@@ -15,8 +15,8 @@
 /* rdma_cm would try a silent peer for over a minute. A busy one is given longer each time. */
 #define FIRST_TIMEOUT_MS	2000U
 #define LONGEST_TIMEOUT_MS	6000U
-/* A link that lasts this long is no flap, even if nothing was sent on it. */
-#define SETTLED			(2 * HZ)
+/* A gate wakes the next that waits, but that one may no longer want its turn. */
+#define GATE_PATIENCE		(5 * HZ)
 
 struct plan {
 	struct rdmaxport_conn *conn;
@@ -38,7 +38,7 @@ static void plan_again(struct plan *plan, unsigned long delay)
 
 static u64 progress(const struct rdx_lane *lane)
 {
-	return lane->conn->stream.acked + lane->conn->stream.expected + lane->fetcher.bytes;
+	return lane->conn->stream.acked + lane->conn->stream.expected + lane->bytes_fetched;
 }
 
 void rdx_dial_succeeded(struct rdx_lane *lane)
@@ -55,7 +55,7 @@ void rdx_dial_succeeded(struct rdx_lane *lane)
 static void link_lost(struct rdx_lane *lane, struct rdx_place *place)
 {
 	bool was_of_use = progress(lane) != lane->progress_when_up ||
-			  time_after(jiffies, lane->up_since + SETTLED);
+			  time_after(jiffies, lane->up_since + RDX_SETTLED);
 	struct rdx_lane *other;
 
 	place->failures = 0;
@@ -213,8 +213,8 @@ static const struct rdx_target *choose_target(struct plan *plan, unsigned int ra
 	return &plan->targets.target[(first + place->failures) % plan->targets.count];
 }
 
-/* Returns false if things have changed since the review, and the lane is not needed. */
-static bool start_lane(struct plan *plan, unsigned int rail, struct rdx_lane *lane)
+/* Returns 0, or how long to wait because the lane cannot be started now. */
+static unsigned long start_lane(struct plan *plan, unsigned int rail, struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = plan->conn;
 	unsigned int failures = conn->places[rail].failures;
@@ -222,37 +222,40 @@ static bool start_lane(struct plan *plan, unsigned int rail, struct rdx_lane *la
 
 	if (conn->state == RDMAXPORT_LOST || conn->lane_count == RDX_MAX_LANES ||
 	    list_targets(plan, rail))
-		return false;
+		return HZ;
 
 	target = choose_target(plan, rail);
+	lane->link.peer = target->peer;
+	if (!rdx_gate_enter(lane, &conn->places[rail]))
+		return GATE_PATIENCE;
+
 	lane->place = rail;
 	lane->generation = ++conn->generation;
 	lane->intent = conn->state == RDMAXPORT_CONNECTING ? RDX_INTENT_NEW : RDX_INTENT_JOIN;
 	lane->link.rail = rail;
-	lane->link.peer = target->peer;
 	lane->link.routed = rdx_rail_is_routed(plan->settings, &plan->settings->rails.rail[rail]);
 	if (!lane->link.routed)
 		lane->link.source = *target->source;
 	write_request(lane);
 	rdx_lane_add(lane, min(FIRST_TIMEOUT_MS + min(failures, 8U) * 500, LONGEST_TIMEOUT_MS));
 	rdx_link_dial(&lane->link);
-	return true;
+	return 0;
 }
 
 static void dial_rail(struct plan *plan, unsigned int rail)
 {
 	struct rdx_lane *lane = rdx_lane_new(plan->conn, plan->settings);
-	bool started = false;
+	unsigned long wait = HZ;
 
 	if (lane) {
 		spin_lock_bh(&plan->conn->lock);
-		started = start_lane(plan, rail, lane);
+		wait = start_lane(plan, rail, lane);
 		spin_unlock_bh(&plan->conn->lock);
-		if (!started)
+		if (wait)
 			rdx_lane_free(lane);
 	}
-	if (!started)
-		plan_again(plan, HZ);
+	if (wait)
+		plan_again(plan, wait);
 }
 
 static void run_plan(struct plan *plan)

@@ -3,6 +3,8 @@
  * One pass over a conn: take what the links and the consumer have brought, and then
  * send. Whatever gathered since the last pass shares its SENDs and its doorbell.
  */
+#include <linux/ktime.h>
+
 #include "xport/conn.h"
 
 static bool is_polled(const struct rdx_lane *lane)
@@ -10,13 +12,35 @@ static bool is_polled(const struct rdx_lane *lane)
 	return lane->state != RDX_LANE_LINKING && !rdx_link_failed(&lane->link);
 }
 
+static u64 activity(const struct rdmaxport_conn *conn)
+{
+	return conn->counters.completions + conn->counters.work_requests;
+}
+
+/* With polling_us, the links are left unarmed and the engine runs again, for so long after work. */
+static bool keeps_spinning(struct rdmaxport_conn *conn, bool worked)
+{
+	u64 now, period = conn->settings->polling_us * NSEC_PER_USEC;
+
+	if (likely(!period) || conn->state != RDMAXPORT_UP)
+		return false;
+
+	now = ktime_get_ns();
+	if (worked)
+		conn->spin_until_ns = now + period;
+	conn->counters.spins += !worked;
+	return now < conn->spin_until_ns;
+}
+
 bool rdx_engine_run(struct rdx_poller *poller)
 {
 	struct rdmaxport_conn *conn = container_of(poller, struct rdmaxport_conn, poller);
 	struct rdx_lane *lane;
 	bool more = false;
+	u64 before;
 
 	spin_lock_bh(&conn->lock);
+	before = activity(conn);
 	WRITE_ONCE(conn->inbox.attended, true);
 	rdx_inbox_heed_abort(conn);
 
@@ -27,14 +51,18 @@ bool rdx_engine_run(struct rdx_poller *poller)
 	rdx_inbox_drain(conn);
 	if (unlikely(READ_ONCE(conn->tick_due)))
 		rdx_clock_tick(conn);
-	if (!list_empty(&conn->fetching))
-		rdx_fetch_spread(conn);
+	if (!list_empty(&conn->transfers))
+		rdx_transfers_spread(conn);
 
-	rdx_for_each_lane(lane, conn) {
-		if (is_polled(lane)) {
+	rdx_for_each_lane(lane, conn)
+		if (is_polled(lane))
 			rdx_transmit(lane);
-			more |= rdx_link_rearm(&lane->link);
-		}
+
+	if (keeps_spinning(conn, activity(conn) != before)) {
+		more = true;
+	} else {
+		rdx_for_each_lane(lane, conn)
+			more |= is_polled(lane) && rdx_link_rearm(&lane->link);
 	}
 	spin_unlock_bh(&conn->lock);
 	return more;

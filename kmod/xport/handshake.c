@@ -13,7 +13,7 @@ void rdx_greeting_write(struct rdx_greeting *greeting, const struct rdx_link_sha
 		.version = cpu_to_le16(RDX_WIRE_VERSION),
 		.rejection = cpu_to_le16(rejection),
 		.buffer_size = cpu_to_le32(shape ? shape->buffer_size : 0),
-		.buffer_count = cpu_to_le16(shape ? shape->receive_buffers : 0),
+		.buffer_count = cpu_to_le16(shape ? shape->first_receives : 0),
 	};
 }
 
@@ -49,8 +49,8 @@ int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_why *why)
 	if (rdx_greeting_check(greeting, link->heard.length))
 		return rdx_refuse(why, -EPROTO, "what listens there is not rdmaxport");
 
-	lane->frame_size = min(le32_to_cpu(greeting->buffer_size), link->shape->buffer_size);
-	rdx_credit_init(&lane->credit, link->shape->receive_buffers,
+	lane->frame_size = min(le32_to_cpu(greeting->buffer_size), link->shape.buffer_size);
+	rdx_credit_init(&lane->credit, link->shape.first_receives,
 			le16_to_cpu(greeting->buffer_count));
 	lane->fabric = link->settings->rails.rail[link->rail].fabric;
 	lane->owes_handshake = !lane->conn->accepted;
@@ -70,6 +70,8 @@ void rdx_handshake_rejected(struct rdx_lane *lane)
 		[RDX_REJECT_BUSY] = "the peer has too many handshakes under way",
 		[RDX_REJECT_EXCLUDED] = "the peer's settings exclude that port, address or RoCE version",
 		[RDX_REJECT_FAILED] = "the peer could not set up its end; see its log",
+		[RDX_REJECT_MAX_CONNS] = "the peer is at its max_conns",
+		[RDX_REJECT_MEMORY_LIMIT] = "the peer is at its memory_limit",
 	};
 	struct rdx_link *link = &lane->link;
 	struct rdx_greeting greeting;
@@ -81,6 +83,11 @@ void rdx_handshake_rejected(struct rdx_lane *lane)
 	if (!rejection || rejection >= ARRAY_SIZE(reasons))
 		return;
 	rdx_refuse(&link->why, 0, "%s", reasons[rejection]);
+
+	if (lane->conn->state == RDMAXPORT_CONNECTING && rejection == RDX_REJECT_MAX_CONNS)
+		rdx_conn_end(lane->conn, -EUSERS, "%s", link->why.text);
+	if (lane->conn->state == RDMAXPORT_CONNECTING && rejection == RDX_REJECT_MEMORY_LIMIT)
+		rdx_conn_end(lane->conn, -ENOBUFS, "%s", link->why.text);
 
 	/* While a link is up the peer still has the conn, and this answer is another host's. */
 	if (lane->intent != RDX_INTENT_JOIN || lane->conn->links_up)
@@ -95,7 +102,7 @@ static void write_terms(const struct rdx_lane *lane, struct rdx_terms *terms)
 {
 	*terms = (struct rdx_terms){
 		.heartbeat_ms = cpu_to_le32(lane->link.settings->heartbeat_ms),
-		.window = cpu_to_le32(RDX_WINDOW_SLOTS),
+		.window = cpu_to_le32(lane->link.settings->receive_buffers),
 		.fingerprint = cpu_to_le32(lane->link.settings->fingerprint),
 		.refusal = cpu_to_le32(lane->conn->refusal),
 		.pulls = cpu_to_le16(RDX_BULK_DEPTH),
@@ -134,8 +141,6 @@ void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *record)
 {
 	const struct rdx_terms *terms = rdx_read(&record->body, sizeof(*terms));
-	struct rdmaxport_conn *conn = lane->conn;
-	unsigned long flags;
 
 	if (lane->state != RDX_LANE_GREETING || lane->owes_handshake || !terms || !terms->pulls ||
 	    !terms->grants || le32_to_cpu(terms->heartbeat_ms) < RDX_MIN_HEARTBEAT_MS)
@@ -146,10 +151,7 @@ static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *r
 	lane->max_pulls = min_t(u16, le16_to_cpu(terms->pulls), RDX_BULK_DEPTH);
 	lane->max_grants = min_t(u16, le16_to_cpu(terms->grants), RDX_BULK_DEPTH);
 	lane->peer_fingerprint = le32_to_cpu(terms->fingerprint);
-
-	spin_lock_irqsave(&conn->inbox.lock, flags);
-	conn->peer_window = le32_to_cpu(terms->window);
-	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	rdx_conn_publish(lane->conn, peer_window, le32_to_cpu(terms->window));
 	return terms;
 }
 
@@ -197,7 +199,6 @@ bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_terms *terms = conn->accepted ? NULL : agree(lane, record);
-	unsigned long flags;
 
 	if (!terms)
 		return false;
@@ -212,9 +213,7 @@ bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record)
 		rdx_link_fail(&lane->link, -ENETUNREACH, "that address is on another fabric");
 		return true;
 	case RDX_VERDICT_REFUSED:
-		spin_lock_irqsave(&conn->inbox.lock, flags);
-		conn->refusal = le32_to_cpu(terms->refusal);
-		spin_unlock_irqrestore(&conn->inbox.lock, flags);
+		rdx_conn_publish(conn, refusal, le32_to_cpu(terms->refusal));
 		rdx_conn_end(conn, -ECONNREFUSED, "the peer refused the conn with code %d",
 			     conn->refusal);
 		return true;

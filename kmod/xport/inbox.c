@@ -13,6 +13,7 @@ void rdx_inbox_init(struct rdx_inbox *inbox)
 	spin_lock_init(&inbox->lock);
 	INIT_LIST_HEAD(&inbox->sends);
 	INIT_LIST_HEAD(&inbox->fetches);
+	INIT_LIST_HEAD(&inbox->replies);
 	INIT_LIST_HEAD(&inbox->releases);
 }
 
@@ -40,6 +41,39 @@ static int hand_in(struct rdmaxport_conn *conn, struct list_head *node, struct l
 	return err;
 }
 
+static int check_memory(const void *head, u32 head_len, const struct rdmaxport_data *data)
+{
+	if (unlikely(head_len > RDMAXPORT_MAX_HEAD || data->length > RDMAXPORT_MAX_DATA))
+		return -EMSGSIZE;
+	if (unlikely((head_len && !head) || (data->length && !rdx_data_is_valid(data))))
+		return -EINVAL;
+	return 0;
+}
+
+static int prepare(struct rdmaxport_msg *msg, bool is_call)
+{
+	struct rdx_message *message = (void *)msg->internal;
+	u32 data_len = msg->data.length;
+	int err = check_memory(msg->head, msg->head_len, &msg->data);
+
+	if (unlikely(err || !msg->done))
+		return err ?: -EINVAL;
+
+	message->is_call = is_call;
+	message->is_inline = !data_len || (data_len <= RDX_INLINE_DATA &&
+					   rdx_data_is_copyable(&msg->data, data_len));
+	message->entry.cost = rdx_message_cost(rdx_message_carried(message));
+	WRITE_ONCE(message->cancel, false);
+	return 0;
+}
+
+static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool is_call)
+{
+	struct rdx_message *message = (void *)msg->internal;
+
+	return prepare(msg, is_call) ?: hand_in(conn, &message->entry.node, &conn->inbox.sends);
+}
+
 /**
  * rdmaxport_send() - queue a message
  * @conn: need not be up yet
@@ -54,32 +88,81 @@ static int hand_in(struct rdmaxport_conn *conn, struct list_head *node, struct l
  */
 int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
 {
-	struct rdx_message *message = (void *)msg->internal;
-	u32 data_len = msg->data.length;
-
-	if (unlikely(msg->head_len > RDMAXPORT_MAX_HEAD || data_len > RDMAXPORT_MAX_DATA))
-		return -EMSGSIZE;
-	if (unlikely(!msg->done || (msg->head_len && !msg->head) ||
-		     (data_len && !rdx_data_is_valid(&msg->data))))
-		return -EINVAL;
-
-	message->entry.cost =
-		rdx_message_cost(msg->head_len + (data_len <= RDX_INLINE_DATA ? data_len : 0));
-	WRITE_ONCE(message->cancel, false);
-	return hand_in(conn, &message->entry.node, &conn->inbox.sends);
+	return submit(conn, msg, false);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_send);
 
 /**
- * rdmaxport_cancel() - ask for a message back
+ * rdmaxport_call() - queue a message that the peer is to reply to
+ * @conn: need not be up yet
+ * @call: belongs to the transport, with all its memory, until the done() of @call->msg
+ *
+ * The call keeps its place among the conn's messages, and arrives once. Its status is 0
+ * with the reply, RDMAXPORT_UNANSWERED, RDMAXPORT_TOO_LARGE, RDMAXPORT_UNSENT or
+ * RDMAXPORT_IN_DOUBT. It waits for as long as the peer holds it: to give up, cancel it.
+ *
+ * Context: Any but NMI.
+ * Return: As for rdmaxport_send(), whose limits the room has too.
+ */
+int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call)
+{
+	return check_memory(call->head, call->head_room, &call->room) ?:
+	       submit(conn, &call->msg, true);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_call);
+
+/**
+ * rdmaxport_reply() - answer a call
+ * @rx: not yet released. It must still be, and that may follow at once.
+ * @msg: belongs to the transport, with its head and data, until its done()
+ *
+ * Calls may be answered in any order. The reply goes when the fetches of @rx that came
+ * before it are over, and never waits for the window. Its status is 0 once the caller's
+ * host has it, even if the call has been cancelled there. Otherwise it is RDMAXPORT_UNSENT
+ * or RDMAXPORT_IN_DOUBT: after a cancel, a lost conn, or if either host could not map the
+ * memory. A call whose reply did not go is unanswered.
+ *
+ * Context: Any but NMI.
+ * Return: As for rdmaxport_send(); or -EINVAL if @rx is no call, or -EALREADY if it has
+ * had a reply. -EMSGSIZE also says that @msg does not fit the call's room. Unless a
+ * smaller reply follows, the release then ends the call with RDMAXPORT_TOO_LARGE.
+ */
+int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
+{
+	struct rdx_message *reply = (void *)msg->internal;
+	struct rdx_slot *slot = rdx_slot_of(rx);
+	int err;
+
+	if (unlikely(!rx->is_call || slot->replied))
+		return rx->is_call ? -EALREADY : -EINVAL;
+	WRITE_ONCE(slot->too_large,
+		   msg->head_len > rx->head_room || msg->data.length > rx->data_room);
+	err = slot->too_large ? -EMSGSIZE : prepare(msg, false);
+	if (unlikely(err))
+		return err;
+
+	if (slot->is_direct && msg->data.length)
+		reply->is_inline = false;
+	reply->transfer.slot = slot;
+	/* Once it is handed in, its done() may release the slot. */
+	slot->replied = true;
+	err = hand_in(slot->conn, &reply->entry.node, &slot->conn->inbox.replies);
+	if (unlikely(err))
+		slot->replied = false;
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_reply);
+
+/**
+ * rdmaxport_cancel() - ask for a message, a call or a reply back
  * @conn: the conn that it was sent on
  * @msg: harmless after its done(), so long as its memory is still the caller's
  *
  * A message that has not left is withdrawn, with RDMAXPORT_UNSENT. One that has left
  * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
- * keeps its place in the order, but a fetch may fail. done() comes at once, unless
- * the peer is reading the data. If that takes over a second the link is broken, so
- * done() follows within 2.25 seconds plus the time to destroy a queue pair.
+ * keeps its place in the order, but a fetch may fail, and a late reply is dropped. done()
+ * comes at once, unless a device is moving the data. If that takes over a second the link
+ * is broken, so done() follows within 2.25 seconds plus the time to destroy a queue pair.
  *
  * Context: Any but NMI.
  */
@@ -110,16 +193,16 @@ EXPORT_SYMBOL_GPL(rdmaxport_cancel);
  */
 int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch)
 {
-	struct rdx_slot *slot = container_of(rx, struct rdx_slot, rx);
-	struct rdx_fetch *state = (void *)fetch->internal;
+	struct rdx_transfer *transfer = (void *)fetch->internal;
+	struct rdx_slot *slot = rdx_slot_of(rx);
 
 	if (!fetch->to.length || (u64)fetch->offset + fetch->to.length > rx->data_len)
 		return -ERANGE;
 	if (!fetch->done || !rdx_data_is_valid(&fetch->to))
 		return -EINVAL;
 
-	state->slot = slot;
-	return hand_in(slot->conn, &state->node, &slot->conn->inbox.fetches);
+	transfer->slot = slot;
+	return hand_in(slot->conn, &transfer->node, &slot->conn->inbox.fetches);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_fetch);
 
@@ -132,13 +215,13 @@ static bool none_held(struct rdmaxport_conn *conn)
  * rdmaxport_release() - give an rx back
  * @rx: once for every rx, even after its conn is closed
  *
- * Fetches that are under way go on. The sender's done() comes after them.
+ * Fetches and a reply that are under way go on. The sender's done() comes after them.
  *
  * Context: Any but NMI.
  */
 void rdmaxport_release(struct rdmaxport_rx *rx)
 {
-	struct rdx_slot *slot = container_of(rx, struct rdx_slot, rx);
+	struct rdx_slot *slot = rdx_slot_of(rx);
 	struct rdmaxport_conn *conn = slot->conn;
 	unsigned long flags;
 	bool last = false;
@@ -146,7 +229,7 @@ void rdmaxport_release(struct rdmaxport_rx *rx)
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	conn->inbox.released++;
 	if (likely(!conn->inbox.closed)) {
-		list_add_tail(&slot->entry.node, &conn->inbox.releases);
+		list_add_tail(&slot->node, &conn->inbox.releases);
 		ring_bell(conn);
 	} else {
 		last = none_held(conn);
@@ -215,16 +298,19 @@ void rdx_inbox_heed_abort(struct rdmaxport_conn *conn)
 static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 {
 	struct rdx_inbox *inbox = &conn->inbox;
-	struct rdx_fetch *fetch, *next_fetch;
+	struct rdx_transfer *fetch, *next_fetch;
+	struct rdx_message *reply, *next_reply;
 	struct rdx_slot *slot, *next_slot;
 	unsigned long flags;
 	LIST_HEAD(releases);
+	LIST_HEAD(replies);
 	LIST_HEAD(fetches);
 	bool cancels, again;
 
 	spin_lock_irqsave(&inbox->lock, flags);
 	list_splice_tail_init(&inbox->sends, &conn->waiting);
 	list_splice_init(&inbox->fetches, &fetches);
+	list_splice_init(&inbox->replies, &replies);
 	list_splice_init(&inbox->releases, &releases);
 	cancels = inbox->cancels;
 	inbox->cancels = false;
@@ -232,11 +318,15 @@ static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 	WRITE_ONCE(inbox->attended, again);
 	spin_unlock_irqrestore(&inbox->lock, flags);
 
-	/* Fetches go first: the release of their rx may be right behind them. */
+	/* Fetches go first: the reply and the release of their rx may be right behind them. */
 	list_for_each_entry_safe(fetch, next_fetch, &fetches, node)
-		rdx_fetch_start(conn, fetch);
-	list_for_each_entry_safe(slot, next_slot, &releases, entry.node)
-		rdx_window_release(conn, slot);
+		rdx_transfer_fetch(conn, fetch);
+	list_for_each_entry_safe(reply, next_reply, &replies, entry.node)
+		rdx_reply_start(conn, reply);
+	list_for_each_entry_safe(slot, next_slot, &releases, node) {
+		slot->released = true;
+		rdx_window_review(conn, slot);
+	}
 	if (unlikely(cancels))
 		rdx_messages_cancel(conn);
 	return again;

@@ -1,22 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A lane's life: what its conn does as the link comes up, is replaced, and ends. */
-#include <linux/slab.h>
-
+#include "mr/budget.h"
 #include "trace.h"
 #include "xport/conn.h"
 
 /* How long the peer has to disconnect a link that it was asked to drop. */
 #define LEAVE_TIMEOUT HZ
 
-static const struct rdx_link_shape shape = {
-	.buffer_size = SZ_16K,
-	.send_buffers = 32,
-	.receive_buffers = 32,
-	/* A grant takes REG_MR and LOCAL_INV; a read, those and up to two READs. */
-	.other_requests = 6 * RDX_BULK_DEPTH,
-	.reads = RDX_BULK_DEPTH,
-	.remote_access = IB_ACCESS_REMOTE_READ,
-};
+/* What receive_queue_len=auto means. A link on a shared queue has the first as its credits. */
+#define OWN_RECEIVES	32
+#define SHARED_RECEIVES	4096
+
+/* Links on a shared queue come by the thousand, so each has a shorter send queue. */
+#define FEW_REQUESTS	31
+
+static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
+{
+	bool is_auto = settings->receive_queue_len == RDX_AUTO;
+	struct rdx_link_shape shape = {
+		.buffer_size = settings->buffer_size << 10,
+		.send_buffers = settings->send_buffers,
+		.send_queue = settings->send_buffers + RDX_OTHER_REQUESTS,
+		.first_receives = RDX_MIN_CREDITS,
+		.receives = is_auto ? OWN_RECEIVES : settings->receive_queue_len,
+		.reads = RDX_BULK_DEPTH,
+		.remote_access = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
+	};
+
+	if (settings->srq == 1) {
+		shape.send_queue = settings->send_buffers + FEW_REQUESTS;
+		shape.shared_queue = is_auto ? SHARED_RECEIVES : settings->receive_queue_len;
+		shape.receives = min_t(u16, shape.shared_queue, OWN_RECEIVES);
+		shape.first_receives = shape.receives;
+	}
+	return shape;
+}
+
+/* About what a conn's links take while it is idle. */
+size_t rdx_lanes_cost(const struct rdx_settings *settings)
+{
+	struct rdx_link_shape shape = shape_of(settings);
+	size_t buffers = 1 + (shape.shared_queue ? 0 : shape.first_receives);
+
+	return settings->rails.count *
+	       (sizeof(struct rdx_lane) + buffers * roundup_pow_of_two(shape.buffer_size) +
+		2 * RDX_PIECE_ENTRIES * sizeof(struct scatterlist));
+}
 
 static const u8 next_states[] = {
 	[RDX_LANE_LINKING] = BIT(RDX_LANE_GREETING) | BIT(RDX_LANE_DEAD),
@@ -49,6 +78,7 @@ void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn)
 	if (best == conn->ordered)
 		return;
 	conn->ordered = best;
+	conn->lacks = 0;
 	rdx_stream_rewind(&conn->stream);
 	rdx_poller_kick(&conn->poller);
 }
@@ -57,19 +87,18 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	int change = (state == RDX_LANE_UP) - (lane->state == RDX_LANE_UP);
-	unsigned long flags;
 
 	lockdep_assert_held(&conn->lock);
 	if (WARN_ON_ONCE(!(next_states[lane->state] & BIT(state))))
 		return;
 	lane->state = state;
 	trace_rdmaxport_link_state(conn->number, lane->generation, state, lane->link.error);
+	if (state >= RDX_LANE_UP)
+		rdx_gate_leave(lane);
 	if (!change)
 		return;
 
-	spin_lock_irqsave(&conn->inbox.lock, flags);
-	conn->links_up += change;
-	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+	rdx_conn_publish(conn, links_up, conn->links_up + change);
 
 	/* The last ack or credit may have gone on a link that will not deliver it. */
 	conn->stream.ack_due = true;
@@ -159,13 +188,9 @@ void rdx_lane_up(struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_source *source = &lane->link.source;
-	unsigned long flags;
 
-	if (conn->state == RDMAXPORT_CONNECTING) {
-		spin_lock_irqsave(&conn->inbox.lock, flags);
-		conn->peer = lane->link.peer;
-		spin_unlock_irqrestore(&conn->inbox.lock, flags);
-	}
+	if (conn->state == RDMAXPORT_CONNECTING)
+		rdx_conn_publish(conn, peer, lane->link.peer);
 	conn->counters.links_made++;
 	rdx_conn_log(conn, INFO, "link %llu is up on %s port %u, to %pISc", lane->generation,
 		     source->port.device, source->port.number, &lane->link.peer);
@@ -183,14 +208,8 @@ static int equip(struct rdx_link *link, struct rdx_why *why)
 {
 	struct rdx_lane *lane = to_lane(link);
 	struct rdmaxport_conn *conn = lane->conn;
-	u32 port = link->id->port_num;
-	int i, err = 0;
+	int err = rdx_stocks_fill(lane);
 
-	for (i = 0; i < RDX_BULK_DEPTH && !err; i++)
-		err = rdx_piece_create(&lane->granter.grants[i].piece, link->pd, port,
-				       RDX_PIECE_SOURCE) ?:
-		      rdx_piece_create(&lane->fetcher.reads[i].piece, link->pd, port,
-				       RDX_PIECE_SINK);
 	if (err)
 		return rdx_refuse(why, err, "cannot allocate memory regions on %s (error %d)",
 				  link->device->name, err);
@@ -227,8 +246,8 @@ static void wake(struct rdx_link *link)
 
 static void completed(struct rdx_link *link, u32 tag)
 {
-	if (tag == RDX_TAG_READ)
-		rdx_fetch_read_done(to_lane(link));
+	if (tag == RDX_TAG_CARRIED)
+		rdx_carry_done(to_lane(link));
 	else if (tag == RDX_TAG_INVALIDATED)
 		rdx_grant_invalidated(to_lane(link));
 }
@@ -238,17 +257,13 @@ static void report_fault(struct rdx_lane *lane, bool was_up)
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_link *link = &lane->link;
 	const char *device = link->source.port.device;
-	unsigned long flags;
 
-	if (was_up) {
-		spin_lock_irqsave(&conn->inbox.lock, flags);
-		conn->failovers = ++conn->counters.failovers;
-		spin_unlock_irqrestore(&conn->inbox.lock, flags);
-	} else if (link->unanswered) {
+	if (was_up)
+		rdx_conn_publish(conn, failovers, ++conn->counters.failovers);
+	else if (link->unanswered)
 		conn->counters.requests_refused++;
-	} else {
+	else
 		conn->counters.connect_failures++;
-	}
 	rdx_conn_problem(conn, "%s %pISc%s%s: %s", was_up ? "lost the link to" : "cannot link to",
 			 &link->peer, *device ? " on " : "", device, link->why.text);
 }
@@ -262,7 +277,7 @@ static void stopped(struct rdx_link *link)
 	spin_lock_bh(&conn->lock);
 	last = lane->state;
 	if (link->unanswered)
-		rdx_greeting_write((void *)link->said.bytes, &shape,
+		rdx_greeting_write((void *)link->said.bytes, NULL,
 				   link->error == -ENXIO ? RDX_REJECT_EXCLUDED : RDX_REJECT_FAILED);
 	else if (link->error == -ECONNREFUSED && !conn->accepted)
 		rdx_handshake_rejected(lane);
@@ -292,16 +307,11 @@ static void fenced(struct rdx_link *link)
 {
 	struct rdx_lane *lane = to_lane(link);
 	struct rdmaxport_conn *conn = lane->conn;
-	int i;
 
-	for (i = 0; i < RDX_BULK_DEPTH; i++) {
-		rdx_piece_destroy(&lane->granter.grants[i].piece);
-		rdx_piece_destroy(&lane->fetcher.reads[i].piece);
-	}
-
+	rdx_stocks_revoke(lane);
 	spin_lock_bh(&conn->lock);
 	rdx_grant_lane_fenced(lane);
-	rdx_fetch_lane_fenced(lane);
+	rdx_transfers_lane_fenced(lane);
 	rdx_poller_kick(&conn->poller);
 	spin_unlock_bh(&conn->lock);
 }
@@ -337,7 +347,7 @@ static const struct rdx_link_ops link_ops = {
 /* The lane takes references to @conn and @settings. Until it is added, it can be freed. */
 struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *settings)
 {
-	struct rdx_lane *lane = kzalloc(sizeof(*lane), GFP_KERNEL);
+	struct rdx_lane *lane = rdx_alloc(sizeof(*lane), GFP_KERNEL, NUMA_NO_NODE);
 
 	if (!lane)
 		return NULL;
@@ -346,12 +356,13 @@ struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *
 	kref_get(&conn->kref);
 	lane->conn = conn;
 	lane->link.ops = &link_ops;
-	lane->link.shape = &shape;
+	rdx_stocks_init(lane);
+	lane->link.shape = shape_of(settings);
 	lane->link.settings = settings;
 	lane->link.counters = &conn->counters;
 	lane->link.net = conn->net;
 	lane->link.vector = conn->cpu_hint ? conn->cpu_hint - 1 : conn->number;
-	rdx_greeting_write((void *)lane->link.said.bytes, &shape, 0);
+	rdx_greeting_write((void *)lane->link.said.bytes, &lane->link.shape, 0);
 	lane->link.said.length = sizeof(struct rdx_greeting);
 	return lane;
 }
@@ -360,7 +371,8 @@ void rdx_lane_free(struct rdx_lane *lane)
 {
 	rdx_settings_put(lane->link.settings);
 	rdx_conn_put(lane->conn);
-	kfree(lane);
+	rdx_stocks_free(lane);
+	rdx_free(lane, sizeof(*lane));
 }
 
 /* The caller starts the link before it lets go of the conn's lock. */

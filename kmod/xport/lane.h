@@ -8,13 +8,13 @@
 #include "xport/frame.h"
 #include "xport/link.h"
 
-/* Pulls, grants and READs in flight on a link, each way. A power of two. */
+/* Pulls, grants, and READs or WRITEs in flight on a link, each way. A power of two. */
 #define RDX_BULK_DEPTH	16
 /* Links of a conn: for each rail, one that is up, one to replace it, and one that is ending. */
 #define RDX_MAX_LANES	(3 * RDX_MAX_RAILS)
 
-struct rdx_fetch;
 struct rdx_message;
+struct rdx_transfer;
 
 enum rdx_lane_state {
 	RDX_LANE_LINKING,	/* rdma_cm is at work */
@@ -33,33 +33,48 @@ enum rdx_drop {
 
 enum rdx_tag {
 	RDX_TAG_NONE,
-	RDX_TAG_READ,
+	RDX_TAG_CARRIED,
 	RDX_TAG_INVALIDATED,
 };
 
-/* A stripe of a fetch, asked of the peer. */
-struct rdx_pull {
-	struct rdx_fetch *fetch;
-	struct rdx_cursor cursor;
-	u32 start;		/* in the fetch's destination */
-	u32 length;
-	u32 answered;
-	u32 settled;		/* placed, or refused */
+/* Pieces, each at the start of an object of @size bytes. */
+struct rdx_stock {
+	struct rdx_piece *all[RDX_BULK_DEPTH];
+	struct rdx_piece *free[RDX_BULK_DEPTH];
+	u8 count;
+	u8 free_count;
+	bool ran_out;
+	u16 size;
 };
 
-/* The part of a grant from the peer that no READ covers yet. */
+/* A stripe of a transfer, asked of the peer. */
+struct rdx_pull {
+	struct rdx_transfer *transfer;
+	struct rdx_cursor cursor;
+	u64 sequence;		/* of the peer's message */
+	u32 start;		/* in the transfer's memory */
+	u32 length;
+	u32 answered;
+	u32 posted;
+	u32 settled;		/* moved, or refused */
+	u32 unconfirmed;	/* offers to be written, that the peer has not heard the end of */
+};
+
+/* The part of a grant from the peer that no READ or WRITE covers yet. */
 struct rdx_offer {
 	struct rdx_pull *pull;
 	u64 address;
 	u32 key;
 	u32 position;
 	u32 length;
+	bool is_push;
 };
 
-struct rdx_read {
+/* One READ or WRITE. */
+struct rdx_load {
 	struct rdx_piece piece;
 	struct rdx_pull *pull;
-	bool ends_offer;
+	u32 offers_after;	/* that are done when this is */
 	bool key_is_valid;	/* from the last use, and must be invalidated first */
 	struct ib_send_wr invalidate;
 	struct ib_rdma_wr wr;
@@ -69,15 +84,15 @@ struct rdx_read {
 };
 
 /* A link keeps order, so each of these is a ring, with counters that only rise. */
-struct rdx_fetcher {
+struct rdx_mover {
 	struct rdx_pull pulls[RDX_BULK_DEPTH];
 	u32 pulls_done, pulls_answered, pulls_sent, pulls_made;
 	struct rdx_offer offers[RDX_BULK_DEPTH];
-	u32 offers_told, offers_done, offers_read, offers_heard;
-	struct rdx_read reads[RDX_BULK_DEPTH];
-	u32 reads_done, reads_posted;
-	u32 load;
-	u64 bytes;
+	u32 offers_confirmed, offers_told, offers_done, offers_posted, offers_heard;
+	struct rdx_load *loads[RDX_BULK_DEPTH];
+	u32 loads_done, loads_posted;
+	u32 load;		/* bytes in the pulls */
+	struct rdx_stock stock;
 };
 
 /* The part of a pull from the peer that no grant covers yet. */
@@ -85,23 +100,26 @@ struct rdx_demand {
 	u64 sequence;
 	u32 offset;
 	u32 length;
+	bool is_room;
 };
 
 struct rdx_grant {
 	struct rdx_piece piece;
 	struct rdx_message *message;
+	u32 offset;
+	bool is_dead;		/* its key is */
 	struct ib_send_wr invalidate;
 };
 
 struct rdx_granter {
 	struct rdx_demand demands[RDX_BULK_DEPTH];
 	u32 demands_met, demands_heard;
-	struct rdx_grant grants[RDX_BULK_DEPTH];
-	u32 grants_done, grants_finished, grants_made;
-	/* Where the last grant left off, if @cursor_after is its message's number plus one. */
+	struct rdx_grant *grants[RDX_BULK_DEPTH];
+	u32 grants_done, grants_confirmed, grants_finished, grants_made;
+	/* Where the last grant left off, and in whose memory. */
 	struct rdx_cursor cursor;
-	u64 cursor_after;
-	u64 bytes;
+	u64 cursor_of;
+	struct rdx_stock stock;
 };
 
 #define rdx_ring_at(ring, counter) (&(ring)[(counter) % RDX_BULK_DEPTH])
@@ -138,14 +156,23 @@ struct rdx_lane {
 	unsigned long up_since;
 	u64 progress_when_up;
 
+	bool in_gate;
+	u8 gate;
+
 	bool spoke;			/* since the last tick */
+	bool worked;			/* a record went either way since then */
+	bool idle;
+	u32 idle_ms;
 	u32 quiet_ms;
 	u32 silent_ms;
 	unsigned long deadline;		/* for leaving any state but UP */
 
 	struct rdx_link link;
-	struct rdx_fetcher fetcher;
+	struct rdx_mover mover;
 	struct rdx_granter granter;
+	u64 bytes_fetched;		/* by RDMA, whichever side moved them */
+	u64 bytes_served;
+	struct work_struct restock;
 };
 
 static inline bool rdx_lane_is_up(const struct rdx_lane *lane)
@@ -153,7 +180,19 @@ static inline bool rdx_lane_is_up(const struct rdx_lane *lane)
 	return lane->state == RDX_LANE_UP && !rdx_link_failed(&lane->link);
 }
 
+static inline void rdx_stock_put(struct rdx_stock *stock, void *piece)
+{
+	stock->free[stock->free_count++] = piece;
+}
+
+static inline void rdx_lane_worked(struct rdx_lane *lane)
+{
+	lane->worked = true;
+	lane->idle = false;
+}
+
 /* lane.c */
+size_t rdx_lanes_cost(const struct rdx_settings *settings);
 struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *settings);
 void rdx_lane_free(struct rdx_lane *lane);
 void rdx_lane_add(struct rdx_lane *lane, unsigned int timeout_ms);
@@ -177,23 +216,40 @@ bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record);
 void rdx_handshake_decided(struct rdmaxport_conn *conn, enum rdx_verdict verdict);
 
 /* receive.c and transmit.c */
-void rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length);
+bool rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length, const u32 *dead_key);
 void rdx_transmit(struct rdx_lane *lane);
 
-/* fetch.c */
-void rdx_fetch_start(struct rdmaxport_conn *conn, struct rdx_fetch *fetch);
-void rdx_fetch_spread(struct rdmaxport_conn *conn);
-void rdx_fetch_write_pulls(struct rdx_lane *lane, struct rdx_writer *writer);
-bool rdx_fetch_granted(struct rdx_lane *lane, struct rdx_record *record);
-void rdx_fetch_post_reads(struct rdx_lane *lane);
-void rdx_fetch_read_done(struct rdx_lane *lane);
-void rdx_fetch_lane_fenced(struct rdx_lane *lane);
-void rdx_fetch_fail_all(struct rdmaxport_conn *conn);
+/* transfer.c */
+void rdx_transfer_init(struct rdx_transfer *transfer, const struct rdmaxport_data *memory,
+		       u32 offset, bool is_push);
+void rdx_transfer_fetch(struct rdmaxport_conn *conn, struct rdx_transfer *transfer);
+void rdx_transfer_give_up(struct rdx_transfer *transfer, int status);
+bool rdx_transfer_granted(struct rdx_lane *lane, struct rdx_record *record);
+bool rdx_transfer_is_ahead(const struct rdx_lane *lane, const struct rdx_transfer *transfer);
+bool rdx_transfer_uses(const struct rdx_lane *lane, const struct rdx_transfer *transfer);
+void rdx_transfers_spread(struct rdmaxport_conn *conn);
+void rdx_transfers_write_pulls(struct rdx_lane *lane, struct rdx_writer *writer);
+void rdx_transfers_put_settled(struct rdx_lane *lane);
+bool rdx_transfers_confirmed(struct rdx_lane *lane, u16 count);
+void rdx_transfers_lane_fenced(struct rdx_lane *lane);
+void rdx_transfers_fail_all(struct rdmaxport_conn *conn);
+
+/* carry.c */
+bool rdx_carry_post(struct rdx_lane *lane);
+void rdx_carry_done(struct rdx_lane *lane);
+
+/* stock.c */
+void rdx_stocks_init(struct rdx_lane *lane);
+int rdx_stocks_fill(struct rdx_lane *lane);
+void *rdx_stock_take(struct rdx_lane *lane, struct rdx_stock *stock);
+void rdx_stocks_trim(struct rdx_lane *lane);
+void rdx_stocks_revoke(struct rdx_lane *lane);
+void rdx_stocks_free(struct rdx_lane *lane);
 
 /* grant.c */
 bool rdx_grant_pulled(struct rdx_lane *lane, struct rdx_record *record);
 void rdx_grant_write(struct rdx_lane *lane, struct rdx_writer *writer);
-bool rdx_grant_finished(struct rdx_lane *lane, u16 count);
+bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *dead_key);
 void rdx_grant_invalidated(struct rdx_lane *lane);
 bool rdx_grant_holds(const struct rdx_lane *lane, const struct rdx_message *message);
 void rdx_grant_lane_fenced(struct rdx_lane *lane);

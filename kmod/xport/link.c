@@ -1,56 +1,123 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's data path: polling completions, and posting requests with few doorbells. */
+#include "mr/budget.h"
 #include "xport/link.h"
 
-/* A work request's id is one of these above a 32-bit number. */
-enum request_kind {
-	REQUEST_RECEIVE,	/* the buffer's index */
-	REQUEST_SEND,		/* SENDs posted, this one included */
-	REQUEST_OWNER,		/* the owner's tag */
-};
-
-static u64 request_id(enum request_kind kind, u32 number)
+/* The id of a send-queue request: its number, the owner's tag, and a bit that no receive has. */
+static u64 request_id(u32 number, u32 tag)
 {
-	return (u64)kind << 32 | number;
+	return (u64)number << 32 | tag << 2 | 1;
 }
 
-static void prepare_receive(struct rdx_buffer *buffer, u32 index, struct ib_recv_wr *next)
+static int post_receives(struct rdx_link *link, struct ib_recv_wr *chain)
 {
-	buffer->recv = (struct ib_recv_wr){
-		.next = next,
-		.wr_id = request_id(REQUEST_RECEIVE, index),
-		.sg_list = &buffer->sge,
-		.num_sge = 1,
-	};
+	int err;
+
+	if (!chain)
+		return 0;
+	err = link->shared ? ib_post_srq_recv(link->shared->srq, chain, NULL) :
+			     ib_post_recv(link->qp, chain, NULL);
+	if (unlikely(err))
+		rdx_link_fail(link, err, "cannot post receives (error %d)", err);
+	return err;
 }
 
-int rdx_link_post_receives(struct rdx_link *link)
+static bool add_send(struct rdx_link *link, gfp_t gfp)
+{
+	struct rdx_buffer *buffer = rdx_pool_grow(&link->sends, gfp);
+
+	if (buffer)
+		list_add(&buffer->node, &link->idle_sends);
+	return buffer;
+}
+
+/* The least that the link can work with. The queue pair exists. */
+int rdx_link_create_buffers(struct rdx_link *link)
 {
 	struct ib_recv_wr *chain = NULL;
-	unsigned int index;
+	struct rdx_buffer *buffer;
 
-	for (index = 0; index < link->receives.count; index++) {
-		prepare_receive(&link->receives.buffers[index], index, chain);
-		chain = &link->receives.buffers[index].recv;
+	link->chain_end = &link->chain;
+	INIT_LIST_HEAD(&link->idle_sends);
+	INIT_LIST_HEAD(&link->busy_sends);
+	rdx_pool_init(&link->sends, link->pd, link->shape.buffer_size, DMA_TO_DEVICE);
+	rdx_pool_init(&link->receives, link->pd, link->shape.buffer_size, DMA_FROM_DEVICE);
+
+	while (!link->shared && link->receives.count < link->shape.first_receives) {
+		buffer = rdx_pool_grow(&link->receives, GFP_KERNEL);
+		if (!buffer)
+			return -ENOMEM;
+		rdx_buffer_chain(buffer, &chain);
 	}
-	return ib_post_recv(link->qp, chain, NULL);
+	return add_send(link, GFP_KERNEL) ? post_receives(link, chain) : -ENOMEM;
 }
 
-static void take_receive(struct rdx_link *link, const struct ib_wc *wc, struct ib_recv_wr **reposts)
+/* Posts up to @count more of the link's own, if memory is at hand, and returns how many. */
+unsigned int rdx_link_add_receives(struct rdx_link *link, unsigned int count)
 {
-	struct rdx_buffer *buffer = &link->receives.buffers[lower_32_bits(wc->wr_id)];
+	struct ib_recv_wr *chain = NULL;
+	struct rdx_buffer *buffer;
+	unsigned int added;
 
-	/* No key of this link is the peer's to invalidate. */
-	if (unlikely(wc->opcode != IB_WC_RECV || (wc->wc_flags & IB_WC_WITH_INVALIDATE))) {
-		rdx_link_fail(link, -EPROTO, "the peer sent something other than a plain SEND");
-		return;
+	for (added = 0; added < count && rdx_budget_spares(link->receives.size); added++) {
+		buffer = rdx_pool_grow(&link->receives, RDX_GFP_SPARE);
+		if (!buffer)
+			break;
+		rdx_buffer_chain(buffer, &chain);
+	}
+	return post_receives(link, chain) ? 0 : added;
+}
+
+/* Frees the send buffers that are not in use, down to the one that the link must have. */
+void rdx_link_trim_sends(struct rdx_link *link)
+{
+	struct rdx_buffer *buffer, *next;
+
+	list_for_each_entry_safe(buffer, next, &link->idle_sends, node) {
+		if (link->sends.count == 1)
+			break;
+		list_del(&buffer->node);
+		rdx_pool_drop(&link->sends, buffer);
+	}
+}
+
+/* Returns false if the owner does without the buffer. */
+static bool take_receive(struct rdx_link *link, const struct ib_wc *wc, struct rdx_buffer *buffer)
+{
+	bool keep;
+
+	if (unlikely(wc->opcode != IB_WC_RECV)) {
+		rdx_link_fail(link, -EPROTO, "the peer sent something other than a SEND");
+		return true;
 	}
 
+	link->alive = true;
 	ib_dma_sync_single_for_cpu(link->device, buffer->dma, wc->byte_len, DMA_FROM_DEVICE);
-	link->ops->received(link, buffer->memory, wc->byte_len);
+	keep = link->ops->received(link, buffer->memory, wc->byte_len,
+				   wc->wc_flags & IB_WC_WITH_INVALIDATE ? &wc->ex.invalidate_rkey :
+									  NULL);
 	ib_dma_sync_single_for_device(link->device, buffer->dma, wc->byte_len, DMA_FROM_DEVICE);
-	buffer->recv.next = *reposts;
-	*reposts = &buffer->recv;
+	return keep;
+}
+
+static void take_request(struct rdx_link *link, const struct ib_wc *wc)
+{
+	u32 tag = lower_32_bits(wc->wr_id) >> 2;
+	struct rdx_buffer *buffer, *next;
+
+	/* On iWARP these complete without a word from the peer. */
+	if (wc->opcode == IB_WC_SEND || wc->opcode == IB_WC_RDMA_WRITE)
+		link->alive |= !link->iwarp;
+	link->alive |= wc->opcode == IB_WC_RDMA_READ;
+
+	link->retired = upper_32_bits(wc->wr_id);
+	list_for_each_entry_safe(buffer, next, &link->busy_sends, node) {
+		if ((s32)(upper_32_bits(buffer->send.wr_id) - link->retired) > 0)
+			break;
+		list_move(&buffer->node, &link->idle_sends);
+	}
+	if (tag)
+		link->ops->completed(link, tag);
 }
 
 static void take_error(struct rdx_link *link, const struct ib_wc *wc)
@@ -72,7 +139,7 @@ static void take_error(struct rdx_link *link, const struct ib_wc *wc)
 void rdx_link_poll(struct rdx_link *link)
 {
 	struct ib_recv_wr *reposts = NULL;
-	int count, i, err;
+	int count, i;
 
 	if (!READ_ONCE(link->notified))
 		return;
@@ -82,27 +149,29 @@ void rdx_link_poll(struct rdx_link *link)
 	if (unlikely(count < 0))
 		rdx_link_fail(link, count, "cannot poll for completions (error %d)", count);
 
-	for (i = 0; i < count && !rdx_link_failed(link); i++) {
+	/* After a fault only the receive buffers matter: a shared queue wants them back. */
+	for (i = 0; i < count; i++) {
 		const struct ib_wc *wc = &link->completions[i];
+		struct rdx_buffer *buffer = rdx_buffer_of(wc);
+		bool keep = true;
 
 		link->counters->completions++;
-		if (unlikely(wc->status != IB_WC_SUCCESS)) {
+		if (unlikely(wc->status != IB_WC_SUCCESS))
 			take_error(link, wc);
-		} else if (upper_32_bits(wc->wr_id) == REQUEST_RECEIVE) {
-			link->alive = true;
-			take_receive(link, wc, &reposts);
-		} else if (upper_32_bits(wc->wr_id) == REQUEST_SEND) {
-			/* On iWARP a SEND completes without a word from the peer. */
-			link->alive |= !link->iwarp;
-			link->sends_done = lower_32_bits(wc->wr_id);
-		} else {
-			link->ops->completed(link, lower_32_bits(wc->wr_id));
-		}
-	}
+		else if (buffer && !rdx_link_failed(link))
+			keep = take_receive(link, wc, buffer);
+		else if (!rdx_link_failed(link))
+			take_request(link, wc);
 
-	err = reposts ? ib_post_recv(link->qp, reposts, NULL) : 0;
-	if (unlikely(err))
-		rdx_link_fail(link, err, "cannot post receives (error %d)", err);
+		if (buffer && link->shared)
+			rdx_shared_recycle(link->shared, buffer, &reposts);
+		else if (buffer && keep)
+			rdx_buffer_chain(buffer, &reposts);
+		else if (buffer)
+			rdx_pool_drop(&link->receives, buffer);
+	}
+	if (link->shared || !rdx_link_failed(link))
+		post_receives(link, reposts);
 }
 
 /* Asks for a wake-up, or returns true if the link must be polled again instead. */
@@ -115,74 +184,80 @@ bool rdx_link_rearm(struct rdx_link *link)
 
 	/* The handler can run as soon as the CQ is armed, and its store must win. */
 	smp_store_mb(link->notified, false);
-	if (!ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS))
+	if (!ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS)) {
+		link->counters->interrupts++;
 		return false;
+	}
 	WRITE_ONCE(link->notified, true);
 	return true;
 }
 
-/* The count of send buffers is a power of two. */
-static struct rdx_buffer *next_send(struct rdx_link *link)
-{
-	return &link->sends.buffers[link->sends_posted & (link->sends.count - 1)];
-}
-
-/* Returns memory for the next SEND, or NULL until a completion frees some. */
+/* Returns memory for the next SEND, or NULL until a completion makes room for one. */
 void *rdx_link_buffer(struct rdx_link *link)
 {
-	struct rdx_buffer *buffer = next_send(link);
+	struct rdx_buffer *buffer = list_first_entry_or_null(&link->idle_sends, typeof(*buffer),
+							     node);
 
-	if (link->sends_posted - link->sends_done == link->sends.count)
+	if (!buffer || !rdx_link_room(link))
 		return NULL;
 	ib_dma_sync_single_for_cpu(link->device, buffer->dma, link->sends.size, DMA_TO_DEVICE);
 	return buffer->memory;
 }
 
-static void chain(struct rdx_link *link, struct ib_send_wr *wr)
+/* No more than a quarter of the queue is left without a completion to retire it. */
+static void chain(struct rdx_link *link, struct ib_send_wr *wr, u32 tag, bool signal)
 {
+	wr->wr_id = request_id(++link->posted, tag);
+	if (signal || link->posted - link->signalled >= link->shape.send_queue / 4) {
+		wr->send_flags |= IB_SEND_SIGNALED;
+		link->signalled = link->posted;
+		link->unsignalled_sends = 0;
+	}
 	wr->next = NULL;
 	*link->chain_end = wr;
 	link->chain_end = &wr->next;
 	link->counters->work_requests++;
 }
 
-/* Queues the buffer from rdx_link_buffer(). One SEND in a quarter of the ring is signalled. */
-void rdx_link_send(struct rdx_link *link, u32 length, bool signal)
+static bool has_next_buffer(struct rdx_link *link, unsigned int flags)
 {
-	struct rdx_buffer *buffer = next_send(link);
-	int flags = 0;
+	return !list_empty(&link->idle_sends) ||
+	       (!(flags & RDX_SEND_LAST) && link->sends.count < link->shape.send_buffers &&
+		rdx_budget_spares(link->sends.size) && add_send(link, RDX_GFP_SPARE));
+}
 
-	if (++link->sends_posted - link->sends_signalled >= link->sends.count / 4 || signal) {
-		link->sends_signalled = link->sends_posted;
-		flags |= IB_SEND_SIGNALED;
-	}
+/* Queues the buffer from rdx_link_buffer(). With @dead_key, it invalidates that at the peer. */
+void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *dead_key)
+{
+	struct rdx_buffer *buffer = list_first_entry(&link->idle_sends, typeof(*buffer), node);
 
+	list_move_tail(&buffer->node, &link->busy_sends);
 	buffer->sge.length = length;
+	buffer->send = (struct ib_send_wr){
+		.sg_list = &buffer->sge,
+		.num_sge = 1,
+		.opcode = dead_key ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
+		.ex.invalidate_rkey = dead_key ? *dead_key : 0,
+	};
+
 	if (length <= link->inline_size) {
 		/* The driver copies inline data itself, so it wants a CPU pointer. */
 		buffer->sge.addr = (uintptr_t)buffer->memory;
-		flags |= IB_SEND_INLINE;
+		buffer->send.send_flags = IB_SEND_INLINE;
 	} else {
 		buffer->sge.addr = buffer->dma;
 		ib_dma_sync_single_for_device(link->device, buffer->dma, length, DMA_TO_DEVICE);
 	}
 
-	buffer->send = (struct ib_send_wr){
-		.wr_id = request_id(REQUEST_SEND, link->sends_posted),
-		.sg_list = &buffer->sge,
-		.num_sge = 1,
-		.opcode = IB_WR_SEND,
-		.send_flags = flags,
-	};
-	chain(link, &buffer->send);
+	chain(link, &buffer->send, 0, !has_next_buffer(link, flags) || flags ||
+	      ++link->unsignalled_sends >= link->shape.send_buffers / 4);
 }
 
-/* Queues a request of the owner's. With a @tag it is signalled, and goes to completed(). */
+/* Queues a request that there is room for. With a @tag it goes to completed(). */
 void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag)
 {
-	wr->wr_id = request_id(REQUEST_OWNER, tag);
-	wr->send_flags = tag ? IB_SEND_SIGNALED : 0;
-	chain(link, wr);
+	wr->send_flags = 0;
+	chain(link, wr, tag, tag);
 }
 
 /* Hands all that is queued to the device. */

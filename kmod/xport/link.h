@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A link: one reliable queue pair with its own PD, CQ and buffers. It lives until
- * its first fault, and knows nothing of what its SENDs hold.
+ * A link: one reliable queue pair with its own CQ, and its own PD and receives unless it
+ * shares a queue. It lives until its first fault, and knows nothing of what its SENDs hold.
  */
 #ifndef RDX_LINK_H
 #define RDX_LINK_H
@@ -13,7 +13,7 @@
 #include "fabric/address.h"
 #include "fabric/device.h"
 #include "fabric/survey.h"
-#include "mr/ring.h"
+#include "mr/shared.h"
 #include "xport/counters.h"
 
 /* The private data that fits in a request on every transport. */
@@ -30,8 +30,11 @@ struct rdx_link_ops {
 	int (*established)(struct rdx_link *link, struct rdx_why *why);
 	/* In any context: have rdx_link_poll() called soon. */
 	void (*wake)(struct rdx_link *link);
-	/* From rdx_link_poll(). The bytes are gone after the call. */
-	void (*received)(struct rdx_link *link, const void *bytes, u32 length);
+	/*
+	 * From rdx_link_poll(). The bytes are gone after the call. @dead_key is NULL unless the
+	 * SEND invalidated one. Returning false does without this receive from now on.
+	 */
+	bool (*received)(struct rdx_link *link, const void *bytes, u32 length, const u32 *dead_key);
 	/* From rdx_link_poll(), for a request that rdx_link_post() gave a tag. */
 	void (*completed)(struct rdx_link *link, u32 tag);
 	/* In a worker, after a fault. Once this returns, nobody polls or posts. */
@@ -44,11 +47,18 @@ struct rdx_link_ops {
 
 struct rdx_link_shape {
 	u32 buffer_size;
-	u16 send_buffers;
-	u16 receive_buffers;
-	u16 other_requests;	/* that the owner can have in the send queue */
+	u16 send_buffers;	/* at most; the link starts with one */
+	u16 send_queue;		/* requests of all kinds */
+	u16 first_receives;	/* posted at the start, if they are its own */
+	u16 receives;		/* the most that the peer may have sent and not heard of */
+	u16 shared_queue;	/* the length of the one to use, or 0 */
 	u8 reads;		/* in flight each way, if the devices allow it */
 	int remote_access;	/* IB_ACCESS_* */
+};
+
+enum rdx_send_flags {
+	RDX_SEND_SIGNAL = BIT(0),
+	RDX_SEND_LAST = BIT(1),		/* no other is expected soon */
 };
 
 /* Read back from the queue pair, or RDMAXPORT_UNKNOWN. */
@@ -56,6 +66,7 @@ struct rdx_link_effect {
 	int sl;
 	int dscp;
 	int ack_timeout;
+	int min_rnr_timer;
 	int mtu;
 };
 
@@ -85,17 +96,23 @@ struct rdx_link {
 	bool alive;			/* set by any sign of the peer; the owner clears it */
 	bool iwarp;
 	u32 inline_size;
-	u32 sends_posted;
-	u32 sends_signalled;
-	u32 sends_done;
-	struct rdx_ring sends;
-	struct rdx_ring receives;
+	/* Requests in the send queue, which are retired when a later one completes. */
+	u32 retired;
+	u32 signalled;
+	u32 posted;
+	u32 reserved;			/* slots that the owner keeps for requests to come */
+	u32 unsignalled_sends;
+	struct list_head idle_sends;
+	struct list_head busy_sends;
+	struct rdx_pool sends;
+	struct rdx_pool receives;
+	struct rdx_shared *shared;
 	struct ib_send_wr *chain;
 	struct ib_send_wr **chain_end;
 	struct ib_wc completions[RDX_POLL_BATCH];
 
 	/* Set by the owner before the link starts. */
-	const struct rdx_link_shape *shape;
+	struct rdx_link_shape shape;
 	struct rdx_settings *settings;
 	struct net *net;
 	unsigned int vector;
@@ -113,6 +130,8 @@ struct rdx_link {
 	enum rdx_link_step step;
 	bool unanswered;		/* a peer's request awaits accept or reject */
 	bool connected;
+	bool sees_regions;
+	bool lost_completions;
 	int rail;			/* of the settings, that an accepted link is on */
 	u8 responder_resources;
 	u8 initiator_depth;
@@ -139,12 +158,20 @@ void rdx_link_drain_qp(struct rdx_link *link);
 void rdx_link_destroy_qp(struct rdx_link *link);
 
 /* link.c */
-int rdx_link_post_receives(struct rdx_link *link);
+int rdx_link_create_buffers(struct rdx_link *link);
+unsigned int rdx_link_add_receives(struct rdx_link *link, unsigned int count);
+void rdx_link_trim_sends(struct rdx_link *link);
 void rdx_link_poll(struct rdx_link *link);
 bool rdx_link_rearm(struct rdx_link *link);
 void *rdx_link_buffer(struct rdx_link *link);
-void rdx_link_send(struct rdx_link *link, u32 length, bool signal);
+void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *dead_key);
 void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag);
 void rdx_link_flush(struct rdx_link *link);
+
+/* Requests that may be queued now. The last slot is for the drain. */
+static inline u32 rdx_link_room(const struct rdx_link *link)
+{
+	return link->shape.send_queue - 1 - link->reserved - (link->posted - link->retired);
+}
 
 #endif

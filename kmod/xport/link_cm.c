@@ -14,6 +14,7 @@
 
 #define RESOLVE_TIMEOUT_MS	2000
 #define TRANSPORT_RETRIES	7
+#define RETRY_FOR_EVER		7
 #define NOBODY_LISTENS		"nothing is listening there"
 
 /* Any context. The link must not have been released: see struct rdx_link_ops. */
@@ -147,7 +148,10 @@ static int resolve_route(struct rdx_link *link, struct rdx_why *why)
 	return cm_refusal(why, rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS), "find a route");
 }
 
-/* Credits are exact, so a SEND that finds no buffer is a fault to show, not one to retry. */
+/*
+ * Credits are exact, so a SEND that finds no buffer is a fault to show, not one to retry. A shared
+ * queue is promised many times over, and there the peer must wait. This count is for the peer.
+ */
 static struct rdma_conn_param connection_param(const struct rdx_link *link)
 {
 	return (struct rdma_conn_param){
@@ -156,7 +160,8 @@ static struct rdma_conn_param connection_param(const struct rdx_link *link)
 		.responder_resources = link->responder_resources,
 		.initiator_depth = link->initiator_depth,
 		.retry_count = TRANSPORT_RETRIES,
-		.rnr_retry_count = 0,
+		.rnr_retry_count = link->shared ? RETRY_FOR_EVER : 0,
+		.srq = !!link->shared,
 		.qp_num = link->qp->qp_num,
 	};
 }
@@ -294,8 +299,8 @@ static void start(struct rdx_link *link, enum rdx_link_step step)
 /* Does not sleep. From here on the link ends in release(), and only there. */
 void rdx_link_dial(struct rdx_link *link)
 {
-	link->responder_resources = link->shape->reads;
-	link->initiator_depth = link->shape->reads;
+	link->responder_resources = link->shape.reads;
+	link->initiator_depth = link->shape.reads;
 	start(link, RDX_STEP_RESOLVE_ADDRESS);
 }
 
@@ -307,8 +312,8 @@ void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
 	id->event_handler = cm_event;
 	link->id = id;
 	link->unanswered = true;
-	link->responder_resources = min(link->shape->reads, request->responder_resources);
-	link->initiator_depth = min(link->shape->reads, request->initiator_depth);
+	link->responder_resources = min(link->shape.reads, request->responder_resources);
+	link->initiator_depth = min(link->shape.reads, request->initiator_depth);
 	rdx_sockaddr_copy(&link->peer, &id->route.addr.dst_addr);
 	note_greeting(link, request);
 	start(link, RDX_STEP_ACCEPT);

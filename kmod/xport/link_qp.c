@@ -6,6 +6,7 @@
  */
 #include <linux/delay.h>
 
+#include "mr/region.h"
 #include "xport/link.h"
 
 /*
@@ -28,22 +29,26 @@ static void cq_notified(struct ib_cq *cq, void *context)
 
 static void async_event(struct ib_event *event, void *context)
 {
+	struct rdx_link *link = context;
+
 	switch (event->event) {
 	case IB_EVENT_CQ_ERR:
+		WRITE_ONCE(link->lost_completions, true);
+		fallthrough;
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		rdx_link_fail(context, -EIO, "the device reported: %s", ib_event_msg(event->event));
+		rdx_link_fail(link, -EIO, "the device reported: %s", ib_event_msg(event->event));
 		break;
 	default:
 		break;
 	}
 }
 
-static int create_queues(struct rdx_link *link, u32 send_depth)
+static int create_queues(struct rdx_link *link)
 {
 	struct ib_cq_init_attr cq_attr = {
-		.cqe = send_depth + link->shape->receive_buffers,
+		.cqe = link->shape.send_queue + link->shape.receives,
 		.comp_vector = link->vector % max(link->device->num_comp_vectors, 1),
 	};
 	struct ib_qp *qp;
@@ -61,10 +66,11 @@ static int create_queues(struct rdx_link *link, u32 send_depth)
 			.qp_context = link,
 			.send_cq = cq,
 			.recv_cq = cq,
-			.cap.max_send_wr = send_depth,
-			.cap.max_recv_wr = link->shape->receive_buffers,
+			.srq = link->shared ? link->shared->srq : NULL,
+			.cap.max_send_wr = link->shape.send_queue,
+			.cap.max_recv_wr = link->shared ? 0 : link->shape.receives,
 			.cap.max_send_sge = 1,
-			.cap.max_recv_sge = 1,
+			.cap.max_recv_sge = !link->shared,
 			.cap.max_inline_data = inline_size < SMALLEST_INLINE_SIZE ? 0 : inline_size,
 			.sq_sig_type = IB_SIGNAL_REQ_WR,
 			.qp_type = IB_QPT_RC,
@@ -105,9 +111,10 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 
 	/* rdma_cm offers the peer every kind of access, atomics included. */
 	if (!link->iwarp)
-		attr->qp_access_flags &= link->shape->remote_access;
+		attr->qp_access_flags &= link->shape.remote_access;
 	if (mask & IB_QP_AV)
 		mark_packets(link, &attr->ah_attr);
+	attr->min_rnr_timer = link->settings->min_rnr_timer;
 	if (accepting) {
 		attr->max_dest_rd_atomic = link->responder_resources;
 		attr->max_rd_atomic = link->initiator_depth;
@@ -115,7 +122,7 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 	return ib_modify_qp(link->qp, attr, mask);
 }
 
-static int check_device(const struct rdx_link *link, u32 send_depth, struct rdx_why *why)
+static int check_device(const struct rdx_link *link, struct rdx_why *why)
 {
 	const struct ib_device_attr *attrs = &link->device->attrs;
 	const char *lacks = NULL;
@@ -125,23 +132,40 @@ static int check_device(const struct rdx_link *link, u32 send_depth, struct rdx_
 		lacks = "fast memory registration";
 	else if (!(attrs->page_size_cap & PAGE_SIZE))
 		lacks = "this kernel's page size";
-	else if (attrs->max_qp_wr < max_t(u32, send_depth, link->shape->receive_buffers) ||
-		 attrs->max_cqe < send_depth + link->shape->receive_buffers)
+	else if (attrs->max_qp_wr < max(link->shape.send_queue, link->shape.receives) ||
+		 attrs->max_cqe < link->shape.send_queue + link->shape.receives)
 		lacks = "queues that are deep enough";
 	else if (!link->responder_resources || !link->initiator_depth)
 		lacks = "RDMA READ, or the peer's device does";
 	return lacks ? rdx_refuse(why, -EOPNOTSUPP, "%s lacks %s", link->device->name, lacks) : 0;
 }
 
+static int enter_domain(struct rdx_link *link)
+{
+	struct rdx_shared *shared;
+	struct ib_pd *pd;
+
+	if (!link->shape.shared_queue) {
+		pd = ib_alloc_pd(link->device, 0);
+		link->pd = IS_ERR(pd) ? NULL : pd;
+		return PTR_ERR_OR_ZERO(pd);
+	}
+
+	shared = rdx_shared_enter(link->device, link->shape.buffer_size,
+				  min_t(u32, link->shape.shared_queue,
+					link->device->attrs.max_srq_wr));
+	if (IS_ERR(shared))
+		return PTR_ERR(shared);
+	link->shared = shared;
+	link->pd = shared->pd;
+	return 0;
+}
+
 /* Leaves the queue pair with its receives posted. After an error, it must be destroyed. */
 int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
 {
-	const struct rdx_link_shape *shape = link->shape;
-	/* One more, for the drain. */
-	u32 send_depth = shape->send_buffers + shape->other_requests + 1;
 	struct ib_device *device = link->id->device;
 	struct ib_qp_attr attr;
-	struct ib_pd *pd;
 	int err;
 
 	if (rdx_device_enter(device, link->id->port_num, &link->tenant))
@@ -149,30 +173,18 @@ int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
 	link->device = device;
 	link->iwarp = rdma_protocol_iwarp(device, link->id->port_num);
 	link->notified = true;
-	link->chain_end = &link->chain;
 	link->responder_resources = min_t(u32, link->responder_resources,
 					  device->attrs.max_qp_rd_atom);
 	link->initiator_depth = min_t(u32, link->initiator_depth,
 				      device->attrs.max_qp_init_rd_atom);
-	err = check_device(link, send_depth, why);
+	err = check_device(link, why);
 	if (err)
 		return err;
 
-	pd = ib_alloc_pd(device, 0);
-	if (IS_ERR(pd))
-		return rdx_refuse(why, PTR_ERR(pd), "cannot allocate a protection domain on %s",
-				  device->name);
-	link->pd = pd;
-
-	err = rdx_ring_create(&link->sends, pd, shape->send_buffers, shape->buffer_size,
-			      DMA_TO_DEVICE) ?:
-	      rdx_ring_create(&link->receives, pd, shape->receive_buffers, shape->buffer_size,
-			      DMA_FROM_DEVICE);
-	if (err)
-		return rdx_refuse(why, err, "out of memory for buffers");
-
-	err = create_queues(link, send_depth) ?: move_qp(link, IB_QPS_INIT, false, &attr) ?:
-	      rdx_link_post_receives(link);
+	err = rdx_regions_enter(device);
+	link->sees_regions = !err;
+	err = err ?: enter_domain(link) ?: create_queues(link) ?:
+	      move_qp(link, IB_QPS_INIT, false, &attr) ?: rdx_link_create_buffers(link);
 	if (err)
 		return rdx_refuse(why, err, "cannot create a queue pair on %s (error %d)",
 				  device->name, err);
@@ -187,14 +199,16 @@ static int confirmed(int asked, int reported)
 /* A driver that does not keep a value reports zero, so only an echo counts as confirmed. */
 static void read_back(struct rdx_link *link, const struct rdma_ah_attr *asked, u8 ack_timeout)
 {
+	int mask = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_TIMEOUT | IB_QP_MIN_RNR_TIMER;
 	struct ib_qp_init_attr init;
 	struct ib_qp_attr live = {};
 
-	if (ib_query_qp(link->qp, &live, IB_QP_AV | IB_QP_PATH_MTU | IB_QP_TIMEOUT, &init))
+	if (ib_query_qp(link->qp, &live, mask, &init))
 		return;
 
 	link->effect.sl = confirmed(asked->sl, live.ah_attr.sl);
 	link->effect.ack_timeout = confirmed(ack_timeout, live.timeout);
+	link->effect.min_rnr_timer = confirmed(link->settings->min_rnr_timer, live.min_rnr_timer);
 	link->effect.mtu = ib_mtu_enum_to_int(live.path_mtu);
 	if (rdma_ah_get_ah_flags(asked) & IB_AH_GRH) {
 		link->effect.dscp = confirmed(asked->grh.traffic_class >> 2,
@@ -212,7 +226,8 @@ int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why
 	int err;
 
 	link->effect = (struct rdx_link_effect){
-		RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN
+		RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN, RDMAXPORT_UNKNOWN,
+		RDMAXPORT_UNKNOWN,
 	};
 	if (link->iwarp)
 		return 0;
@@ -233,15 +248,25 @@ int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why
 	return 0;
 }
 
+/* Empties the CQ, and gives a shared queue its buffers back. */
 static bool found_drain_marker(struct rdx_link *link)
 {
+	struct ib_recv_wr *reposts = NULL;
+	bool found = false;
 	int count, i;
 
-	while ((count = ib_poll_cq(link->cq, RDX_POLL_BATCH, link->completions)) > 0)
-		for (i = 0; i < count; i++)
-			if (link->completions[i].wr_id == DRAIN_ID)
-				return true;
-	return false;
+	while ((count = ib_poll_cq(link->cq, RDX_POLL_BATCH, link->completions)) > 0) {
+		for (i = 0; i < count; i++) {
+			struct rdx_buffer *buffer = rdx_buffer_of(&link->completions[i]);
+
+			found |= link->completions[i].wr_id == DRAIN_ID;
+			if (buffer && link->shared)
+				rdx_shared_recycle(link->shared, buffer, &reposts);
+		}
+	}
+	if (reposts && ib_post_srq_recv(link->shared->srq, reposts, NULL))
+		link->lost_completions = true;
+	return found;
 }
 
 /*
@@ -271,14 +296,22 @@ void rdx_link_drain_qp(struct rdx_link *link)
 /* Takes whatever rdx_link_create_qp() got as far as making. */
 void rdx_link_destroy_qp(struct rdx_link *link)
 {
-	if (link->qp)
+	/* Drivers take a queue pair's completions out of the CQ when it is destroyed. */
+	if (link->qp) {
+		found_drain_marker(link);
 		ib_destroy_qp(link->qp);
+	}
 	link->ops->fenced(link);
 	if (link->cq)
 		ib_destroy_cq(link->cq);
-	rdx_ring_destroy(&link->sends, link->device);
-	rdx_ring_destroy(&link->receives, link->device);
-	if (link->pd)
+	rdx_pool_destroy(&link->sends);
+	rdx_pool_destroy(&link->receives);
+	if (link->shared)
+		rdx_shared_leave(link->shared,
+				 link->lost_completions ? link->shared->length : link->connected);
+	else if (link->pd)
 		ib_dealloc_pd(link->pd);
+	if (link->sees_regions)
+		rdx_regions_leave(link->device);
 	rdx_device_leave(&link->tenant);
 }

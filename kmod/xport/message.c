@@ -1,40 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A message on the sending side, up to its done(). One without data ends when it is
- * acked. One with data ends when the peer has released it and no grant is left.
+ * acked. A call, or one with data, ends when the peer has answered and no grant is left.
  */
 #include "trace.h"
 #include "xport/conn.h"
 
-/* How long the peer may go on reading a message that has been cancelled. */
+/* How long a device may go on using a message that has been cancelled. */
 #define CANCEL_GRACE HZ
+
+static bool awaits_answer(struct rdx_message *message)
+{
+	return message->is_call || rdx_public_msg(message)->data.length;
+}
+
+/* Writes a body of @size bytes that starts with the lengths, and returns it or NULL. */
+void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *writer,
+			       enum rdx_record_kind kind, u8 flags, size_t size)
+{
+	const struct rdmaxport_msg *msg = rdx_public_msg(message);
+	struct rdx_data_body *body;
+
+	body = rdx_write_record(writer, kind, flags | (message->is_inline ? RDX_RECORD_INLINE : 0),
+				msg->type, size + rdx_message_carried(message));
+	if (!body)
+		return NULL;
+
+	body->data_len = cpu_to_le32(msg->data.length);
+	body->head_len = cpu_to_le32(msg->head_len);
+	if (msg->head_len)
+		memcpy((void *)body + size, msg->head, msg->head_len);
+	if (message->is_inline)
+		rdx_data_gather(&msg->data, (void *)body + size + msg->head_len);
+	return body;
+}
+
+static bool takes_inline_reply(const struct rdmaxport_call *call)
+{
+	return rdx_data_is_copyable(&call->room, min(call->room.length, RDX_INLINE_DATA));
+}
+
+static bool write_call(struct rdx_message *message, struct rdx_writer *writer)
+{
+	const struct rdmaxport_call *call = rdx_public_call(message);
+	struct rdx_call_body *body;
+
+	body = rdx_message_write_record(message, writer, RDX_RECORD_CALL,
+					takes_inline_reply(call) ? 0 : RDX_RECORD_DIRECT,
+					sizeof(*body));
+	if (!body)
+		return false;
+	body->data_room = cpu_to_le32(call->room.length);
+	body->head_room = cpu_to_le32(call->head_room);
+	return true;
+}
 
 bool rdx_message_write(struct rdx_message *message, struct rdx_writer *writer)
 {
 	const struct rdmaxport_msg *msg = rdx_public_msg(message);
-	bool is_inline = msg->data.length <= RDX_INLINE_DATA;
-	struct rdx_data_body *body;
 	void *head;
 
-	if (!msg->data.length) {
-		head = rdx_write_record(writer, RDX_RECORD_MESSAGE, 0, msg->type, msg->head_len);
-		if (!head)
-			return false;
-	} else {
-		body = rdx_write_record(writer, RDX_RECORD_DATA, is_inline ? RDX_RECORD_INLINE : 0,
-					msg->type, sizeof(*body) + msg->head_len +
-					(is_inline ? msg->data.length : 0));
-		if (!body)
-			return false;
-		body->data_len = cpu_to_le32(msg->data.length);
-		body->head_len = cpu_to_le32(msg->head_len);
-		head = body + 1;
-		if (is_inline)
-			rdx_data_gather(&msg->data, head + msg->head_len);
-	}
-	if (msg->head_len)
+	if (message->is_call)
+		return write_call(message, writer);
+	if (msg->data.length)
+		return rdx_message_write_record(message, writer, RDX_RECORD_DATA, 0,
+						sizeof(struct rdx_data_body));
+
+	head = rdx_write_record(writer, RDX_RECORD_MESSAGE, 0, msg->type, msg->head_len);
+	if (head && msg->head_len)
 		memcpy(head, msg->head, msg->head_len);
-	return true;
+	return head;
+}
+
+void rdx_message_count(struct rdmaxport_conn *conn, struct rdx_message *message)
+{
+	const struct rdmaxport_msg *msg = rdx_public_msg(message);
+
+	conn->counters.head_bytes_sent += msg->head_len;
+	conn->counters.inline_bytes_sent += message->is_inline ? msg->data.length : 0;
 }
 
 /* The message has been written for the first time. */
@@ -44,18 +87,20 @@ void rdx_message_sent(struct rdmaxport_conn *conn, struct rdx_message *message)
 
 	rdx_stream_append(&conn->stream, &message->entry);
 	conn->counters.messages_sent++;
-	conn->counters.head_bytes_sent += msg->head_len;
+	rdx_message_count(conn, message);
 	trace_rdmaxport_send(conn->number, message->entry.sequence, msg->type, msg->head_len,
 			     msg->data.length);
-	if (!msg->data.length)
+	if (!awaits_answer(message))
 		return;
 
-	if (msg->data.length <= RDX_INLINE_DATA)
-		conn->counters.inline_bytes_sent += msg->data.length;
 	message->grants = 0;
 	message->draining = false;
 	message->cancelled = false;
-	rdx_cursor_init(&message->cursor, &msg->data);
+	rdx_cursor_init(&message->cursors[0], &msg->data);
+	if (message->is_call) {
+		conn->counters.calls_sent++;
+		rdx_cursor_init(&message->cursors[1], &rdx_public_call(message)->room);
+	}
 	hash_add(conn->exposed, &message->lookup, message->entry.sequence);
 }
 
@@ -68,28 +113,41 @@ static void finish(struct rdmaxport_conn *conn, struct rdx_message *message, int
 	msg->done(msg, status);
 }
 
-/* Gives a message that has been sent its status, and stops all new use of its memory. */
+/* A message or a reply is on no list, and nothing new will use its memory. */
+void rdx_message_settled(struct rdmaxport_conn *conn, struct rdx_message *message, int status,
+			 bool in_use)
+{
+	if (!in_use)
+		return finish(conn, message, status);
+	message->status = status;
+	message->draining = true;
+	list_add_tail(&message->entry.node, &conn->draining);
+}
+
+void rdx_message_drained(struct rdmaxport_conn *conn, struct rdx_message *message)
+{
+	list_del(&message->entry.node);
+	finish(conn, message, message->status);
+}
+
+/* Gives a message that has been sent its status. */
 static void settle(struct rdmaxport_conn *conn, struct rdx_message *message, int status)
 {
+	bool exposed = awaits_answer(message);
+
 	rdx_stream_withdraw(&conn->stream, &message->entry);
-	if (rdx_public_msg(message)->data.length) {
+	if (exposed)
 		hash_del(&message->lookup);
-		if (message->grants) {
-			message->status = status;
-			message->draining = true;
-			list_add_tail(&message->entry.node, &conn->draining);
-			return;
-		}
-	}
-	finish(conn, message, status);
+	rdx_message_settled(conn, message, status, exposed && message->grants);
 }
 
 void rdx_message_acked(struct rdmaxport_conn *conn, struct rdx_message *message)
 {
-	if (!rdx_public_msg(message)->data.length)
+	if (!awaits_answer(message))
 		finish(conn, message, 0);
 }
 
+/* A message that is gone was cancelled, or has had its answer. */
 struct rdx_message *rdx_message_find(struct rdmaxport_conn *conn, u64 sequence)
 {
 	struct rdx_message *message;
@@ -100,25 +158,62 @@ struct rdx_message *rdx_message_find(struct rdmaxport_conn *conn, u64 sequence)
 	return NULL;
 }
 
-/* False if the peer releases what it has not acked. A message that is gone was cancelled. */
-bool rdx_message_released(struct rdmaxport_conn *conn, u64 sequence, bool fetched)
+/* False if the peer releases what it has not acked. */
+bool rdx_message_released(struct rdmaxport_conn *conn, u64 sequence, enum rdx_release release)
 {
 	struct rdx_message *message = rdx_message_find(conn, sequence);
 
 	if (sequence >= conn->stream.acked)
 		return false;
-	if (message)
-		settle(conn, message, fetched ? 0 : RDMAXPORT_UNFETCHED);
+	if (message && message->is_call)
+		settle(conn, message,
+		       release == RDX_RELEASE_TOO_LARGE ? RDMAXPORT_TOO_LARGE :
+							  RDMAXPORT_UNANSWERED);
+	else if (message)
+		settle(conn, message, release == RDX_RELEASE_FETCHED ? 0 : RDMAXPORT_UNFETCHED);
+	return true;
+}
+
+/* False if the peer replies to what it has not acked, or to no call, or beyond the room. */
+bool rdx_message_replied(struct rdmaxport_conn *conn, u64 sequence, u32 type,
+			 const struct rdx_content *content)
+{
+	struct rdx_message *message = rdx_message_find(conn, sequence);
+	struct rdmaxport_call *call;
+	struct rdmaxport_data filled;
+
+	if (sequence >= conn->stream.acked)
+		return false;
+	if (!message)
+		return true;
+
+	call = rdx_public_call(message);
+	if (!message->is_call || content->head_len > call->head_room ||
+	    content->data_len > call->room.length ||
+	    (content->is_inline && content->data_len && !takes_inline_reply(call)))
+		return false;
+
+	call->reply.type = type;
+	call->reply.head_len = content->head_len;
+	call->reply.data_len = content->data_len;
+	if (content->head_len)
+		memcpy(call->head, content->bytes, content->head_len);
+	conn->counters.head_bytes_received += content->head_len;
+	if (content->is_inline) {
+		filled = call->room;
+		filled.length = content->data_len;
+		rdx_data_scatter(&filled, content->bytes + content->head_len);
+		conn->counters.inline_bytes_fetched += content->data_len;
+	}
+	settle(conn, message, 0);
 	return true;
 }
 
 /* One of the message's keys is dead, and its pages are unmapped. */
 void rdx_message_ungrant(struct rdmaxport_conn *conn, struct rdx_message *message)
 {
-	if (--message->grants || !message->draining)
-		return;
-	list_del(&message->entry.node);
-	finish(conn, message, message->status);
+	if (!--message->grants && message->draining)
+		rdx_message_drained(conn, message);
 }
 
 static bool is_chosen(struct rdmaxport_conn *conn, struct rdx_message *message, bool all)
@@ -149,6 +244,10 @@ static void give_back(struct rdmaxport_conn *conn, bool all)
 			settle(conn, message, RDMAXPORT_IN_DOUBT);
 	}
 
+	list_for_each_entry_safe(message, next_message, &conn->replies, entry.node)
+		if (is_chosen(conn, message, all))
+			rdx_reply_withdraw(conn, message);
+
 	list_for_each_entry_safe(message, next_message, &conn->waiting, entry.node) {
 		if (is_chosen(conn, message, all)) {
 			list_del(&message->entry.node);
@@ -167,11 +266,12 @@ void rdx_messages_cancel(struct rdmaxport_conn *conn)
 		if (READ_ONCE(message->cancel) && !message->cancelled) {
 			message->cancelled = true;
 			message->deadline = jiffies + CANCEL_GRACE;
+			rdx_clock_wind(conn);
 		}
 	}
 }
 
-/* Every link has been fenced, so no message has a grant. */
+/* Every link has been fenced, so no device has any memory. */
 void rdx_messages_fail_all(struct rdmaxport_conn *conn)
 {
 	give_back(conn, true);

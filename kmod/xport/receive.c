@@ -4,58 +4,101 @@
 #include "trace.h"
 #include "xport/conn.h"
 
-static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
+/* Reads a body of @size bytes that starts with the lengths, and returns it or NULL. */
+static const void *read_content(struct rdx_record *record, size_t size, struct rdx_content *content)
 {
-	bool is_inline = record->flags & RDX_RECORD_INLINE;
-	u32 head_len = record->body.left, data_len = 0;
-	struct rdx_slot *slot;
+	const struct rdx_data_body *body = rdx_read(&record->body, size);
 
-	if (record->kind == RDX_RECORD_DATA) {
-		const struct rdx_data_body *body = rdx_read(&record->body, sizeof(*body));
-
-		if (!body)
-			return false;
-		head_len = le32_to_cpu(body->head_len);
-		data_len = le32_to_cpu(body->data_len);
-		if (!data_len || data_len > (is_inline ? RDX_INLINE_DATA : RDMAXPORT_MAX_DATA) ||
-		    record->body.left != (u64)head_len + (is_inline ? data_len : 0))
-			return false;
-	}
-	if (head_len > RDMAXPORT_MAX_HEAD)
-		return false;
-
-	switch (rdx_stream_arrive(&conn->stream, sequence, rdx_message_cost(record->body.left))) {
-	case RDX_ARRIVAL_INVALID:
-		return false;
-	case RDX_ARRIVAL_DUPLICATE:
-		conn->counters.duplicates_dropped++;
-		return true;
-	case RDX_ARRIVAL_NEW:
-		break;
-	}
-
-	slot = rdx_window_take(&conn->window, record->body.at, record->body.left);
-	slot->sequence = *sequence - 1;
-	slot->is_inline = is_inline;
-	slot->rx.type = record->argument;
-	slot->rx.head_len = head_len;
-	slot->rx.data_len = data_len;
-	conn->counters.messages_received++;
-	conn->counters.head_bytes_received += head_len;
-	trace_rdmaxport_receive(conn->number, slot->sequence, record->argument, head_len, data_len);
-	conn->ops->receive(conn->priv, conn, &slot->rx);
-	return true;
+	if (!body)
+		return NULL;
+	*content = (struct rdx_content){
+		.bytes = record->body.at,
+		.head_len = le32_to_cpu(body->head_len),
+		.data_len = le32_to_cpu(body->data_len),
+		.is_inline = record->flags & RDX_RECORD_INLINE,
+	};
+	if (content->head_len > RDMAXPORT_MAX_HEAD ||
+	    content->data_len > (content->is_inline ? RDX_INLINE_DATA : RDMAXPORT_MAX_DATA) ||
+	    record->body.left != content->head_len + (content->is_inline ? content->data_len : 0))
+		return NULL;
+	return body;
 }
 
-static bool take_release(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
+static void deliver(struct rdmaxport_conn *conn, u64 sequence, const struct rdx_record *record,
+		    const struct rdx_content *content, const struct rdx_call_body *call)
+{
+	struct rdx_slot *slot = rdx_window_take(&conn->window, record->body.at, record->body.left);
+
+	slot->sequence = sequence;
+	slot->is_inline = content->is_inline;
+	slot->is_direct = record->flags & RDX_RECORD_DIRECT;
+	slot->answer = call || content->data_len ? RDX_ANSWER_OWED : RDX_ANSWER_NONE;
+	slot->rx.type = record->argument;
+	slot->rx.head_len = content->head_len;
+	slot->rx.data_len = content->data_len;
+	slot->rx.is_call = call;
+	slot->rx.head_room = call ? le32_to_cpu(call->head_room) : 0;
+	slot->rx.data_room = call ? le32_to_cpu(call->data_room) : 0;
+	conn->counters.messages_received++;
+	conn->counters.head_bytes_received += content->head_len;
+	trace_rdmaxport_receive(conn->number, sequence, record->argument, content->head_len,
+				content->data_len);
+	conn->ops->receive(conn->priv, conn, &slot->rx);
+}
+
+static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
+{
+	struct rdx_content content = { .head_len = record->body.left };
+	const struct rdx_call_body *call = NULL;
+	enum rdx_arrival arrival;
+
+	if (record->kind == RDX_RECORD_CALL) {
+		call = read_content(record, sizeof(*call), &content);
+		if (!call || le32_to_cpu(call->head_room) > RDMAXPORT_MAX_HEAD ||
+		    le32_to_cpu(call->data_room) > RDMAXPORT_MAX_DATA)
+			return false;
+	} else if (record->kind == RDX_RECORD_DATA) {
+		if (!read_content(record, sizeof(struct rdx_data_body), &content) ||
+		    !content.data_len)
+			return false;
+	} else if (content.head_len > RDMAXPORT_MAX_HEAD) {
+		return false;
+	}
+
+	arrival = rdx_stream_arrive(&conn->stream, sequence, rdx_message_cost(record->body.left));
+	if (likely(arrival == RDX_ARRIVAL_NEW))
+		deliver(conn, *sequence - 1, record, &content, call);
+	conn->counters.duplicates_dropped += arrival == RDX_ARRIVAL_DUPLICATE;
+	return arrival != RDX_ARRIVAL_INVALID;
+}
+
+static bool take_answer(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
 {
 	enum rdx_arrival arrival = rdx_stream_arrive(&conn->stream, sequence, RDX_COST_NOTHING);
+	const struct rdx_reply_body *reply;
+	struct rdx_content content;
 	u64 released;
 
-	if (arrival == RDX_ARRIVAL_INVALID || !rdx_read_u64(&record->body, &released))
+	if (arrival != RDX_ARRIVAL_NEW)
+		return arrival == RDX_ARRIVAL_DUPLICATE;
+	if (record->kind == RDX_RECORD_RELEASE)
+		return rdx_read_u64(&record->body, &released) &&
+		       rdx_message_released(conn, released, record->argument);
+
+	reply = read_content(record, sizeof(*reply), &content);
+	return reply &&
+	       rdx_message_replied(conn, le64_to_cpu(reply->sequence), record->argument, &content);
+}
+
+static bool take_skip(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
+{
+	struct rdx_stream *stream = &conn->stream;
+	u32 slots = stream->slots.used, buffers = stream->buffers.used;
+
+	if (!rdx_stream_skip(stream, sequence, record))
 		return false;
-	return arrival == RDX_ARRIVAL_DUPLICATE ||
-	       rdx_message_released(conn, released, record->argument);
+	rdx_window_shrink(conn, stream->slots.used - slots, stream->buffers.used - buffers);
+	return true;
 }
 
 static bool take_drop(struct rdmaxport_conn *conn, struct rdx_record *record)
@@ -103,15 +146,17 @@ static bool take_record(struct rdx_lane *lane, u64 *sequence, struct rdx_record 
 	switch (record->kind) {
 	case RDX_RECORD_MESSAGE:
 	case RDX_RECORD_DATA:
+	case RDX_RECORD_CALL:
 		return take_message(conn, sequence, record);
 	case RDX_RECORD_RELEASE:
-		return take_release(conn, sequence, record);
+	case RDX_RECORD_REPLY:
+		return take_answer(conn, sequence, record);
 	case RDX_RECORD_SKIP:
-		return rdx_stream_skip(&conn->stream, sequence, record);
+		return take_skip(conn, sequence, record);
 	case RDX_RECORD_PULL:
 		return rdx_grant_pulled(lane, record);
 	case RDX_RECORD_GRANT:
-		return rdx_fetch_granted(lane, record);
+		return rdx_transfer_granted(lane, record);
 	case RDX_RECORD_DROP:
 		return take_drop(conn, record);
 	default:
@@ -128,7 +173,7 @@ static bool take_acks(struct rdmaxport_conn *conn, const struct rdx_frame *frame
 
 	while ((entry = rdx_stream_take_acked(&conn->stream))) {
 		if (entry->cost == RDX_COST_NOTHING)
-			rdx_window_recycle(conn, container_of(entry, struct rdx_slot, entry));
+			rdx_answer_acked(conn, container_of(entry, struct rdx_slot, entry));
 		else
 			rdx_message_acked(conn, container_of(entry, struct rdx_message, entry));
 	}
@@ -146,9 +191,18 @@ static void violation(struct rdx_lane *lane, const char *what, int kind)
 		rdx_conn_end(lane->conn, -EPROTO, "the peer sent a bad %s %d", what, kind);
 }
 
-void rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length)
+static void meet_wants(struct rdx_lane *lane, u8 wants)
 {
-	struct rdx_lane *lane = container_of(link, struct rdx_lane, link);
+	u16 own = lane->credit.own_buffers, more = min_t(u16, own, lane->link.shape.receives - own);
+
+	if (wants & RDX_WANTS_CREDITS)
+		rdx_credit_resize(&lane->credit, rdx_link_add_receives(&lane->link, more));
+	rdx_window_grow(lane->conn, wants);
+}
+
+static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, const u32 *dead_key)
+{
+	struct rdx_link *link = &lane->link;
 	struct rdx_reader reader = { bytes, length };
 	const struct rdx_frame *frame = rdx_read(&reader, sizeof(*frame));
 	/* WELCOME is the last record of its frame, so this holds for all of the frame. */
@@ -159,11 +213,14 @@ void rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length)
 
 	conn->counters.frames_received++;
 	if (!frame || !rdx_credit_receive(&lane->credit, le16_to_cpu(frame->credits)) ||
-	    !rdx_grant_finished(lane, le16_to_cpu(frame->finished)) ||
+	    !rdx_grant_finished(lane, le16_to_cpu(frame->finished), dead_key) ||
+	    !rdx_transfers_confirmed(lane, le16_to_cpu(frame->confirmed)) ||
 	    (is_up && !take_acks(conn, frame)))
 		return violation(lane, "header in a frame of length", length);
 	trace_rdmaxport_frame_in(conn->number, lane->generation, frame, length);
 
+	if (reader.left)
+		rdx_lane_worked(lane);
 	sequence = le64_to_cpu(frame->sequence);
 	while (reader.left && !rdx_link_failed(link)) {
 		if (!rdx_read_record(&reader, &record))
@@ -182,4 +239,19 @@ void rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length)
 
 	if (unlikely(!lane->confirmed) && is_up)
 		rdx_lane_confirmed(lane);
+	if (unlikely(frame->wants) && is_up && rdx_lane_is_up(lane))
+		meet_wants(lane, frame->wants);
+}
+
+/* A posted receive cannot be taken back, so an idle link sheds one with each heartbeat. */
+bool rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length, const u32 *dead_key)
+{
+	struct rdx_lane *lane = container_of(link, struct rdx_lane, link);
+
+	take_frame(lane, bytes, length, dead_key);
+	if (likely(!lane->idle) || !lane->credit.owed ||
+	    lane->credit.own_buffers == link->shape.first_receives)
+		return true;
+	rdx_credit_resize(&lane->credit, -1);
+	return false;
 }

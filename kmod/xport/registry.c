@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* All the conns of this host: to find one, to list them, and to tell them of changes. */
+#include <linux/jhash.h>
 #include <linux/wait.h>
 
+#include "mr/budget.h"
 #include "xport/listener.h"
 #include "xport/registry.h"
 
 static DEFINE_MUTEX(registry_mutex);
 static LIST_HEAD(conns);
+static DEFINE_HASHTABLE(accepted, 10);
+static unsigned int conn_count;
 static DECLARE_WAIT_QUEUE_HEAD(conn_removed);
 static u64 last_number;
 /* Of conns that are gone, and of requests that never made one. */
@@ -30,11 +34,64 @@ struct rdmaxport_conn *rdx_registry_next(struct rdmaxport_conn *conn)
 	return next == &conns ? NULL : list_entry(next, struct rdmaxport_conn, registered);
 }
 
-void rdx_registry_add(struct rdmaxport_conn *conn)
+/* For a walk that lets go of the registry: the conn after one that may have been removed. */
+struct rdmaxport_conn *rdx_registry_after(struct rdmaxport_conn *last)
 {
+	struct rdmaxport_conn *conn;
+
+	if (!last || !list_empty(&last->registered))
+		return rdx_registry_next(last);
+	rdx_for_each_conn(conn)
+		if (conn->number > last->number)
+			break;
+	return conn;
+}
+
+static u32 hash_id(const u8 *id)
+{
+	return jhash(id, RDX_ID_BYTES, 0);
+}
+
+/* A request that is repeated after its conn has ended makes another. This finds the latest. */
+struct rdmaxport_conn *rdx_registry_find(const struct net *net, u16 port, const u8 *id)
+{
+	struct rdmaxport_conn *conn;
+
 	lockdep_assert_held(&registry_mutex);
+	hash_for_each_possible(accepted, conn, by_id, hash_id(id))
+		if (net_eq(conn->net, net) && rdx_sockaddr_port(&conn->addresses[0]) == port &&
+		    !memcmp(conn->id, id, sizeof(conn->id)))
+			return conn;
+	return NULL;
+}
+
+/* The conn's links will need @promise bytes more. */
+int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise)
+{
+	const struct rdx_settings *settings = conn->settings;
+	int err = 0;
+
+	lockdep_assert_held(&registry_mutex);
+	if (conn_count >= settings->max_conns)
+		err = -EUSERS;
+	else if (!rdx_budget_admits(promise))
+		err = -ENOBUFS;
+	if (err) {
+		enum rdx_key key = err == -EUSERS ? RDX_KEY_max_conns : RDX_KEY_memory_limit;
+
+		past.conns_refused++;
+		rdx_log(settings->log_level, WARN,
+			"refused a conn with %pISpc: this host is at %s=%s; raise that to let more in",
+			&conn->peer, rdx_key_name(key), settings->text[key]);
+		return err;
+	}
+
+	conn_count++;
 	conn->number = ++last_number;
 	list_add_tail(&conn->registered, &conns);
+	if (conn->accepted)
+		hash_add(accepted, &conn->by_id, hash_id(conn->id));
+	return 0;
 }
 
 const union rdx_counters *rdx_registry_past(void)
@@ -49,7 +106,9 @@ void rdx_registry_remove(struct rdmaxport_conn *conn)
 	unsigned int i;
 
 	mutex_lock(&registry_mutex);
-	list_del(&conn->registered);
+	conn_count--;
+	list_del_init(&conn->registered);
+	hash_del(&conn->by_id);
 	for (i = 0; i < ARRAY_SIZE(past.all); i++)
 		past.all[i] += conn->counters.all[i];
 	mutex_unlock(&registry_mutex);
@@ -66,9 +125,13 @@ void rdx_registry_count_refusal(void)
 /* On return every conn has the present settings, and is about to act on them. */
 void rdx_registry_replan(void)
 {
+	struct rdx_settings *settings;
 	struct rdmaxport_conn *conn;
 
 	mutex_lock(&registry_mutex);
+	settings = rdx_settings_get(RDX_DEFAULT_PROFILE);
+	rdx_budget_configure(settings);
+	rdx_settings_put(settings);
 	rdx_for_each_conn(conn) {
 		mutex_lock(&conn->planning);
 		rdx_settings_put(rdx_conn_refresh(conn));

@@ -38,31 +38,36 @@ void rdx_stream_rewind(struct rdx_stream *stream)
 	stream->ack_due = true;
 }
 
-/* Writes again the record at the cursor, or a tombstone for those withdrawn there. */
-bool rdx_stream_replay(struct rdx_stream *stream, struct rdx_writer *writer,
-		       bool (*write)(struct rdx_entry *entry, struct rdx_writer *writer))
+static struct rdx_entry *next_to_replay(const struct rdx_stream *stream)
 {
-	struct rdx_entry *entry = NULL;
-	u64 resume = stream->next;
-	u32 buffers = stream->peer_buffers.used;
+	if (stream->replay == &stream->unacked)
+		return NULL;
+	return list_entry(stream->replay, struct rdx_entry, node);
+}
 
-	if (stream->replay != &stream->unacked) {
-		entry = list_entry(stream->replay, struct rdx_entry, node);
-		resume = entry->sequence;
-		buffers = entry->buffers_before;
-	}
+/* During a replay: the record to write again, or NULL if a tombstone comes first. */
+struct rdx_entry *rdx_stream_at_cursor(const struct rdx_stream *stream)
+{
+	struct rdx_entry *entry = next_to_replay(stream);
 
-	if (resume != stream->cursor) {
-		if (!rdx_write_u64(writer, RDX_RECORD_SKIP, buffers, resume))
-			return false;
-		stream->cursor = resume;
-		return true;
-	}
+	return entry && entry->sequence == stream->cursor ? entry : NULL;
+}
 
-	if (!write(entry, writer))
-		return false;
+void rdx_stream_replayed(struct rdx_stream *stream)
+{
 	stream->cursor++;
 	stream->replay = stream->replay->next;
+}
+
+bool rdx_stream_write_skip(struct rdx_stream *stream, struct rdx_writer *writer)
+{
+	const struct rdx_entry *entry = next_to_replay(stream);
+	u64 resume = entry ? entry->sequence : stream->next;
+
+	if (!rdx_write_u64(writer, RDX_RECORD_SKIP,
+			   entry ? entry->buffers_before : stream->peer_buffers.used, resume))
+		return false;
+	stream->cursor = resume;
 	return true;
 }
 
@@ -131,7 +136,22 @@ enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enu
 	return RDX_ARRIVAL_NEW;
 }
 
-/* Takes a tombstone. Some of its messages may have arrived; the rest give back their room. */
+/*
+ * Gives back the room beyond what an idle conn keeps. It takes numbers that no record has, so it
+ * goes as a tombstone, and is replayed like one. A buffer can only go with a slot.
+ */
+void rdx_stream_yield(struct rdx_stream *stream)
+{
+	u32 slots = room(&stream->peer_slots), buffers = room(&stream->peer_buffers);
+
+	buffers = min(buffers - min(buffers, RDX_IDLE_BUFFERS), slots);
+	slots = max(slots - min(slots, RDX_IDLE_SLOTS), buffers);
+	stream->next += slots;
+	stream->peer_slots.used += slots;
+	stream->peer_buffers.used += buffers;
+}
+
+/* Takes a tombstone. Some of its messages may have arrived; the rest count as used. */
 bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record *record)
 {
 	u32 buffers = record->argument - stream->buffers.used;
@@ -151,7 +171,6 @@ bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record
 	stream->expected = resume;
 	stream->slots.used += slots;
 	stream->buffers.used += buffers;
-	rdx_stream_grant(stream, slots, buffers);
 	return true;
 }
 

@@ -58,10 +58,14 @@ enum rdx_arrival {
 
 void rdx_stream_init(struct rdx_stream *stream);
 
-static inline bool rdx_stream_has_room(const struct rdx_stream *stream, enum rdx_cost cost)
+/* Returns what the peer's window lacks for a message, as RDX_WANTS_*, or 0 if it has room. */
+static inline u8 rdx_stream_lacks(const struct rdx_stream *stream, enum rdx_cost cost)
 {
-	return (cost < RDX_COST_SLOT || stream->peer_slots.used != stream->peer_slots.limit) &&
-	       (cost < RDX_COST_BUFFER || stream->peer_buffers.used != stream->peer_buffers.limit);
+	if (stream->peer_slots.used == stream->peer_slots.limit)
+		return RDX_WANTS_SLOTS;
+	if (cost == RDX_COST_BUFFER && stream->peer_buffers.used == stream->peer_buffers.limit)
+		return RDX_WANTS_BUFFERS;
+	return 0;
 }
 
 static inline bool rdx_stream_is_replaying(const struct rdx_stream *stream)
@@ -71,11 +75,13 @@ static inline bool rdx_stream_is_replaying(const struct rdx_stream *stream)
 
 void rdx_stream_append(struct rdx_stream *stream, struct rdx_entry *entry);
 void rdx_stream_rewind(struct rdx_stream *stream);
-bool rdx_stream_replay(struct rdx_stream *stream, struct rdx_writer *writer,
-		       bool (*write)(struct rdx_entry *entry, struct rdx_writer *writer));
+struct rdx_entry *rdx_stream_at_cursor(const struct rdx_stream *stream);
+void rdx_stream_replayed(struct rdx_stream *stream);
+bool rdx_stream_write_skip(struct rdx_stream *stream, struct rdx_writer *writer);
 void rdx_stream_withdraw(struct rdx_stream *stream, struct rdx_entry *entry);
 bool rdx_stream_hear(struct rdx_stream *stream, const struct rdx_frame *frame);
 struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream);
+void rdx_stream_yield(struct rdx_stream *stream);
 
 enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enum rdx_cost cost);
 bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record *record);

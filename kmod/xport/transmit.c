@@ -4,52 +4,82 @@
 #include "trace.h"
 #include "xport/conn.h"
 
+static struct rdx_slot *slot_of(struct rdx_entry *entry)
+{
+	return entry && entry->cost == RDX_COST_NOTHING ?
+		       container_of(entry, struct rdx_slot, entry) :
+		       NULL;
+}
+
 static bool write_entry(struct rdx_entry *entry, struct rdx_writer *writer)
 {
-	const struct rdx_slot *slot = container_of(entry, struct rdx_slot, entry);
-
-	if (entry->cost == RDX_COST_NOTHING)
-		return rdx_write_u64(writer, RDX_RECORD_RELEASE, slot->fetched, slot->sequence);
+	if (slot_of(entry))
+		return rdx_answer_write(slot_of(entry), writer);
 	return rdx_message_write(container_of(entry, struct rdx_message, entry), writer);
 }
 
-static void write_messages(struct rdmaxport_conn *conn, struct rdx_writer *writer)
+/* Returns true once it has caught up. A reply whose data is being pushed again holds it up. */
+static bool write_replays(struct rdx_lane *lane, struct rdx_writer *writer)
 {
+	struct rdx_stream *stream = &lane->conn->stream;
+
+	while (unlikely(rdx_stream_is_replaying(stream))) {
+		struct rdx_entry *entry = rdx_stream_at_cursor(stream);
+
+		if (slot_of(entry) && !rdx_answer_is_ready(lane, slot_of(entry)))
+			return false;
+		if (entry ? !write_entry(entry, writer) : !rdx_stream_write_skip(stream, writer))
+			return false;
+		if (entry) {
+			rdx_stream_replayed(stream);
+			lane->conn->counters.messages_replayed++;
+		}
+	}
+	return true;
+}
+
+/* The peer hears at once that a message waits, so that it can widen its window. */
+static void write_messages(struct rdx_lane *lane, struct rdx_writer *writer)
+{
+	struct rdmaxport_conn *conn = lane->conn;
 	struct rdx_message *message, *next;
 
 	list_for_each_entry_safe(message, next, &conn->waiting, entry.node) {
-		if (!rdx_stream_has_room(&conn->stream, message->entry.cost)) {
-			conn->counters.window_waits += !conn->window_full;
-			conn->window_full = true;
+		u8 lacks = rdx_stream_lacks(&conn->stream, message->entry.cost);
+
+		if (lacks) {
+			conn->counters.window_waits += !conn->lacks;
+			lane->must_speak |= lacks != conn->lacks;
+			conn->lacks = lacks;
 			return;
 		}
+		conn->lacks = 0;
 		if (!rdx_message_write(message, writer))
 			return;
-		conn->window_full = false;
 		rdx_message_sent(conn, message);
 	}
+	conn->lacks = 0;
 }
 
-/* Releases need no room at the peer, so they pass messages that wait for some. */
+/* Answers need no room at the peer, so they pass messages that wait for some. */
 static void write_stream(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	struct rdx_entry *entry, *next;
+	struct rdx_slot *slot, *next;
 
-	while (unlikely(rdx_stream_is_replaying(&conn->stream))) {
-		if (!rdx_stream_replay(&conn->stream, writer, write_entry))
-			return;
-		conn->counters.messages_replayed++;
-	}
+	if (!write_replays(lane, writer))
+		return;
 
-	list_for_each_entry_safe(entry, next, &conn->releases, node) {
-		if (!write_entry(entry, writer))
+	list_for_each_entry_safe(slot, next, &conn->answers, entry.node) {
+		if (!rdx_answer_is_ready(lane, slot))
+			continue;
+		if (!rdx_answer_write(slot, writer))
 			return;
-		rdx_stream_append(&conn->stream, entry);
+		rdx_answer_sent(conn, slot);
 	}
 
 	if (likely(conn->state != RDMAXPORT_LOST))
-		write_messages(conn, writer);
+		write_messages(lane, writer);
 	else if (conn->owes_goodbye && !lane->said_goodbye)
 		lane->said_goodbye = rdx_write_record(writer, RDX_RECORD_CLOSE, 0,
 						      conn->reason == -EPROTO, 0);
@@ -77,7 +107,7 @@ static void write_records(struct rdx_lane *lane, struct rdx_writer *writer)
 		lane->owes_rails = !rdx_advert_write(&conn->advert, writer);
 	if (likely(conn->state != RDMAXPORT_LOST)) {
 		rdx_grant_write(lane, writer);
-		rdx_fetch_write_pulls(lane, writer);
+		rdx_transfers_write_pulls(lane, writer);
 	}
 	if (lane == conn->ordered)
 		write_stream(lane, writer);
@@ -86,8 +116,28 @@ static void write_records(struct rdx_lane *lane, struct rdx_writer *writer)
 static bool header_has_news(const struct rdx_lane *lane)
 {
 	return lane->must_speak || lane->heartbeat_due || rdx_credit_is_due(&lane->credit) ||
-	       lane->fetcher.offers_told != lane->fetcher.offers_done ||
+	       lane->mover.offers_told != lane->mover.offers_done ||
 	       (lane == lane->conn->ordered && rdx_stream_has_news(&lane->conn->stream));
+}
+
+/* Returns the key of the last grant that the header calls finished, or NULL if it calls none. */
+static const u32 *write_header(struct rdx_lane *lane, struct rdx_frame *frame, u64 sequence)
+{
+	struct rdx_granter *granter = &lane->granter;
+	struct rdx_mover *mover = &lane->mover;
+
+	*frame = (struct rdx_frame){
+		.sequence = cpu_to_le64(sequence),
+		.credits = cpu_to_le16(rdx_credit_spend(&lane->credit)),
+		.finished = cpu_to_le16(mover->offers_done - mover->offers_told),
+		.confirmed = cpu_to_le16(granter->grants_finished - granter->grants_confirmed),
+		.wants = lane == lane->conn->ordered ? lane->conn->lacks : 0,
+	};
+	if (lane->credit.available <= 1 && !lane->idle)
+		frame->wants |= RDX_WANTS_CREDITS;
+	granter->grants_confirmed = granter->grants_finished;
+	mover->offers_told = mover->offers_done;
+	return frame->finished ? &rdx_ring_at(mover->offers, mover->offers_told - 1)->key : NULL;
 }
 
 /* Returns true if it queued a frame. */
@@ -98,6 +148,7 @@ static bool send_frame(struct rdx_lane *lane)
 	bool is_up = lane->state == RDX_LANE_UP;
 	struct rdx_writer writer;
 	struct rdx_frame *frame;
+	const u32 *dead_key;
 	u32 length;
 
 	if (!(is_up || lane->owes_handshake) || !rdx_credit_can_send(&lane->credit))
@@ -112,15 +163,12 @@ static bool send_frame(struct rdx_lane *lane)
 	else
 		rdx_handshake_write(lane, &writer);
 	length = lane->frame_size - writer.left;
-	if (length == sizeof(*frame) && !header_has_news(lane))
+	if (length != sizeof(*frame))
+		rdx_lane_worked(lane);
+	else if (!header_has_news(lane))
 		return false;
 
-	*frame = (struct rdx_frame){
-		.sequence = cpu_to_le64(sequence),
-		.credits = cpu_to_le16(rdx_credit_spend(&lane->credit)),
-		.finished = cpu_to_le16(lane->fetcher.offers_done - lane->fetcher.offers_told),
-	};
-	lane->fetcher.offers_told = lane->fetcher.offers_done;
+	dead_key = write_header(lane, frame, sequence);
 	if (likely(is_up)) {
 		rdx_stream_tell(&conn->stream, frame);
 		lane->must_speak = false;
@@ -128,7 +176,9 @@ static bool send_frame(struct rdx_lane *lane)
 	trace_rdmaxport_frame_out(conn->number, lane->generation, frame, length);
 
 	/* A completion shows that the rail works, even while the peer's own frames are held up. */
-	rdx_link_send(&lane->link, length, lane->heartbeat_due || lane->silent_ms);
+	rdx_link_send(&lane->link, length,
+		      (lane->heartbeat_due || lane->silent_ms ? RDX_SEND_SIGNAL : 0) |
+		      (lane->idle || !is_up ? RDX_SEND_LAST : 0), dead_key);
 	conn->counters.heartbeats_sent += lane->heartbeat_due;
 	conn->counters.frames_sent++;
 	lane->heartbeat_due = false;
@@ -141,10 +191,11 @@ void rdx_transmit(struct rdx_lane *lane)
 	bool sent = false;
 
 	lockdep_assert_held(&lane->conn->lock);
-	while (send_frame(lane))
-		sent = true;
-	if (lane->state == RDX_LANE_UP && lane->conn->state != RDMAXPORT_LOST)
-		rdx_fetch_post_reads(lane);
+	do {
+		while (send_frame(lane))
+			sent = true;
+	} while (lane->state == RDX_LANE_UP && lane->conn->state != RDMAXPORT_LOST &&
+		 rdx_carry_post(lane));
 
 	if (sent)
 		rdx_fault_point(&lane->link, RDX_FAULT_SEND);

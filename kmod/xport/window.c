@@ -1,89 +1,225 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Where messages live from their arrival to their release. The peer is granted only
- * slots and buffers that are free, so there is always one for what it may send.
+ * slots and buffers that are free, so there is always one for what it may send. The
+ * window doubles when the peer has to wait, and shrinks when the peer gives room back.
  */
-#include <linux/slab.h>
-
+#include "mr/budget.h"
 #include "xport/conn.h"
 
-/* After an error the window holds what was made, and must be destroyed. */
+/* Allocations in one pass of the engine. */
+#define LONGEST_STEP 256U
+
+static int near_node(const struct rdmaxport_conn *conn)
+{
+	return conn->ordered ? ibdev_to_node(conn->ordered->link.device) : NUMA_NO_NODE;
+}
+
+static unsigned int most_slots(const struct rdmaxport_conn *conn)
+{
+	return conn->settings->receive_buffers;
+}
+
+static unsigned int most_buffers(const struct rdmaxport_conn *conn)
+{
+	return DIV_ROUND_UP(most_slots(conn), 8);
+}
+
+static void offer_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
+{
+	/* The last one freed is the first to be used, while it is in cache. */
+	list_add(&slot->node, &conn->window.free_slots);
+	rdx_stream_grant(&conn->stream, 1, 0);
+}
+
+static void offer_buffer(struct rdmaxport_conn *conn, void *buffer)
+{
+	list_add(buffer, &conn->window.free_buffers);
+	rdx_stream_grant(&conn->stream, 0, 1);
+}
+
+static bool add_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
+{
+	if (!slot)
+		return false;
+	slot->conn = conn;
+	list_add(&slot->member, &conn->window.slots);
+	conn->window.slot_count++;
+	offer_slot(conn, slot);
+	return true;
+}
+
+static bool add_buffer(struct rdmaxport_conn *conn, void *buffer)
+{
+	if (!buffer)
+		return false;
+	conn->window.buffer_count++;
+	offer_buffer(conn, buffer);
+	return true;
+}
+
+static void drop_slot(struct rdx_window *window, struct rdx_slot *slot)
+{
+	list_del(&slot->member);
+	window->slot_count--;
+	rdx_free(slot, sizeof(*slot));
+}
+
+static void drop_buffer(struct rdx_window *window, void *buffer)
+{
+	window->buffer_count--;
+	rdx_free(buffer, RDX_BUFFER_BYTES);
+}
+
+static struct rdx_slot *take_slot(struct rdx_window *window)
+{
+	struct rdx_slot *slot = list_first_entry(&window->free_slots, struct rdx_slot, node);
+
+	list_del(&slot->node);
+	return slot;
+}
+
+/* A free buffer holds its own place in the list. */
+static void *take_buffer(struct rdx_window *window)
+{
+	struct list_head *buffer = window->free_buffers.next;
+
+	list_del(buffer);
+	return buffer;
+}
+
+void rdx_window_init(struct rdx_window *window)
+{
+	INIT_LIST_HEAD(&window->slots);
+	INIT_LIST_HEAD(&window->free_slots);
+	INIT_LIST_HEAD(&window->free_buffers);
+}
+
+/* Makes the window of an idle conn. After an error it holds what was made. */
 int rdx_window_create(struct rdmaxport_conn *conn)
 {
-	struct rdx_window *window = &conn->window;
-	unsigned int i;
-
-	INIT_LIST_HEAD(&window->free_slots);
-	window->slots = kvcalloc(RDX_WINDOW_SLOTS, sizeof(*window->slots), GFP_KERNEL);
-	if (!window->slots)
-		return -ENOMEM;
-	for (i = 0; i < RDX_WINDOW_SLOTS; i++) {
-		window->slots[i].conn = conn;
-		list_add_tail(&window->slots[i].entry.node, &window->free_slots);
-	}
-
-	for (i = 0; i < RDX_WINDOW_BUFFERS; i++) {
-		window->buffers[i] = kmalloc(RDX_BUFFER_BYTES, GFP_KERNEL);
-		if (!window->buffers[i])
-			return -ENOMEM;
-		window->free_buffers[window->free_buffer_count++] = window->buffers[i];
-	}
+	void *memory = rdx_alloc(RDX_BUFFER_BYTES, GFP_KERNEL, NUMA_NO_NODE);
+	unsigned int slots;
+	bool made;
 
 	spin_lock_bh(&conn->lock);
-	rdx_stream_grant(&conn->stream, RDX_WINDOW_SLOTS, RDX_WINDOW_BUFFERS);
+	slots = min(most_slots(conn), RDX_IDLE_SLOTS);
+	made = add_buffer(conn, memory);
 	spin_unlock_bh(&conn->lock);
-	return 0;
+
+	while (made && slots--) {
+		memory = rdx_alloc(sizeof(struct rdx_slot), GFP_KERNEL, NUMA_NO_NODE);
+		spin_lock_bh(&conn->lock);
+		made = add_slot(conn, memory);
+		spin_unlock_bh(&conn->lock);
+	}
+	return made ? 0 : -ENOMEM;
 }
 
 void rdx_window_destroy(struct rdx_window *window)
 {
-	unsigned int i;
+	struct rdx_slot *slot, *next;
 
-	for (i = 0; i < RDX_WINDOW_BUFFERS; i++)
-		kfree(window->buffers[i]);
-	kvfree(window->slots);
+	list_for_each_entry_safe(slot, next, &window->slots, member) {
+		if (slot->buffer)
+			drop_buffer(window, slot->buffer);
+		drop_slot(window, slot);
+	}
+	while (!list_empty(&window->free_buffers))
+		drop_buffer(window, take_buffer(window));
+}
+
+static void *spare(const struct rdmaxport_conn *conn, size_t size)
+{
+	return rdx_budget_spares(size) ? rdx_alloc(size, RDX_GFP_SPARE, near_node(conn)) : NULL;
+}
+
+static unsigned int doubled(unsigned int count, unsigned int most)
+{
+	return min(count + min(count, LONGEST_STEP), most);
+}
+
+/* The peer has a message that waits. If memory is short it goes on waiting, and asks again. */
+void rdx_window_grow(struct rdmaxport_conn *conn, u8 wants)
+{
+	struct rdx_window *window = &conn->window;
+	unsigned int target;
+
+	target = wants & RDX_WANTS_SLOTS ? doubled(window->slot_count, most_slots(conn)) : 0;
+	while (window->slot_count < target && add_slot(conn, spare(conn, sizeof(struct rdx_slot))))
+		;
+	target = wants & RDX_WANTS_BUFFERS ? doubled(window->buffer_count, most_buffers(conn)) : 0;
+	while (window->buffer_count < target && add_buffer(conn, spare(conn, RDX_BUFFER_BYTES)))
+		;
+}
+
+/* The peer has given back room that it was granted. What an idle conn needs is granted again. */
+void rdx_window_shrink(struct rdmaxport_conn *conn, u32 slots, u32 buffers)
+{
+	struct rdx_window *window = &conn->window;
+
+	for (; slots && window->slot_count > RDX_IDLE_SLOTS; slots--)
+		drop_slot(window, take_slot(window));
+	for (; buffers && window->buffer_count > RDX_IDLE_BUFFERS; buffers--)
+		drop_buffer(window, take_buffer(window));
+	rdx_stream_grant(&conn->stream, slots, buffers);
 }
 
 /* Copies a head, with any inline data behind it, that the stream has found room for. */
 struct rdx_slot *rdx_window_take(struct rdx_window *window, const void *bytes, u32 length)
 {
-	struct rdx_slot *slot = list_first_entry(&window->free_slots, struct rdx_slot, entry.node);
+	struct rdx_slot *slot = take_slot(window);
 
-	list_del(&slot->entry.node);
-	slot->buffer = NULL;
 	if (rdx_message_cost(length) == RDX_COST_BUFFER)
-		slot->buffer = window->free_buffers[--window->free_buffer_count];
+		slot->buffer = take_buffer(window);
 	slot->rx.head = memcpy(slot->buffer ?: slot->bytes, bytes, length);
-	slot->fetched = false;
-	slot->released = false;
+	memset(&slot->state, 0, sizeof(slot->state));
 	return slot;
 }
 
-/* The slot is on no list. The last one freed is the first to be used, while it is in cache. */
-void rdx_window_recycle(struct rdmaxport_conn *conn, struct rdx_slot *slot)
+/* Queues the record that the sender waits for, unless that has been done. */
+void rdx_window_answer(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 {
-	list_add(&slot->entry.node, &conn->window.free_slots);
-	rdx_stream_grant(&conn->stream, 1, 0);
+	if (slot->answer != RDX_ANSWER_OWED)
+		return;
+	slot->answer = RDX_ANSWER_QUEUED;
+	list_add_tail(&slot->entry.node, &conn->answers);
 }
 
-/* Called when the consumer releases the rx, and again after any fetch that outlasted that. */
-void rdx_window_release(struct rdmaxport_conn *conn, struct rdx_slot *slot)
+static void empty_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 {
-	struct rdx_window *window = &conn->window;
+	slot->emptied = true;
+	conn->counters.messages_released++;
+	if (!slot->buffer)
+		return;
+	if (likely(conn->window.buffer_count <= most_buffers(conn)))
+		offer_buffer(conn, slot->buffer);
+	else
+		drop_buffer(&conn->window, slot->buffer);
+	slot->buffer = NULL;
+}
 
-	slot->released = true;
+/*
+ * Takes the slot as far as it can go, after a release, a reply, the end of a fetch or an ack.
+ * It is the replay buffer of its own answer, so it is free only when that has been acked.
+ */
+void rdx_window_review(struct rdmaxport_conn *conn, struct rdx_slot *slot)
+{
 	if (slot->fetches)
 		return;
+	if (slot->reply)
+		rdx_reply_launch(conn, slot->reply);
+	else if (slot->released)
+		rdx_window_answer(conn, slot);
+	if (!slot->released)
+		return;
 
-	conn->counters.messages_released++;
-	if (slot->buffer) {
-		window->free_buffers[window->free_buffer_count++] = slot->buffer;
-		rdx_stream_grant(&conn->stream, 0, 1);
-	}
-
-	/* The sender of data waits to hear of this, and the slot is that record's replay buffer. */
-	if (slot->rx.data_len)
-		list_add_tail(&slot->entry.node, &conn->releases);
+	if (!slot->emptied)
+		empty_slot(conn, slot);
+	if (slot->answer != RDX_ANSWER_NONE)
+		return;
+	if (likely(conn->window.slot_count <= most_slots(conn)))
+		offer_slot(conn, slot);
 	else
-		rdx_window_recycle(conn, slot);
+		drop_slot(&conn->window, slot);
 }

@@ -23,6 +23,10 @@
 #define RDX_SLOT_BYTES		256U
 #define RDX_BUFFER_BYTES	(RDMAXPORT_MAX_HEAD + RDX_INLINE_DATA)
 
+/* A sender that has been idle gives back the room that it has beyond this. */
+#define RDX_IDLE_SLOTS		8U
+#define RDX_IDLE_BUFFERS	1U
+
 /* Each end's receive buffers must hold the longest record, and number at least this. */
 #define RDX_MIN_FRAME		(RDX_BUFFER_BYTES + 64)
 #define RDX_MIN_CREDITS		4
@@ -43,6 +47,8 @@ enum rdx_rejection {
 	RDX_REJECT_BUSY,
 	RDX_REJECT_EXCLUDED,	/* the settings rule out that port, address or version */
 	RDX_REJECT_FAILED,
+	RDX_REJECT_MAX_CONNS,
+	RDX_REJECT_MEMORY_LIMIT,
 };
 
 /* The private data of a connect reply or rejection, and the start of a request's. */
@@ -51,7 +57,7 @@ struct rdx_greeting {
 	__le16 version;		/* a request names the newest that its sender speaks */
 	__le16 rejection;
 	__le32 buffer_size;
-	__le16 buffer_count;
+	__le16 buffer_count;	/* link credits to start with */
 	__le16 reserved;
 };
 
@@ -71,18 +77,27 @@ struct rdx_frame {
 	__le32 slot_limit;	/* slots granted since the conn began */
 	__le32 buffer_limit;
 	__le16 credits;		/* receive buffers reposted on this link since its last frame */
-	__le16 finished;	/* grants of this link that have been read since then */
-	__le32 reserved;
+	__le16 finished;	/* the peer's grants that have been read or written since then */
+	__le16 confirmed;	/* own grants that the peer has called finished since then */
+	u8 wants;		/* RDX_WANTS_* */
+	u8 reserved;
 };
+
+/* What the sender has run out of. The receiver adds more if it can. */
+#define RDX_WANTS_SLOTS		BIT(0)
+#define RDX_WANTS_BUFFERS	BIT(1)
+#define RDX_WANTS_CREDITS	BIT(2)
 
 enum rdx_record_kind {
 	/* Ordered: each has a sequence number. */
 	RDX_RECORD_MESSAGE = 1,	/* argument: type; body: head */
 	RDX_RECORD_DATA,	/* argument: type; body: struct rdx_data_body, head, inline data */
-	RDX_RECORD_RELEASE,	/* argument: 1 if fetched; body: the message's sequence number */
+	RDX_RECORD_RELEASE,	/* argument: enum rdx_release; body: the message's number */
 	RDX_RECORD_SKIP,	/* argument: buffers used; body: the next sequence number */
+	RDX_RECORD_CALL,	/* as DATA, with struct rdx_call_body */
+	RDX_RECORD_REPLY,	/* as DATA, with struct rdx_reply_body */
 	/* About the link that carries them. */
-	RDX_RECORD_PULL,	/* body: struct rdx_pull_body */
+	RDX_RECORD_PULL,	/* argument: 1 for a call's room; body: struct rdx_pull_body */
 	RDX_RECORD_GRANT,	/* argument: enum rdx_grant_status; body: struct rdx_grant_body */
 	RDX_RECORD_HELLO,	/* body: struct rdx_terms, the consumer's hello */
 	RDX_RECORD_WELCOME,	/* argument: enum rdx_verdict; body: struct rdx_terms */
@@ -100,6 +115,8 @@ enum rdx_record_kind {
 #define RDX_RECORD_OPTIONAL	BIT(0)
 /* The data follows the head. */
 #define RDX_RECORD_INLINE	BIT(1)
+/* The call's room is device memory, so the reply's data must not be inline. */
+#define RDX_RECORD_DIRECT	BIT(2)
 
 #define RDX_RECORD_ALIGN	8
 
@@ -113,6 +130,24 @@ struct rdx_record_header {
 struct rdx_data_body {
 	__le32 data_len;
 	__le32 head_len;
+};
+
+struct rdx_call_body {
+	struct rdx_data_body lengths;
+	__le32 data_room;
+	__le32 head_room;
+};
+
+/* Data that is not inline is in the call's room already. */
+struct rdx_reply_body {
+	struct rdx_data_body lengths;
+	__le64 sequence;	/* of the call */
+};
+
+enum rdx_release {
+	RDX_RELEASE_UNFETCHED,
+	RDX_RELEASE_FETCHED,
+	RDX_RELEASE_TOO_LARGE,	/* the consumer's reply was */
 };
 
 struct rdx_pull_body {
@@ -143,7 +178,7 @@ enum rdx_verdict {
 struct rdx_terms {
 	__le64 features;	/* none yet; each needs both ends to offer it */
 	__le32 heartbeat_ms;
-	__le32 window;		/* slots */
+	__le32 window;		/* slots, at most */
 	__le32 fingerprint;	/* of the settings that the link was made under */
 	__le32 refusal;
 	__le16 pulls;		/* in flight on this link, each way */
@@ -170,6 +205,8 @@ static_assert(sizeof(struct rdx_connect) == 48);
 static_assert(sizeof(struct rdx_frame) == 32);
 static_assert(sizeof(struct rdx_record_header) == 8);
 static_assert(sizeof(struct rdx_data_body) == 8);
+static_assert(sizeof(struct rdx_call_body) == 16);
+static_assert(sizeof(struct rdx_reply_body) == 16);
 static_assert(sizeof(struct rdx_pull_body) == 16);
 static_assert(sizeof(struct rdx_grant_body) == 16);
 static_assert(sizeof(struct rdx_terms) == 32);

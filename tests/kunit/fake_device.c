@@ -1,8 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Verbs that run one work request at a time, when the simulation says so. */
 #include "fake_device.h"
+#include "mr/budget.h"
 
 #define at(ring, counter) (&(ring)[(counter) % ARRAY_SIZE(ring)])
+
+static bool is_rdma(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_RDMA_READ || opcode == IB_WR_RDMA_WRITE;
+}
+
+static bool is_send(enum ib_wr_opcode opcode)
+{
+	return opcode == IB_WR_SEND || opcode == IB_WR_SEND_WITH_INV;
+}
 
 static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
@@ -12,14 +23,14 @@ static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 		struct fake_request *request = at(end->requests, end->requests_posted++);
 
 		/* As on hardware, a slot is free only after a later request has been signalled. */
-		KUNIT_EXPECT_LE(end->test, end->requests_posted - end->requests_retired,
-				FAKE_BUFFERS + end->lane->link.shape->other_requests);
+		KUNIT_EXPECT_LT(end->test, end->requests_posted - end->requests_retired,
+				FAKE_SEND_QUEUE);
 		request->wr = *wr;
 		if (wr->num_sge)
 			request->sge = *wr->sg_list;
 		if (wr->opcode == IB_WR_REG_MR)
 			request->reg = *reg_wr(wr);
-		if (wr->opcode == IB_WR_RDMA_READ) {
+		if (is_rdma(wr->opcode)) {
 			request->remote_address = rdma_wr(wr)->remote_addr;
 			request->rkey = rdma_wr(wr)->rkey;
 		}
@@ -91,13 +102,9 @@ struct ib_device *fake_device_new(struct kunit *test)
 	return device;
 }
 
-static void complete_wr(struct fake_end *end, u64 id, enum ib_wc_opcode opcode, u32 length)
+static void complete_wr(struct fake_end *end, const struct ib_wc *wc)
 {
-	*at(end->completions, end->completions_made++) = (struct ib_wc){
-		.wr_id = id,
-		.opcode = opcode,
-		.byte_len = length,
-	};
+	*at(end->completions, end->completions_made++) = *wc;
 	if (end->armed) {
 		end->armed = false;
 		end->lane->link.notified = true;
@@ -133,20 +140,23 @@ static void *resolve(struct fake_end *end, u32 key, int access, u64 address, u32
 	return (void *)(uintptr_t)segment->addr + skip;
 }
 
-static void run_read(struct fake_end *end, const struct fake_request *request)
+static void run_rdma(struct fake_end *end, const struct fake_request *request)
 {
+	bool is_read = request->wr.opcode == IB_WR_RDMA_READ;
 	u32 done, length;
 
 	KUNIT_ASSERT_NE(end->test, request->rkey, end->pd.local_dma_lkey);
 	for (done = 0; done < request->sge.length; done += length) {
-		void *from, *to;
+		void *remote, *local;
 
 		length = request->sge.length - done;
-		from = resolve(end->peer, request->rkey, IB_ACCESS_REMOTE_READ,
-			       request->remote_address + done, &length);
-		to = resolve(end, request->sge.lkey, IB_ACCESS_LOCAL_WRITE,
-			     request->sge.addr + done, &length);
-		memcpy(to, from, length);
+		remote = resolve(end->peer, request->rkey,
+				 is_read ? IB_ACCESS_REMOTE_READ :
+					   IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE,
+				 request->remote_address + done, &length);
+		local = resolve(end, request->sge.lkey, is_read ? IB_ACCESS_LOCAL_WRITE : 0,
+				request->sge.addr + done, &length);
+		memcpy(is_read ? local : remote, is_read ? remote : local, length);
 	}
 }
 
@@ -154,11 +164,21 @@ static void run_send(struct fake_end *end, const struct fake_request *request)
 {
 	struct fake_end *peer = end->peer;
 	const struct ib_recv_wr *receive = at(peer->receives, peer->receives_used);
+	struct ib_wc wc = {
+		.wr_id = receive->wr_id,
+		.opcode = IB_WC_RECV,
+		.byte_len = request->sge.length,
+	};
 
 	KUNIT_ASSERT_NE_MSG(end->test, peer->receives_used++, peer->receives_posted, "RNR");
 	memcpy((void *)(uintptr_t)receive->sg_list->addr, (void *)(uintptr_t)request->sge.addr,
 	       request->sge.length);
-	complete_wr(peer, receive->wr_id, IB_WC_RECV, request->sge.length);
+	if (request->wr.opcode == IB_WR_SEND_WITH_INV) {
+		wc.wc_flags = IB_WC_WITH_INVALIDATE;
+		wc.ex.invalidate_rkey = request->wr.ex.invalidate_rkey;
+		valid_mr(peer, wc.ex.invalidate_rkey)->valid = false;
+	}
+	complete_wr(peer, &wc);
 }
 
 /* Runs the oldest request, also after the link has stopped. False if there is none to run. */
@@ -167,15 +187,20 @@ bool fake_end_run(struct fake_end *end)
 	const struct fake_request *request = at(end->requests, end->requests_run);
 	enum ib_wr_opcode opcode = request->wr.opcode;
 	struct fake_mr *mr;
+	bool unheard;
 
-	if (!end->lane || end->requests_run == end->requests_posted ||
-	    ((opcode == IB_WR_SEND || opcode == IB_WR_RDMA_READ) && (end->cut || !end->peer->lane)))
+	if (!end->lane || end->requests_run == end->requests_posted)
+		return false;
+	unheard = end->cut || !end->peer->lane;
+	if (unheard && opcode == IB_WR_RDMA_READ)
 		return false;
 
-	if (opcode == IB_WR_SEND) {
+	if (unheard && (is_send(opcode) || is_rdma(opcode))) {
+		/* As on iWARP, it completes though it went nowhere. */
+	} else if (is_send(opcode)) {
 		run_send(end, request);
-	} else if (opcode == IB_WR_RDMA_READ) {
-		run_read(end, request);
+	} else if (is_rdma(opcode)) {
+		run_rdma(end, request);
 	} else if (opcode == IB_WR_LOCAL_INV) {
 		valid_mr(end, request->wr.ex.invalidate_rkey)->valid = false;
 	} else {
@@ -190,7 +215,7 @@ bool fake_end_run(struct fake_end *end)
 	end->requests_run++;
 	if (request->wr.send_flags & IB_SEND_SIGNALED) {
 		end->requests_retired = end->requests_run;
-		complete_wr(end, request->wr.wr_id, IB_WC_SEND, 0);
+		complete_wr(end, &(struct ib_wc){ .wr_id = request->wr.wr_id });
 	}
 	return true;
 }
@@ -200,24 +225,28 @@ static bool is_within(u64 address, const void *memory, size_t length)
 	return address - (uintptr_t)memory < length;
 }
 
-/* Can the peer still read this memory, or a READ still write to it? */
+/* Can the peer still reach this memory, or a READ or a WRITE that is queued here? */
 bool fake_end_exposes(const struct fake_end *end, const void *memory, size_t length)
 {
 	for (int i = 0; end->lane && i < ARRAY_SIZE(end->mrs); i++)
-		if (end->mrs[i].valid && end->mrs[i].access == IB_ACCESS_REMOTE_READ &&
+		if (end->mrs[i].valid && (end->mrs[i].access & ~IB_ACCESS_LOCAL_WRITE) &&
 		    is_within(end->mrs[i].mr.iova, memory, length))
 			return true;
 
 	for (u32 n = end->requests_run; end->lane && n != end->requests_posted; n++)
-		if (at(end->requests, n)->wr.opcode == IB_WR_RDMA_READ &&
+		if (is_rdma(at(end->requests, n)->wr.opcode) &&
 		    is_within(at(end->requests, n)->sge.addr, memory, length))
 			return true;
 	return false;
 }
 
-static void make_piece(struct fake_end *end, struct rdx_piece *piece, int index,
-		       enum rdx_piece_use use)
+static void make_piece(struct fake_end *end, struct rdx_stock *stock, int index)
 {
+	struct rdx_piece *piece = rdx_alloc(stock->size, GFP_KERNEL, NUMA_NO_NODE);
+
+	KUNIT_ASSERT_NOT_NULL(end->test, piece);
+	stock->all[stock->count++] = piece;
+	rdx_stock_put(stock, piece);
 	end->mrs[index].mr = (struct ib_mr){
 		.device = end->pd.device,
 		.pd = &end->pd,
@@ -225,14 +254,13 @@ static void make_piece(struct fake_end *end, struct rdx_piece *piece, int index,
 		.rkey = (index + 1) << 8,
 	};
 	piece->mr = &end->mrs[index].mr;
-	piece->use = use;
 	piece->max_pages = FAKE_MR_PAGES;
-	piece->sg = kcalloc(FAKE_MR_PAGES, sizeof(*piece->sg), GFP_KERNEL);
+	piece->sg = rdx_alloc(RDX_PIECE_ENTRIES * sizeof(*piece->sg), GFP_KERNEL, NUMA_NO_NODE);
 	KUNIT_ASSERT_NOT_NULL(end->test, piece->sg);
 	sg_init_table(piece->sg, FAKE_MR_PAGES);
 }
 
-/* A fault only marks the link. The simulation decides when its teardown runs. */
+/* A fault only marks the link: the simulation runs its teardown. The stocks stay as they are. */
 static void leave_for_later(struct work_struct *work)
 {
 }
@@ -257,22 +285,26 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 	link->qp = &end->qp;
 	link->cq = &end->cq;
 	link->notified = true;
-	link->chain_end = &link->chain;
+	link->pd = &end->pd;
+	link->shape = (struct rdx_link_shape){
+		.buffer_size = RDX_MIN_FRAME,
+		.send_buffers = FAKE_BUFFERS,
+		.send_queue = FAKE_SEND_QUEUE,
+		.first_receives = RDX_MIN_CREDITS,
+		.receives = FAKE_BUFFERS,
+	};
 	INIT_WORK(&link->end, leave_for_later);
-	KUNIT_ASSERT_EQ(test, 0,
-			rdx_ring_create(&link->sends, &end->pd, FAKE_BUFFERS, RDX_MIN_FRAME,
-					DMA_TO_DEVICE) ?:
-			rdx_ring_create(&link->receives, &end->pd, FAKE_BUFFERS, RDX_MIN_FRAME,
-					DMA_FROM_DEVICE) ?: rdx_link_post_receives(link));
+	INIT_WORK(&lane->restock, leave_for_later);
+	KUNIT_ASSERT_EQ(test, rdx_link_create_buffers(link), 0);
 
-	for (int i = 0; i < RDX_BULK_DEPTH; i++) {
-		make_piece(end, &lane->granter.grants[i].piece, 2 * i, RDX_PIECE_SOURCE);
-		make_piece(end, &lane->fetcher.reads[i].piece, 2 * i + 1, RDX_PIECE_SINK);
+	for (int i = 0; i < FAKE_PIECES; i++) {
+		make_piece(end, &lane->granter.stock, 2 * i);
+		make_piece(end, &lane->mover.stock, 2 * i + 1);
 	}
-	rdx_credit_init(&lane->credit, FAKE_BUFFERS, FAKE_BUFFERS);
+	rdx_credit_init(&lane->credit, RDX_MIN_CREDITS, RDX_MIN_CREDITS);
 	lane->frame_size = RDX_MIN_FRAME;
 	lane->max_pulls = 2;
-	lane->max_grants = 2;
+	lane->max_grants = FAKE_PIECES;
 	lane->heartbeat_ms = 1000;
 }
 
@@ -284,7 +316,7 @@ void fake_end_fence(struct fake_end *end)
 	flush_work(&link->end);
 	end->lane = NULL;
 	link->ops->fenced(link);
-	rdx_ring_destroy(&link->sends, link->device);
-	rdx_ring_destroy(&link->receives, link->device);
+	rdx_pool_destroy(&link->sends);
+	rdx_pool_destroy(&link->receives);
 	link->ops->release(link);
 }

@@ -10,7 +10,9 @@
 
 #include "xport/conn.h"
 
-#define FAKE_BUFFERS	4
+#define FAKE_BUFFERS	8
+#define FAKE_SEND_QUEUE	16
+#define FAKE_PIECES	3
 #define FAKE_DEPTH	128
 #define FAKE_MR_PAGES	2
 
@@ -41,7 +43,7 @@ struct fake_end {
 	struct ib_qp qp;
 	struct ib_cq cq;
 	bool armed;
-	struct fake_mr mrs[2 * RDX_BULK_DEPTH];
+	struct fake_mr mrs[2 * FAKE_PIECES];
 	struct fake_request requests[FAKE_DEPTH];
 	u32 requests_retired, requests_run, requests_posted;
 	struct ib_recv_wr receives[FAKE_BUFFERS];

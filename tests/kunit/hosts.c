@@ -41,6 +41,8 @@ struct rdx_port *host_port(struct rdx_survey *host, const char *device, u32 numb
 	port->number = number;
 	port->transports = transports;
 	port->table_size = 256;
+	port->max_queue = 4096;
+	port->max_shared = 8192;
 	port->active = true;
 	return port;
 }

@@ -1,26 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Two real conns over fake links, with a seed choosing what happens next: a send, a
- * cancel, a fetch, a release, one work request, one pass of an engine, a cut, each step
- * of a teardown, or a new link. An engine runs only if it was kicked, so a lost wake-up
- * shows as a stall. The window is two slots and one buffer.
+ * Two real conns over fake links, with a seed choosing what happens next: a send, a call,
+ * a cancel, a fetch, a reply, a release, one work request, one pass of an engine, a spell of
+ * idleness, a cut, each step of a teardown, or a new link. An engine runs only if it was
+ * kicked, so a lost wake-up shows as a stall. The window is two slots and one buffer, or for
+ * one seed in four, large enough to grow and shrink.
  */
 #include <linux/prandom.h>
 
 #include "fake_device.h"
 #include "xport/registry.h"
 
-#define SEEDS		24
+#define SEEDS		48
 #define STEPS		4000
 #define MESSAGES	1024
-#define PARCELS		6
+#define PARCELS		12
 #define WIRES		4
-#define SLOTS		2
+#define SLOTS		12
+/* A reply can outlast its slot, until a link that has stopped is fenced. */
+#define HOLDINGS	(SLOTS + 2 * WIRES)
 #define PAGES		4
 #define BYTES		(PAGES * PAGE_SIZE)
 
 /* The poller's state when it is held by the test and has not been kicked. */
 #define HELD		1UL
+#define KICKED		2UL
 
 /* Pages that a message or a fetch uses, listed backwards so that they do not merge. */
 struct area {
@@ -30,8 +34,11 @@ struct area {
 
 struct parcel {
 	struct side *side;
-	struct rdmaxport_msg msg;
+	struct rdmaxport_call call;
 	struct area area;
+	struct area room;
+	u32 reply_head;
+	bool is_call;
 	bool busy;
 };
 
@@ -39,13 +46,17 @@ struct holding {
 	struct side *side;
 	struct rdmaxport_rx *rx;
 	struct rdmaxport_fetch fetch;
+	struct rdmaxport_msg reply;
 	struct area area;
+	struct area source;
 	u32 number;
 	bool fetching;
+	bool replying;
 };
 
 struct fate {
-	bool cancelled, delivered, fetched, done;
+	bool cancelled, delivered, fetched, done, replied, reply_cancelled;
+	u32 reply_len;
 	int status;
 };
 
@@ -54,7 +65,7 @@ struct side {
 	struct side *peer;
 	struct rdmaxport_conn *conn;
 	struct parcel parcels[PARCELS];
-	struct holding holdings[SLOTS];
+	struct holding holdings[HOLDINGS];
 	struct fate fates[MESSAGES];
 	u32 sent;
 	u32 next_arrival;
@@ -70,6 +81,9 @@ struct world {
 	u64 generation;
 	union rdx_counters totals;
 	u32 tombstones;
+	u32 slots;
+	u32 widest;
+	u32 shrinks;
 };
 
 static u32 below(struct world *world, u32 limit)
@@ -87,25 +101,6 @@ static void expect_unexposed(struct side *side, const struct area *area)
 						    area->bytes, BYTES));
 }
 
-static void parcel_done(struct rdmaxport_msg *msg, int status)
-{
-	struct parcel *parcel = container_of(msg, struct parcel, msg);
-	struct fate *fate = &parcel->side->fates[msg->type];
-	struct kunit *test = parcel->side->world->test;
-
-	KUNIT_EXPECT_FALSE(test, fate->done);
-	if (!status)
-		KUNIT_EXPECT_TRUE(test, fate->delivered && fate->fetched == !!msg->data.length);
-	else if (status == RDMAXPORT_UNFETCHED)
-		KUNIT_EXPECT_TRUE(test, fate->delivered && !fate->fetched);
-	else
-		KUNIT_EXPECT_TRUE(test, fate->cancelled);
-	expect_unexposed(parcel->side, &parcel->area);
-	fate->done = true;
-	fate->status = status;
-	parcel->busy = false;
-}
-
 static u8 *byte_at(const struct area *area, u32 position)
 {
 	return page_address(area->bvec[position / PAGE_SIZE].bv_page) + position % PAGE_SIZE;
@@ -117,21 +112,86 @@ static u8 mark(u32 number, u32 position)
 	return number * 37 + position / 64;
 }
 
+static void put_marks(const struct area *area, u32 offset, u32 length, u32 number)
+{
+	for (u32 at = 0; at < length; at += 64)
+		*byte_at(area, offset + at) = mark(number, at);
+}
+
+static bool has_marks(const struct area *area, u32 offset, u32 length, u32 number)
+{
+	for (u32 at = 0; at < length; at += 64)
+		if (*byte_at(area, offset + at) != mark(number, at))
+			return false;
+	return true;
+}
+
+static void expect_reply(struct kunit *test, const struct parcel *parcel, const struct fate *fate)
+{
+	const struct rdmaxport_call *call = &parcel->call;
+
+	KUNIT_EXPECT_TRUE(test, fate->replied);
+	KUNIT_EXPECT_EQ(test, parcel->reply_head, call->msg.type);
+	KUNIT_EXPECT_EQ(test, call->reply.data_len, fate->reply_len);
+	KUNIT_EXPECT_TRUE(test, has_marks(&parcel->room, call->room.offset, fate->reply_len,
+					  ~call->msg.type));
+}
+
+static void parcel_done(struct rdmaxport_msg *msg, int status)
+{
+	struct parcel *parcel = container_of(msg, struct parcel, call.msg);
+	struct fate *fate = &parcel->side->fates[msg->type];
+	struct kunit *test = parcel->side->world->test;
+
+	KUNIT_EXPECT_FALSE(test, fate->done);
+	if (!status && parcel->is_call)
+		expect_reply(test, parcel, fate);
+	else if (!status)
+		KUNIT_EXPECT_TRUE(test, fate->delivered && fate->fetched == !!msg->data.length);
+	else if (status == RDMAXPORT_UNFETCHED)
+		KUNIT_EXPECT_TRUE(test, fate->delivered && !fate->fetched && !parcel->is_call);
+	else if (status == RDMAXPORT_UNANSWERED)
+		KUNIT_EXPECT_TRUE(test, fate->delivered && fate->replied == fate->reply_cancelled);
+	else
+		KUNIT_EXPECT_TRUE(test, fate->cancelled);
+	expect_unexposed(parcel->side, &parcel->area);
+	expect_unexposed(parcel->side, &parcel->room);
+	fate->done = true;
+	fate->status = status;
+	parcel->busy = false;
+}
+
 static void fetch_done(struct rdmaxport_fetch *fetch, int status)
 {
 	struct holding *holding = container_of(fetch, struct holding, fetch);
 	struct fate *fate = &holding->side->peer->fates[holding->number];
 	struct kunit *test = holding->side->world->test;
-	u32 wrong = 0;
 
-	for (u32 at = 0; !status && at < fetch->to.length; at += 64)
-		wrong += *byte_at(&holding->area, fetch->to.offset + at) !=
-			 mark(holding->number, at);
-	KUNIT_EXPECT_EQ(test, wrong, 0);
-	KUNIT_EXPECT_TRUE(test, !status || (status == -ECANCELED && fate->cancelled));
+	if (!status)
+		KUNIT_EXPECT_TRUE(test, has_marks(&holding->area, fetch->to.offset,
+						  fetch->to.length, holding->number));
+	else
+		KUNIT_EXPECT_TRUE(test, status == -ECANCELED && fate->cancelled);
 	expect_unexposed(holding->side, &holding->area);
 	fate->fetched |= !status;
 	holding->fetching = false;
+}
+
+/* The memory is spoilt at once, so a push that is repeated after this would show. */
+static void reply_done(struct rdmaxport_msg *msg, int status)
+{
+	struct holding *holding = container_of(msg, struct holding, reply);
+	struct fate *fate = &holding->side->peer->fates[holding->number];
+
+	KUNIT_EXPECT_TRUE(holding->side->world->test, !status || fate->reply_cancelled);
+	expect_unexposed(holding->side, &holding->source);
+	put_marks(&holding->source, msg->data.offset, msg->data.length, holding->number);
+	holding->replying = false;
+}
+
+static bool is_taken(const struct holding *holding)
+{
+	return holding->rx || holding->fetching || holding->replying;
 }
 
 static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
@@ -150,21 +210,29 @@ static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx
 	KUNIT_EXPECT_NE(test, fates[rx->type].status, RDMAXPORT_UNSENT);
 	fates[rx->type].delivered = true;
 
-	while (holding < &side->holdings[SLOTS - 1] && (holding->rx || holding->fetching))
+	KUNIT_EXPECT_LE(test, conn->counters.messages_received - conn->counters.messages_released,
+			side->world->slots);
+	while (holding < &side->holdings[HOLDINGS - 1] && is_taken(holding))
 		holding++;
-	KUNIT_EXPECT_TRUE_MSG(test, !holding->rx && !holding->fetching, "the window overflowed");
+	KUNIT_EXPECT_FALSE(test, is_taken(holding));
 	holding->rx = rx;
 	holding->number = rx->type;
 }
 
 static const struct rdmaxport_ops ops = { .receive = receive };
 
-static void send_one(struct side *side)
+static u32 some_length(struct world *world)
 {
 	static const u32 longest[] = { 0, 300, 3 * PAGE_SIZE, 3 * PAGE_SIZE };
+
+	return below(world, longest[below(world, 4)] + 1);
+}
+
+static void send_one(struct side *side)
+{
 	struct world *world = side->world;
 	struct parcel *parcel = &side->parcels[below(world, PARCELS)];
-	struct rdmaxport_msg *msg = &parcel->msg;
+	struct rdmaxport_msg *msg = &parcel->call.msg;
 
 	if (parcel->busy || side->sent == MESSAGES)
 		return;
@@ -172,34 +240,59 @@ static void send_one(struct side *side)
 	msg->type = side->sent++;
 	msg->head_len = below(world, 4) ? 8 : sizeof(side->head);
 	msg->data.offset = below(world, PAGE_SIZE);
-	msg->data.length = below(world, longest[below(world, 4)] + 1);
-	for (u32 at = 0; at < msg->data.length; at += 64)
-		*byte_at(&parcel->area, msg->data.offset + at) = mark(msg->type, at);
-	KUNIT_EXPECT_EQ(world->test, rdmaxport_send(side->conn, msg), 0);
+	msg->data.length = some_length(world);
+	put_marks(&parcel->area, msg->data.offset, msg->data.length, msg->type);
+	parcel->is_call = below(world, 2);
+	parcel->call.room.offset = below(world, PAGE_SIZE);
+	KUNIT_EXPECT_EQ(world->test, 0,
+			parcel->is_call ? rdmaxport_call(side->conn, &parcel->call) :
+					  rdmaxport_send(side->conn, msg));
 }
 
 static void cancel_one(struct side *side)
 {
 	struct parcel *parcel = &side->parcels[below(side->world, PARCELS)];
+	struct holding *holding = &side->holdings[below(side->world, 2 * side->world->slots) %
+						  HOLDINGS];
 
 	if (parcel->busy)
-		side->fates[parcel->msg.type].cancelled = true;
-	rdmaxport_cancel(side->conn, &parcel->msg);
+		side->fates[parcel->call.msg.type].cancelled = true;
+	rdmaxport_cancel(side->conn, &parcel->call.msg);
+	if (holding->replying)
+		side->peer->fates[holding->number].reply_cancelled = true;
+	rdmaxport_cancel(side->conn, &holding->reply);
 }
 
-/* Most are fetched, some of them twice. The release may come while a fetch is under way. */
+static void reply_one(struct holding *holding, struct fate *fate)
+{
+	struct world *world = holding->side->world;
+	struct rdmaxport_msg *msg = &holding->reply;
+
+	msg->data.offset = below(world, PAGE_SIZE);
+	msg->data.length = some_length(world);
+	put_marks(&holding->source, msg->data.offset, msg->data.length, ~holding->number);
+	fate->replied = true;
+	fate->reply_len = msg->data.length;
+	holding->replying = true;
+	KUNIT_EXPECT_EQ(world->test, rdmaxport_reply(holding->rx, msg), 0);
+}
+
+/* Most are fetched, some of them twice. A reply or the release may come while that is under way. */
 static bool handle(struct holding *holding)
 {
 	struct world *world = holding->side->world;
+	struct fate *fate = &holding->side->peer->fates[holding->number];
 	struct rdmaxport_rx *rx = holding->rx;
 
 	if (!rx)
 		return false;
-	if (rx->data_len && !holding->fetching && below(world, 8)) {
+	if (rx->data_len && !holding->fetching && !fate->replied && below(world, 4)) {
 		holding->fetching = true;
 		holding->fetch.to.offset = below(world, PAGE_SIZE);
 		holding->fetch.to.length = rx->data_len;
 		KUNIT_EXPECT_EQ(world->test, rdmaxport_fetch(rx, &holding->fetch), 0);
+	} else if (rx->is_call && !fate->replied && below(world, 8)) {
+		reply_one(holding, fate);
 	} else {
 		holding->rx = NULL;
 		rdmaxport_release(rx);
@@ -210,12 +303,15 @@ static bool handle(struct holding *holding)
 static bool run_engine(struct side *side)
 {
 	struct rdx_poller *poller = &side->conn->poller;
+	u32 before = side->conn->window.slot_count;
 
 	if (poller->state == HELD)
 		return false;
 	poller->state = HELD;
 	while (poller->run(poller))
 		;
+	side->world->widest = max(side->world->widest, side->conn->window.slot_count);
+	side->world->shrinks += side->conn->window.slot_count < before;
 	return true;
 }
 
@@ -265,6 +361,23 @@ static bool add_link(struct world *world, struct fake_end *ends)
 	return true;
 }
 
+/* What the clock does for a conn that has had nothing to send for a while. */
+static void fall_idle(struct side *side)
+{
+	struct rdmaxport_conn *conn = side->conn;
+	struct rdx_lane *lane;
+
+	spin_lock_bh(&conn->lock);
+	if (list_empty(&conn->waiting))
+		rdx_stream_yield(&conn->stream);
+	rdx_for_each_lane(lane, conn) {
+		lane->idle = true;
+		lane->heartbeat_due = true;
+	}
+	spin_unlock_bh(&conn->lock);
+	conn->poller.state |= KICKED;
+}
+
 static void random_step(struct world *world)
 {
 	struct fake_end *ends = world->ends[below(world, WIRES)];
@@ -277,9 +390,11 @@ static void random_step(struct world *world)
 	} else if (dice < 730) {
 		run_engine(side);
 	} else if (dice < 830) {
-		handle(&side->holdings[below(world, SLOTS)]);
+		handle(&side->holdings[below(world, world->slots + 1)]);
 	} else if (dice < 880) {
 		send_one(side);
+	} else if (dice < 885) {
+		fall_idle(side);
 	} else if (dice < 895) {
 		cancel_one(side);
 	} else if (dice < 980) {
@@ -310,7 +425,7 @@ static void settle(struct world *world)
 				moved |= is_doomed(end) ? tear_down(end) : fake_end_run(end);
 			}
 			moved |= run_engine(&world->sides[i]);
-			for (int slot = 0; slot < SLOTS; slot++)
+			for (int slot = 0; slot < HOLDINGS; slot++)
 				moved |= handle(&world->sides[i].holdings[slot]);
 		}
 		for (int wire = 0; wire < WIRES && !moved && !world->sides[0].conn->links_up;
@@ -321,6 +436,7 @@ static void settle(struct world *world)
 
 static void expect_all_settled(struct side *side)
 {
+	const struct rdx_window *window = &side->conn->window;
 	const struct rdx_stream *stream = &side->conn->stream;
 	struct kunit *test = side->world->test;
 
@@ -332,8 +448,10 @@ static void expect_all_settled(struct side *side)
 				      "message %u of %u", number, side->sent);
 	}
 	KUNIT_EXPECT_EQ(test, stream->acked, stream->next);
-	KUNIT_EXPECT_EQ(test, stream->slots.limit - stream->slots.used, SLOTS);
-	KUNIT_EXPECT_EQ(test, stream->buffers.limit - stream->buffers.used, 1);
+	KUNIT_EXPECT_EQ(test, stream->slots.limit - stream->slots.used, window->slot_count);
+	KUNIT_EXPECT_EQ(test, stream->buffers.limit - stream->buffers.used, window->buffer_count);
+	for (int i = 0; i < HOLDINGS; i++)
+		KUNIT_EXPECT_FALSE(test, is_taken(&side->holdings[i]));
 }
 
 /* The simulation makes the links and keeps the time. */
@@ -344,22 +462,26 @@ static void do_nothing(struct work_struct *work)
 static void open_side(struct world *world, int index)
 {
 	struct rdmaxport_conn *conn = rdx_conn_new(&init_net, "default");
+	struct rdx_settings *settings = kmalloc(sizeof(*settings), GFP_KERNEL);
 	struct side *side = &world->sides[index];
 
-	KUNIT_ASSERT_NOT_NULL(world->test, conn);
+	KUNIT_ASSERT_TRUE(world->test, conn && settings);
+	*settings = *conn->settings;
+	kref_init(&settings->kref);
+	settings->receive_buffers = world->slots;
+	swap(settings, conn->settings);
+	rdx_settings_put(settings);
 	KUNIT_ASSERT_EQ(world->test, rdx_window_create(conn), 0);
 	INIT_DELAYED_WORK(&conn->plan, do_nothing);
 	INIT_DELAYED_WORK(&conn->tick, do_nothing);
 	conn->poller.state = HELD;
-	conn->stream.slots.limit = SLOTS;
-	conn->stream.buffers.limit = 1;
 	conn->accepted = index;
 	conn->owned = true;
 	conn->ops = &ops;
 	conn->priv = side;
 	kref_get(&conn->kref);
 	rdx_registry_lock();
-	rdx_conn_start(conn);
+	KUNIT_EXPECT_EQ(world->test, rdx_conn_start(conn), 0);
 	rdx_registry_unlock();
 
 	side->conn = conn;
@@ -405,14 +527,22 @@ static struct world *make_world(struct kunit *test)
 		side->peer = &world->sides[!i];
 		for (struct parcel *p = side->parcels; p < side->parcels + PARCELS; p++) {
 			p->side = side;
-			p->msg.head = side->head;
-			p->msg.data = make_area(test, &p->area);
-			p->msg.done = parcel_done;
+			p->call.msg.head = side->head;
+			p->call.msg.data = make_area(test, &p->area);
+			p->call.msg.done = parcel_done;
+			p->call.head = &p->reply_head;
+			p->call.head_room = sizeof(p->reply_head);
+			p->call.room = make_area(test, &p->room);
+			p->call.room.length = 3 * PAGE_SIZE;
 		}
-		for (struct holding *h = side->holdings; h < side->holdings + SLOTS; h++) {
+		for (struct holding *h = side->holdings; h < side->holdings + HOLDINGS; h++) {
 			h->side = side;
 			h->fetch.to = make_area(test, &h->area);
 			h->fetch.done = fetch_done;
+			h->reply.head = &h->number;
+			h->reply.head_len = sizeof(h->number);
+			h->reply.data = make_area(test, &h->source);
+			h->reply.done = reply_done;
 		}
 	}
 	return world;
@@ -425,6 +555,7 @@ static void random_faults_lose_nothing(struct kunit *test)
 
 	for (int seed = 1; seed <= SEEDS && test->status != KUNIT_FAILURE; seed++) {
 		prandom_seed_state(&world->random, seed);
+		world->slots = seed % 4 ? 2 : SLOTS;
 		open_side(world, 0);
 		open_side(world, 1);
 		add_link(world, world->ends[0]);
@@ -440,12 +571,14 @@ static void random_faults_lose_nothing(struct kunit *test)
 		cond_resched();
 	}
 
-	kunit_info(test, "%llu messages, %llu faults, %llu replays, %llu duplicates, %u tombstones\n",
-		   totals->messages_sent, totals->failovers, totals->messages_replayed,
-		   totals->duplicates_dropped, world->tombstones);
+	kunit_info(test, "%llu messages, %llu replies, %llu faults, %llu replays, %u tombstones\n",
+		   totals->messages_sent, totals->replies_sent, totals->failovers,
+		   totals->messages_replayed, world->tombstones);
 	/* Otherwise the seeds have not been where the hard parts are. */
 	KUNIT_EXPECT_TRUE(test, totals->duplicates_dropped && totals->links_replaced &&
 			  totals->window_waits && totals->rdma_bytes_fetched && world->tombstones);
+	KUNIT_EXPECT_TRUE(test, totals->rdma_bytes_placed && totals->remote_invalidations &&
+			  world->widest > RDX_IDLE_SLOTS && world->shrinks);
 }
 
 static struct kunit_case cases[] = {

@@ -47,7 +47,7 @@ static void link_credits_are_exact(struct kunit *test)
 	struct rdx_credit credit;
 
 	rdx_credit_init(&credit, 4, 4);
-	KUNIT_EXPECT_FALSE(test, rdx_credit_receive(&credit, 1));
+	KUNIT_EXPECT_FALSE(test, rdx_credit_receive(&credit, U16_MAX));
 	for (int i = 0; i < 3; i++)
 		KUNIT_EXPECT_EQ(test, rdx_credit_spend(&credit), 0);
 	KUNIT_EXPECT_FALSE(test, rdx_credit_can_send(&credit));
@@ -88,6 +88,7 @@ static void the_stream_refuses_what_cannot_be(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, skip(&stream, 0, 2, 2));
 	KUNIT_EXPECT_FALSE(test, skip(&stream, 0, U64_MAX, 1));
 	KUNIT_EXPECT_TRUE(test, skip(&stream, 0, 2, 1));
+	rdx_stream_grant(&stream, 1, 0);
 	KUNIT_EXPECT_EQ(test, arrive(&stream, 2, RDX_COST_SLOT), RDX_ARRIVAL_NEW);
 	KUNIT_EXPECT_EQ(test, arrive(&stream, 3, RDX_COST_SLOT), RDX_ARRIVAL_INVALID);
 	KUNIT_EXPECT_EQ(test, arrive(&stream, 3, RDX_COST_NOTHING), RDX_ARRIVAL_NEW);

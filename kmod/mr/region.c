@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Regions. A device gets its views with its first link and loses them with its last, so
+ * a region keeps no device from being removed, and no unused one limits where it may lie.
+ */
+#include <linux/rculist.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+
+#include "mr/region.h"
+
+struct device_use {
+	struct list_head node;
+	struct ib_device *device;
+	unsigned int links;
+};
+
+/* Guards both lists and all views. A reconnect takes it, so its holders start no I/O. */
+static DEFINE_MUTEX(regions_mutex);
+static LIST_HEAD(regions);
+static LIST_HEAD(uses);
+
+static struct rdx_view *find_view(const struct rdmaxport_region *region,
+				  const struct ib_device *device)
+{
+	struct rdx_view *view;
+
+	list_for_each_entry_rcu(view, &region->views, node, lockdep_is_held(&regions_mutex))
+		if (view->device == device)
+			return view;
+	return NULL;
+}
+
+/* Returns NULL if the device cannot reach the region. A view lasts while the device has a link. */
+const struct rdx_view *rdx_region_view(const struct rdmaxport_region *region,
+				       const struct ib_device *device)
+{
+	const struct rdx_view *view;
+
+	rcu_read_lock();
+	view = find_view(region, device);
+	rcu_read_unlock();
+	return view;
+}
+
+static int add_view(struct rdmaxport_region *region, struct ib_device *device)
+{
+	struct rdx_view *view = rdx_view_create(region->dmabuf, device);
+
+	if (IS_ERR(view)) {
+		pr_warn_ratelimited("rdmaxport: %s cannot reach a dma-buf from %s (error %ld); leave it out of rails\n",
+				    device->name, region->dmabuf->exp_name, PTR_ERR(view));
+		return PTR_ERR(view);
+	}
+	list_add_rcu(&view->node, &region->views);
+	return 0;
+}
+
+static struct device_use *find_use(const struct ib_device *device)
+{
+	struct device_use *use;
+
+	list_for_each_entry(use, &uses, node)
+		if (use->device == device)
+			return use;
+	return NULL;
+}
+
+static struct device_use *add_use(struct ib_device *device)
+{
+	struct device_use *use = kzalloc(sizeof(*use), GFP_KERNEL);
+	struct rdmaxport_region *region;
+
+	if (!use)
+		return NULL;
+	use->device = device;
+	list_add(&use->node, &uses);
+
+	/* One consumer's memory is no reason to refuse everyone's links. */
+	list_for_each_entry(region, &regions, node)
+		add_view(region, device);
+	return use;
+}
+
+/* For each link, which is a tenant of the device until it has left here. */
+int rdx_regions_enter(struct ib_device *device)
+{
+	struct device_use *use;
+
+	mutex_lock(&regions_mutex);
+	use = find_use(device) ?: add_use(device);
+	if (use)
+		use->links++;
+	mutex_unlock(&regions_mutex);
+	return use ? 0 : -ENOMEM;
+}
+
+static void remove_use(struct device_use *use)
+{
+	struct rdmaxport_region *region;
+	struct rdx_view *view;
+
+	list_for_each_entry(region, &regions, node) {
+		view = find_view(region, use->device);
+		if (!view)
+			continue;
+		list_del_rcu(&view->node);
+		synchronize_rcu_expedited();
+		rdx_view_destroy(view);
+	}
+	list_del(&use->node);
+	kfree(use);
+}
+
+/* The link's memory regions are gone. */
+void rdx_regions_leave(struct ib_device *device)
+{
+	struct device_use *use;
+
+	mutex_lock(&regions_mutex);
+	use = find_use(device);
+	if (!--use->links)
+		remove_use(use);
+	mutex_unlock(&regions_mutex);
+}
+
+/**
+ * rdmaxport_region_create() - make device memory fit to be sent from and placed into
+ * @dmabuf: the region takes a reference of its own
+ *
+ * The buffer is pinned and mapped for each device that has a link, now or later. On
+ * one that comes later and cannot reach it, transfers fail. The transport does not
+ * order its transfers against the exporter's own work: that is the consumer's to do.
+ *
+ * Context: Sleeps. Without the buffer's reservation lock.
+ * Return: A region, or an ERR_PTR(): -ENOMEM, or why a device that is in use cannot
+ * reach the buffer.
+ */
+struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf)
+{
+	struct rdmaxport_region *region = kzalloc(sizeof(*region), GFP_KERNEL);
+	struct device_use *use;
+	unsigned int noio;
+	int err = 0;
+
+	if (!region)
+		return ERR_PTR(-ENOMEM);
+	get_dma_buf(dmabuf);
+	region->dmabuf = dmabuf;
+	INIT_LIST_HEAD(&region->views);
+
+	noio = memalloc_noio_save();
+	mutex_lock(&regions_mutex);
+	list_add(&region->node, &regions);
+	list_for_each_entry(use, &uses, node)
+		err = err ?: add_view(region, use->device);
+	mutex_unlock(&regions_mutex);
+	memalloc_noio_restore(noio);
+
+	if (!err)
+		return region;
+	rdmaxport_region_destroy(region);
+	return ERR_PTR(err);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_region_create);
+
+/**
+ * rdmaxport_region_destroy() - unmap a region and let go of its buffer
+ * @region: all that named it have had their done()
+ *
+ * Context: Sleeps. Without the buffer's reservation lock.
+ */
+void rdmaxport_region_destroy(struct rdmaxport_region *region)
+{
+	unsigned int noio = memalloc_noio_save();
+	struct rdx_view *view, *next;
+
+	mutex_lock(&regions_mutex);
+	list_del(&region->node);
+	list_for_each_entry_safe(view, next, &region->views, node)
+		rdx_view_destroy(view);
+	mutex_unlock(&regions_mutex);
+	memalloc_noio_restore(noio);
+
+	dma_buf_put(region->dmabuf);
+	kfree(region);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_region_destroy);

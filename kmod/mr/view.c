@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Mapping a dma-buf for one device. A NIC attaches with peer-to-peer allowed, and pins.
+ * A software device has nothing to attach, and takes kernel addresses for DMA addresses.
+ */
+#include <linux/dma-resv.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "mr/view.h"
+
+static int make_spans(struct rdx_view *view, unsigned long most)
+{
+	view->spans = kvcalloc(most + 1, sizeof(*view->spans), GFP_KERNEL);
+	return view->spans ? 0 : -ENOMEM;
+}
+
+static void add_span(struct rdx_view *view, u64 address, u32 length)
+{
+	struct rdx_span *end = &view->spans[view->count];
+
+	if (!view->count || end->address != address) {
+		end->address = address;
+		end[1].offset = end->offset;
+		view->count++;
+		end++;
+	}
+	end->offset += length;
+	end->address = address + length;
+}
+
+/* A pinned buffer does not move. */
+static void ignore_move(struct dma_buf_attachment *attachment)
+{
+}
+
+static const struct dma_buf_attach_ops attach_ops = {
+	.allow_peer2peer = true,
+	.RDX_DMA_BUF_MOVED = ignore_move,
+};
+
+static int pin_and_map(struct rdx_view *view)
+{
+	struct sg_table *table;
+	long left;
+	int err = dma_buf_pin(view->attachment);
+
+	if (err)
+		return err;
+	table = dma_buf_map_attachment(view->attachment, DMA_BIDIRECTIONAL);
+	if (IS_ERR(table)) {
+		dma_buf_unpin(view->attachment);
+		return PTR_ERR(table);
+	}
+	view->table = table;
+
+	/* The exporter may still be moving the memory to where it is pinned. */
+	left = dma_resv_wait_timeout(view->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
+				     MAX_SCHEDULE_TIMEOUT);
+	return min(left, 0L);
+}
+
+static int map_for_dma(struct rdx_view *view)
+{
+	struct dma_buf_attachment *attachment;
+	struct scatterlist *sg;
+	unsigned int i;
+	int err;
+
+	attachment = dma_buf_dynamic_attach(view->dmabuf, view->device->dma_device, &attach_ops,
+					    NULL);
+	if (IS_ERR(attachment))
+		return PTR_ERR(attachment);
+	view->attachment = attachment;
+
+	dma_resv_lock(view->dmabuf->resv, NULL);
+	err = pin_and_map(view);
+	dma_resv_unlock(view->dmabuf->resv);
+	if (!err)
+		err = make_spans(view, view->table->nents);
+	if (err)
+		return err;
+
+	for_each_sgtable_dma_sg(view->table, sg, i)
+		add_span(view, sg_dma_address(sg), sg_dma_len(sg));
+	return 0;
+}
+
+static int map_for_cpu(struct rdx_view *view)
+{
+	unsigned long i, pages = DIV_ROUND_UP(view->dmabuf->size, PAGE_SIZE);
+	int err = rdx_dma_buf_vmap(view->dmabuf, &view->map);
+
+	if (err)
+		return err;
+	if (view->map.is_iomem || !PAGE_ALIGNED(view->map.vaddr))
+		return -EOPNOTSUPP;
+	if (make_spans(view, pages))
+		return -ENOMEM;
+
+	/* The drivers turn an address into a page, so it must be in the linear map. */
+	for (i = 0; i < pages; i++) {
+		void *address = view->map.vaddr + i * PAGE_SIZE;
+
+		if (is_vmalloc_addr(address)) {
+			unsigned long pfn = vmalloc_to_pfn(address);
+
+			address = pfn_valid(pfn) ? page_address(pfn_to_page(pfn)) : NULL;
+		}
+		if (!virt_addr_valid(address))
+			return -EOPNOTSUPP;
+		add_span(view, (uintptr_t)address, PAGE_SIZE);
+	}
+	return 0;
+}
+
+struct rdx_view *rdx_view_create(struct dma_buf *dmabuf, struct ib_device *device)
+{
+	struct rdx_view *view = kzalloc(sizeof(*view), GFP_KERNEL);
+	int err;
+
+	if (!view)
+		return ERR_PTR(-ENOMEM);
+	view->dmabuf = dmabuf;
+	view->device = device;
+	err = ib_uses_virt_dma(device) ? map_for_cpu(view) : map_for_dma(view);
+	if (!err && view->spans[view->count].offset < dmabuf->size)
+		err = -EFAULT;
+	if (!err)
+		return view;
+	rdx_view_destroy(view);
+	return ERR_PTR(err);
+}
+
+void rdx_view_destroy(struct rdx_view *view)
+{
+	if (view->table) {
+		dma_resv_lock(view->dmabuf->resv, NULL);
+		dma_buf_unmap_attachment(view->attachment, view->table, DMA_BIDIRECTIONAL);
+		dma_buf_unpin(view->attachment);
+		dma_resv_unlock(view->dmabuf->resv);
+	}
+	if (view->attachment)
+		dma_buf_detach(view->dmabuf, view->attachment);
+	if (iosys_map_is_set(&view->map))
+		rdx_dma_buf_vunmap(view->dmabuf, &view->map);
+	kvfree(view->spans);
+	kfree(view);
+}
+
+static const struct rdx_span *find_span(const struct rdx_view *view, u64 offset)
+{
+	unsigned long low = 0, high = view->count;
+
+	while (high - low > 1) {
+		unsigned long middle = low + (high - low) / 2;
+
+		if (view->spans[middle].offset <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &view->spans[low];
+}
+
+/* As rdx_piece_gather(), but it fills in DMA addresses. The range is within the buffer. */
+unsigned int rdx_view_gather(const struct rdx_view *view, struct scatterlist *sg,
+			     unsigned int max_entries, unsigned int max_pages, u64 offset,
+			     u32 limit)
+{
+	const struct rdx_span *span = find_span(view, offset);
+	unsigned int entries = 0, pages = 0;
+
+	for (; limit && pages < max_pages && entries < max_entries; span++) {
+		u64 address = span->address + (offset - span->offset);
+		u32 skipped = address & ~PAGE_MASK;
+		u32 length = min_t(u64, span[1].offset - offset,
+				   min(limit, ((max_pages - pages) << PAGE_SHIFT) - skipped));
+
+		if (entries && skipped)
+			break;
+		sg_dma_address(&sg[entries]) = address;
+		sg_dma_len(&sg[entries++]) = length;
+		if (offset_in_page(skipped + length))
+			break;
+		pages += (skipped + length) >> PAGE_SHIFT;
+		offset += length;
+		limit -= length;
+	}
+	return entries;
+}
+
+RDX_IMPORT_DMA_BUF();

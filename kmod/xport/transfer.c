@@ -1,0 +1,310 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bulk data, on the side whose device moves it: a fetch, or the push of a reply's data. A
+ * transfer is cut into stripes, and each is pulled on one link: the peer answers with grants
+ * of its memory, which are offers here, and carry.c moves the bytes.
+ */
+#include <linux/topology.h>
+
+#include "trace.h"
+#include "xport/conn.h"
+#include "xport/policy.h"
+
+/* Enough to fill a fast link, and little to wait behind or to ask for again. */
+#define MAX_LOAD (8 * RDX_PIECE_BYTES)
+
+/* The transfer has its slot already. */
+void rdx_transfer_init(struct rdx_transfer *transfer, const struct rdmaxport_data *memory,
+		       u32 offset, bool is_push)
+{
+	INIT_LIST_HEAD(&transfer->node);
+	transfer->memory = memory;
+	transfer->offset = offset;
+	transfer->is_push = is_push;
+	transfer->asked = 0;
+	transfer->pulls = 0;
+	transfer->status = 0;
+	rdx_cursor_init(&transfer->cursor, memory);
+}
+
+/* The transfer is on no list, and no pull refers to it. */
+static void finish(struct rdmaxport_conn *conn, struct rdx_transfer *transfer)
+{
+	struct rdx_slot *slot = transfer->slot;
+	struct rdmaxport_fetch *fetch;
+
+	if (transfer->is_push)
+		return rdx_reply_pushed(conn, transfer);
+
+	fetch = rdx_public_fetch(transfer);
+	slot->fetched |= !transfer->status;
+	fetch->done(fetch, transfer->status);
+	slot->fetches--;
+	rdx_window_review(conn, slot);
+}
+
+void rdx_transfer_fetch(struct rdmaxport_conn *conn, struct rdx_transfer *transfer)
+{
+	const struct rdmaxport_fetch *fetch = rdx_public_fetch(transfer);
+	struct rdx_slot *slot = transfer->slot;
+
+	slot->fetches++;
+	rdx_transfer_init(transfer, &fetch->to, fetch->offset, false);
+
+	/* The sender still has data that came in the SEND, so a device can bring that too. */
+	if (!slot->is_inline || !rdx_data_is_copyable(&fetch->to, fetch->to.length))
+		return list_add_tail(&transfer->node, &conn->transfers);
+
+	rdx_data_scatter(&fetch->to, slot->rx.head + slot->rx.head_len + fetch->offset);
+	conn->counters.inline_bytes_fetched += fetch->to.length;
+	finish(conn, transfer);
+}
+
+static u8 distance(const struct rdx_lane *lane, int memory_node)
+{
+	int node = ibdev_to_node(lane->link.device);
+
+	return node == NUMA_NO_NODE || memory_node == NUMA_NO_NODE ?
+		       LOCAL_DISTANCE :
+		       node_distance(node, memory_node);
+}
+
+static struct rdx_lane *choose_lane(struct rdmaxport_conn *conn, int memory_node)
+{
+	struct rdx_candidate candidates[RDX_MAX_LANES];
+	struct rdx_lane *lanes[RDX_MAX_LANES], *lane;
+	unsigned int count = 0;
+	int chosen;
+
+	rdx_for_each_lane(lane, conn) {
+		const struct rdx_mover *mover = &lane->mover;
+
+		if (!rdx_lane_is_up(lane))
+			continue;
+		lanes[count] = lane;
+		candidates[count++] = (struct rdx_candidate){
+			.load = mover->load,
+			.rail = lane->link.rail,
+			.distance = distance(lane, memory_node),
+			.full = mover->load >= MAX_LOAD ||
+				mover->pulls_made - mover->pulls_done == lane->max_pulls,
+		};
+	}
+
+	chosen = count ? rdx_policy_pick(conn->settings->rail_policy, candidates, count,
+					 conn->turn) :
+			 -1;
+	if (chosen < 0)
+		return NULL;
+	conn->turn = chosen + 1;
+	return lanes[chosen];
+}
+
+/* Moves the cursor to the next stripe, and returns where that lies. A dma-buf does not say. */
+static int seek_stripe(struct rdx_transfer *transfer)
+{
+	if (transfer->memory->region)
+		return NUMA_NO_NODE;
+	return page_to_nid(rdx_cursor_at(&transfer->cursor, transfer->memory,
+					 transfer->asked).bv_page);
+}
+
+/* Gives stripes to the links, oldest transfer first, until they are full. */
+void rdx_transfers_spread(struct rdmaxport_conn *conn)
+{
+	struct rdx_transfer *transfer;
+
+	while ((transfer = list_first_entry_or_null(&conn->transfers, typeof(*transfer), node))) {
+		struct rdx_lane *lane = choose_lane(conn, seek_stripe(transfer));
+		u32 left = transfer->memory->length - transfer->asked;
+		struct rdx_pull *pull;
+
+		if (!lane || conn->state == RDMAXPORT_LOST)
+			return;
+
+		pull = rdx_ring_at(lane->mover.pulls, lane->mover.pulls_made++);
+		*pull = (struct rdx_pull){
+			.transfer = transfer,
+			.cursor = transfer->cursor,
+			.sequence = transfer->slot->sequence,
+			.start = transfer->asked,
+			.length = min_t(u32, left, RDX_PIECE_BYTES),
+		};
+		lane->mover.load += pull->length;
+		transfer->pulls++;
+		transfer->asked += pull->length;
+		if (pull->length < left)
+			continue;
+		list_del_init(&transfer->node);
+		if (transfer->is_push)
+			rdx_window_answer(conn, transfer->slot);
+	}
+}
+
+void rdx_transfers_write_pulls(struct rdx_lane *lane, struct rdx_writer *writer)
+{
+	struct rdx_mover *mover = &lane->mover;
+
+	for (; mover->pulls_sent != mover->pulls_made; mover->pulls_sent++) {
+		struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_sent);
+		u32 offset = pull->transfer->offset + pull->start;
+		struct rdx_pull_body *body;
+
+		body = rdx_write_record(writer, RDX_RECORD_PULL, 0, pull->transfer->is_push,
+					sizeof(*body));
+		if (!body)
+			return;
+		body->sequence = cpu_to_le64(pull->sequence);
+		body->offset = cpu_to_le32(offset);
+		body->length = cpu_to_le32(pull->length);
+		trace_rdmaxport_pull(lane->conn->number, lane->generation, pull->sequence, offset,
+				     pull->length);
+	}
+}
+
+/* Will a SEND that is queued on @lane now arrive after all of the push that is not confirmed? */
+bool rdx_transfer_is_ahead(const struct rdx_lane *lane, const struct rdx_transfer *transfer)
+{
+	const struct rdx_mover *mover = &lane->mover;
+	u32 counter, ahead = 0;
+
+	if (transfer->status || !list_empty(&transfer->node))
+		return false;
+	for (counter = mover->pulls_done; counter != mover->pulls_made; counter++) {
+		const struct rdx_pull *pull = rdx_ring_at(mover->pulls, counter);
+
+		ahead += pull->transfer == transfer && pull->posted == pull->length;
+	}
+	return ahead == transfer->pulls;
+}
+
+bool rdx_transfer_uses(const struct rdx_lane *lane, const struct rdx_transfer *transfer)
+{
+	u32 counter;
+
+	for (counter = lane->mover.pulls_done; counter != lane->mover.pulls_made; counter++)
+		if (rdx_ring_at(lane->mover.pulls, counter)->transfer == transfer)
+			return true;
+	return false;
+}
+
+/* Asks for no more of the transfer. It ends when its pulls have. */
+void rdx_transfer_give_up(struct rdx_transfer *transfer, int status)
+{
+	transfer->status = transfer->status ?: status;
+	list_del_init(&transfer->node);
+}
+
+static void put_pull(struct rdx_lane *lane, struct rdx_pull *pull)
+{
+	struct rdx_transfer *transfer = pull->transfer;
+
+	lane->mover.load -= pull->length;
+	lane->mover.pulls_done++;
+	if (!--transfer->pulls && list_empty(&transfer->node))
+		finish(lane->conn, transfer);
+}
+
+void rdx_transfers_put_settled(struct rdx_lane *lane)
+{
+	struct rdx_mover *mover = &lane->mover;
+
+	while (mover->pulls_done != mover->pulls_answered) {
+		struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_done);
+
+		if (pull->settled != pull->length || pull->unconfirmed)
+			return;
+		put_pull(lane, pull);
+	}
+}
+
+/* False if the grant answers more than was asked, or more are open than was agreed. */
+bool rdx_transfer_granted(struct rdx_lane *lane, struct rdx_record *record)
+{
+	const struct rdx_grant_body *body = rdx_read(&record->body, sizeof(*body));
+	struct rdx_mover *mover = &lane->mover;
+	struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_answered);
+	u32 length = body ? le32_to_cpu(body->length) : 0;
+
+	if (mover->pulls_answered == mover->pulls_sent || !length ||
+	    length > pull->length - pull->answered ||
+	    (record->argument == RDX_GRANT_OK &&
+	     mover->offers_heard - mover->offers_confirmed == lane->max_grants))
+		return false;
+
+	if (record->argument != RDX_GRANT_OK) {
+		rdx_transfer_give_up(pull->transfer,
+				     record->argument == RDX_GRANT_CANCELLED ? -ECANCELED : -EIO);
+		pull->settled += length;
+	} else {
+		*rdx_ring_at(mover->offers, mover->offers_heard++) = (struct rdx_offer){
+			.pull = pull,
+			.address = le64_to_cpu(body->address),
+			.key = le32_to_cpu(body->key),
+			.position = pull->start + pull->answered,
+			.length = length,
+			.is_push = pull->transfer->is_push,
+		};
+		pull->unconfirmed += pull->transfer->is_push;
+	}
+
+	pull->answered += length;
+	if (pull->answered == pull->length)
+		mover->pulls_answered++;
+	rdx_transfers_put_settled(lane);
+	return true;
+}
+
+/*
+ * The peer has heard that @count more offers are finished. Only that proves a WRITE: on siw
+ * one that was refused completes with success. False if it has not been told of so many.
+ */
+bool rdx_transfers_confirmed(struct rdx_lane *lane, u16 count)
+{
+	struct rdx_mover *mover = &lane->mover;
+
+	if (likely(!count))
+		return true;
+	if (count > mover->offers_told - mover->offers_confirmed)
+		return false;
+
+	while (count--) {
+		struct rdx_offer *offer = rdx_ring_at(mover->offers, mover->offers_confirmed++);
+
+		if (offer->is_push)
+			offer->pull->unconfirmed--;
+	}
+	rdx_transfers_put_settled(lane);
+	return true;
+}
+
+/*
+ * Nothing on the link can touch memory any more. Each transfer goes back to its first
+ * stripe that was lost. Later ones may be moved twice, which does no harm.
+ */
+void rdx_transfers_lane_fenced(struct rdx_lane *lane)
+{
+	struct rdx_mover *mover = &lane->mover;
+
+	while (mover->pulls_done != mover->pulls_made) {
+		struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_done);
+		struct rdx_transfer *transfer = pull->transfer;
+
+		if (!transfer->status) {
+			transfer->asked = min(transfer->asked, pull->start);
+			list_move(&transfer->node, &lane->conn->transfers);
+		}
+		put_pull(lane, pull);
+	}
+}
+
+/* Every link has been fenced, so no transfer has a pull. The end of a fetch may start a push. */
+void rdx_transfers_fail_all(struct rdmaxport_conn *conn)
+{
+	struct rdx_transfer *transfer;
+
+	while ((transfer = list_first_entry_or_null(&conn->transfers, typeof(*transfer), node))) {
+		rdx_transfer_give_up(transfer, -ENOTCONN);
+		finish(conn, transfer);
+	}
+}

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The sleeping helpers. They submit a copy, so the caller's done() is neither used nor changed. */
+#include <linux/completion.h>
+#include <linux/jiffies.h>
+
+#include "xport/conn.h"
+
+struct waiter {
+	struct completion over;
+	int status;
+	union {
+		struct rdmaxport_call call;
+		struct rdmaxport_fetch fetch;
+	};
+};
+
+static void wake(struct waiter *waiter, int status)
+{
+	waiter->status = status;
+	complete(&waiter->over);
+}
+
+static void msg_done(struct rdmaxport_msg *msg, int status)
+{
+	wake(container_of(msg, struct waiter, call.msg), status);
+}
+
+static void fetch_done(struct rdmaxport_fetch *fetch, int status)
+{
+	wake(container_of(fetch, struct waiter, fetch), status);
+}
+
+static struct rdmaxport_msg *prepare(struct waiter *waiter, const struct rdmaxport_msg *msg)
+{
+	might_sleep();
+	init_completion(&waiter->over);
+	waiter->call.msg = *msg;
+	waiter->call.msg.done = msg_done;
+	return &waiter->call.msg;
+}
+
+static bool ends_in_time(struct waiter *waiter, unsigned int timeout_ms)
+{
+	return wait_for_completion_killable_timeout(&waiter->over,
+						    timeout_ms == RDMAXPORT_NEVER ?
+						    MAX_SCHEDULE_TIMEOUT :
+						    msecs_to_jiffies(timeout_ms)) > 0;
+}
+
+static int await_msg(struct rdmaxport_conn *conn, struct waiter *waiter, unsigned int timeout_ms)
+{
+	if (!ends_in_time(waiter, timeout_ms)) {
+		rdmaxport_cancel(conn, &waiter->call.msg);
+		wait_for_completion(&waiter->over);
+	}
+	return waiter->status;
+}
+
+/**
+ * rdmaxport_send_wait() - send a message, and wait for its end
+ * @conn: not closed before this returns
+ * @msg: as for rdmaxport_send(); its done() is ignored
+ * @timeout_ms: when to cancel it, or RDMAXPORT_NEVER. A fatal signal cancels it too.
+ *
+ * Context: Sleeps, for as long after the timeout as a cancel takes. Not from a callback.
+ * Return: An error of rdmaxport_send(), or what done() would have been told.
+ */
+int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg *msg,
+			unsigned int timeout_ms)
+{
+	struct waiter waiter;
+
+	return rdmaxport_send(conn, prepare(&waiter, msg)) ?: await_msg(conn, &waiter, timeout_ms);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_send_wait);
+
+/**
+ * rdmaxport_call_wait() - make a call, and wait for its reply
+ * @conn: not closed before this returns
+ * @call: as for rdmaxport_call(); its done() is ignored
+ * @timeout_ms: as for rdmaxport_send_wait()
+ *
+ * Context: As for rdmaxport_send_wait().
+ * Return: An error of rdmaxport_call(), or what done() would have been told.
+ */
+int rdmaxport_call_wait(struct rdmaxport_conn *conn, struct rdmaxport_call *call,
+			unsigned int timeout_ms)
+{
+	struct waiter waiter = { .call = *call };
+	int err;
+
+	prepare(&waiter, &call->msg);
+	err = rdmaxport_call(conn, &waiter.call) ?: await_msg(conn, &waiter, timeout_ms);
+	call->reply = waiter.call.reply;
+	return err;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_call_wait);
+
+/**
+ * rdmaxport_reply_wait() - reply, and wait until the caller's host has it
+ * @rx: not released before this returns
+ * @msg: as for rdmaxport_reply(); its done() is ignored
+ * @timeout_ms: as for rdmaxport_send_wait()
+ *
+ * Context: As for rdmaxport_send_wait().
+ * Return: An error of rdmaxport_reply(), or what done() would have been told.
+ */
+int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *msg,
+			 unsigned int timeout_ms)
+{
+	struct waiter waiter;
+
+	return rdmaxport_reply(rx, prepare(&waiter, msg)) ?:
+	       await_msg(rdx_slot_of(rx)->conn, &waiter, timeout_ms);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_reply_wait);
+
+/**
+ * rdmaxport_fetch_wait() - fetch, and wait for the data
+ * @rx: not released before this returns
+ * @fetch: as for rdmaxport_fetch(); its done() is ignored
+ * @timeout_ms: when to give up, or RDMAXPORT_NEVER. A fetch cannot be cancelled, so giving
+ *              up aborts the conn, as does a fatal signal.
+ *
+ * Context: Sleeps, for as long after the timeout as a close takes. Not from a callback.
+ * Return: An error of rdmaxport_fetch(), or what done() would have been told.
+ */
+int rdmaxport_fetch_wait(struct rdmaxport_rx *rx, const struct rdmaxport_fetch *fetch,
+			 unsigned int timeout_ms)
+{
+	struct waiter waiter = { .fetch = *fetch };
+	int err;
+
+	might_sleep();
+	init_completion(&waiter.over);
+	waiter.fetch.done = fetch_done;
+	err = rdmaxport_fetch(rx, &waiter.fetch);
+	if (err)
+		return err;
+
+	if (!ends_in_time(&waiter, timeout_ms)) {
+		rdmaxport_abort(rdx_slot_of(rx)->conn);
+		wait_for_completion(&waiter.over);
+	}
+	return waiter.status;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_fetch_wait);
