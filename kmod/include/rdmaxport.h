@@ -26,6 +26,7 @@ struct rdmaxport_region;
 #define RDMAXPORT_MAX_DATA	0x40000000U	/* 1 GiB */
 #define RDMAXPORT_MAX_HELLO	1024U
 #define RDMAXPORT_MAX_PEERS	8U
+#define RDMAXPORT_MAX_SCRATCH	4096U
 
 /* As a timeout: for ever. */
 #define RDMAXPORT_NEVER		UINT_MAX
@@ -113,7 +114,7 @@ struct rdmaxport_call {
  * @head_room: the longest head that a reply may have
  * @data_room: the longest data
  * @head: a copy of the sender's head, aligned to 8 bytes
- * @scratch: the consumer's own, with room for a list_head and more; not zeroed
+ * @scratch: the consumer's own, and not zeroed: 64 bytes, or its &rdmaxport_ops.scratch_size
  */
 struct rdmaxport_rx {
 	u32 type;
@@ -123,7 +124,7 @@ struct rdmaxport_rx {
 	u32 head_room;
 	u32 data_room;
 	const void *head;
-	u64 scratch[8];
+	u64 scratch[];
 };
 
 /**
@@ -186,6 +187,8 @@ struct rdmaxport_request {
  *         -ECONNREFUSED if accept() refused, -ENETUNREACH if the hosts share no
  *         fabric, -EUSERS or -ENOBUFS if the peer is at its max_conns or its
  *         memory_limit, and -EPROTO if either broke the protocol.
+ * @scratch_size: Optional. Bytes that each rx is to have at its scratch, up to
+ *                RDMAXPORT_MAX_SCRATCH: room for its fetch and its reply, say.
  *
  * @receive, @event and every done() must not sleep, and may run in a softirq.
  * They run one at a time for each conn, and never inside a call to this API. They
@@ -196,6 +199,7 @@ struct rdmaxport_ops {
 	void (*receive)(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
 	void (*event)(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
 		      int reason);
+	unsigned int scratch_size;
 };
 
 /**
@@ -208,6 +212,8 @@ struct rdmaxport_ops {
  * @loss_timeout_ms: for accepted conns; 0 follows the profile
  * @ops: callbacks, which must outlive the listener and its conns
  * @priv: given to accept()
+ * @closes_conns: The consumer never closes accepted conns. Each is closed for it after the
+ *                event that says lost, and rdmaxport_unlisten() ends those that are left.
  */
 struct rdmaxport_listen_args {
 	struct net *net;
@@ -217,6 +223,7 @@ struct rdmaxport_listen_args {
 	unsigned int loss_timeout_ms;
 	const struct rdmaxport_ops *ops;
 	void *priv;
+	bool closes_conns;
 };
 
 /**

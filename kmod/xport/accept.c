@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From a peer's request to a link of some conn, and from its HELLO to the consumer's accept(). */
 #include <linux/sched/mm.h>
+#include <linux/wait_bit.h>
 #include <rdma/ib_cm.h>
 
 #include "xport/listener.h"
@@ -22,6 +23,16 @@ void rdx_accept_forget_listener(struct rdmaxport_conn *conn)
 		return;
 	atomic_sub(conn->pending, &listener->pending);
 	rdx_listener_put(listener);
+}
+
+/* The conn has been reaped, so this does not wait. The listener may be gone after it. */
+void rdx_accept_close(struct rdmaxport_conn *conn)
+{
+	atomic_t *to_close = &conn->closer->to_close;
+
+	rdmaxport_close(conn);
+	if (atomic_dec_and_test(to_close))
+		wake_up_var(to_close);
 }
 
 static bool is_crowded(const struct rdmaxport_listener *listener)
@@ -50,8 +61,12 @@ static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 		kref_get(&conn->kref);
 		*refusal = listener->ops->accept(listener->priv, conn, &request);
 		conn->priv = request.priv;
-		if (*refusal)
+		if (*refusal) {
 			rdx_conn_put(conn);
+		} else if (listener->closes_conns) {
+			atomic_inc(&listener->to_close);
+			WRITE_ONCE(conn->closer, listener);
+		}
 	}
 	up_read(&listener->accepting);
 	return asked;

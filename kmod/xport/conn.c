@@ -214,6 +214,8 @@ static void reap(struct work_struct *work)
 	kref_get(&conn->kref);
 	none_held = rdx_inbox_close(conn);
 	complete(&conn->reaped);
+	if (conn->closer)
+		rdx_accept_close(conn);
 	if (none_held)
 		rdx_conn_put(conn);
 	rdx_conn_put(conn);
@@ -373,7 +375,7 @@ struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *ar
 	struct rdx_why why;
 	int err;
 
-	if (!args->ops || !args->ops->receive || !args->peers || !args->peer_count ||
+	if (!rdx_ops_are_valid(args->ops) || !args->peers || !args->peer_count ||
 	    args->peer_count > RDMAXPORT_MAX_PEERS || (args->hello_len && !args->hello) ||
 	    args->cpu_hint > nr_cpu_ids || rdx_profile_name(args->profile, profile, &why))
 		return ERR_PTR(-EINVAL);
@@ -383,13 +385,13 @@ struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *ar
 	conn = rdx_conn_new(args->net ?: &init_net, profile);
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
+	conn->ops = args->ops;
 	err = take_peers(conn, args) ?: rdx_window_create(conn);
 	if (!err)
 		err = get_random_bytes_wait(conn->id, sizeof(conn->id));
 	if (err)
 		goto put;
 
-	conn->ops = args->ops;
 	conn->priv = args->priv;
 	conn->loss_timeout_ms = args->loss_timeout_ms;
 	conn->cpu_hint = args->cpu_hint;

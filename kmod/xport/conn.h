@@ -76,7 +76,6 @@ enum rdx_answer {
 
 /* A place in the window. It holds a message, and then the record that answers it. */
 struct rdx_slot {
-	struct rdmaxport_rx rx;
 	struct list_head node;		/* on the free list, or the inbox */
 	struct list_head member;	/* of the window */
 	struct rdx_entry entry;		/* on the answers or unacked list */
@@ -96,12 +95,14 @@ struct rdx_slot {
 		     bool too_large;
 	);
 	u8 bytes[RDX_SLOT_BYTES] __aligned(8);
+	struct rdmaxport_rx rx;		/* last, for its scratch */
 };
 
 struct rdx_window {
 	struct list_head free_slots;
 	struct list_head free_buffers;
 	struct list_head slots;
+	size_t slot_size;
 	unsigned int slot_count;
 	unsigned int buffer_count;
 };
@@ -189,6 +190,7 @@ struct rdmaxport_conn {
 
 	/* Accepting. */
 	struct rdmaxport_listener *listener;	/* until the consumer has been asked */
+	struct rdmaxport_listener *closer;	/* that is to close it, and waits for that */
 	unsigned int pending;		/* links counted against the listener's limit */
 	struct work_struct accept;
 	bool asking;			/* accept() is queued or running */
@@ -251,6 +253,11 @@ static inline struct rdmaxport_fetch *rdx_public_fetch(struct rdx_transfer *tran
 static inline struct rdx_slot *rdx_slot_of(struct rdmaxport_rx *rx)
 {
 	return container_of(rx, struct rdx_slot, rx);
+}
+
+static inline bool rdx_ops_are_valid(const struct rdmaxport_ops *ops)
+{
+	return ops && ops->receive && ops->scratch_size <= RDMAXPORT_MAX_SCRATCH;
 }
 
 /* The bytes of a message that travel in its SEND. */
@@ -370,5 +377,6 @@ bool rdx_advert_read(struct rdmaxport_conn *conn, struct rdx_record *record);
 /* accept.c */
 void rdx_accept_ask(struct rdmaxport_conn *conn);
 void rdx_accept_forget_listener(struct rdmaxport_conn *conn);
+void rdx_accept_close(struct rdmaxport_conn *conn);
 
 #endif

@@ -117,10 +117,11 @@ EXPORT_SYMBOL_GPL(rdmaxport_call);
  * @msg: belongs to the transport, with its head and data, until its done()
  *
  * Calls may be answered in any order. The reply goes when the fetches of @rx that came
- * before it are over, and never waits for the window. Its status is 0 once the caller's
- * host has it, even if the call has been cancelled there. Otherwise it is RDMAXPORT_UNSENT
- * or RDMAXPORT_IN_DOUBT: after a cancel, a lost conn, or if either host could not map the
- * memory. A call whose reply did not go is unanswered.
+ * before it are over, however they ended: a reply that vouches for one belongs in its done().
+ * It never waits for the window. Its status is 0 once the caller's host has it, even if the
+ * call has been cancelled there. Otherwise it is RDMAXPORT_UNSENT or RDMAXPORT_IN_DOUBT: after
+ * a cancel, a lost conn, or if either host could not map the memory. A call whose reply did
+ * not go is unanswered.
  *
  * Context: Any but NMI.
  * Return: As for rdmaxport_send(); or -EINVAL if @rx is no call, or -EALREADY if it has

@@ -73,8 +73,9 @@ void rdx_link_trim_sends(struct rdx_link *link)
 {
 	struct rdx_buffer *buffer, *next;
 
+	/* No completion is coming for an unsignalled SEND, so it takes another to retire it. */
 	list_for_each_entry_safe(buffer, next, &link->idle_sends, node) {
-		if (link->sends.count == 1)
+		if (link->sends.count == 1 || link->unsignalled_sends)
 			break;
 		list_del(&buffer->node);
 		rdx_pool_drop(&link->sends, buffer);

@@ -5,9 +5,11 @@
  * connections take from the listener.
  */
 #include <linux/slab.h>
+#include <linux/wait_bit.h>
 #include <net/net_namespace.h>
 
 #include "xport/listener.h"
+#include "xport/registry.h"
 
 #define BACKLOG 128
 
@@ -185,7 +187,7 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 	struct rdx_why why;
 	int err;
 
-	if (!args->ops || !args->ops->accept || !args->ops->receive || !args->port)
+	if (!rdx_ops_are_valid(args->ops) || !args->ops->accept || !args->port)
 		return ERR_PTR(-EINVAL);
 	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	if (!listener)
@@ -199,6 +201,7 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 	listener->loss_timeout_ms = args->loss_timeout_ms;
 	listener->ops = args->ops;
 	listener->priv = args->priv;
+	listener->closes_conns = args->closes_conns;
 
 	/* A request that slips in before a failure must not reach the consumer. */
 	down_write(&listener->accepting);
@@ -220,13 +223,26 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 }
 EXPORT_SYMBOL_GPL(rdmaxport_listen);
 
+static void close_conns(struct rdmaxport_listener *listener)
+{
+	struct rdmaxport_conn *conn;
+
+	rdx_registry_lock();
+	rdx_for_each_conn(conn)
+		if (READ_ONCE(conn->closer) == listener)
+			rdmaxport_abort(conn);
+	rdx_registry_unlock();
+	wait_var_event(&listener->to_close, !atomic_read(&listener->to_close));
+}
+
 /**
  * rdmaxport_unlisten() - stop taking conns
  * @listener: freed
  *
  * Waits for any accept() that is running. Accepted conns live on, but their links
  * come in through a listener: one that loses them all is lost, unless another
- * listener has the port by then.
+ * listener has the port by then. With closes_conns they are closed instead, and
+ * on return no callback follows.
  *
  * Context: Sleeps. Not from a callback.
  */
@@ -242,6 +258,8 @@ void rdmaxport_unlisten(struct rdmaxport_listener *listener)
 	down_write(&listener->accepting);
 	listener->closed = true;
 	up_write(&listener->accepting);
+	if (listener->closes_conns)
+		close_conns(listener);
 	rdx_listener_put(listener);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_unlisten);

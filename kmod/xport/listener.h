@@ -25,6 +25,8 @@ struct rdmaxport_listener {
 
 	struct rw_semaphore accepting;	/* held for reading around accept() */
 	bool closed;
+	bool closes_conns;
+	atomic_t to_close;		/* conns that it has yet to close */
 
 	struct net *net;
 	union rdx_sockaddr address;	/* family 0 is both wildcards */

@@ -8,7 +8,8 @@
 #include "xport/conn.h"
 
 /* Allocations in one pass of the engine. */
-#define LONGEST_STEP 256U
+#define LONGEST_STEP	256U
+#define MIN_SCRATCH	64U
 
 static int near_node(const struct rdmaxport_conn *conn)
 {
@@ -62,7 +63,7 @@ static void drop_slot(struct rdx_window *window, struct rdx_slot *slot)
 {
 	list_del(&slot->member);
 	window->slot_count--;
-	rdx_free(slot, sizeof(*slot));
+	rdx_free(slot, window->slot_size);
 }
 
 static void drop_buffer(struct rdx_window *window, void *buffer)
@@ -102,13 +103,14 @@ int rdx_window_create(struct rdmaxport_conn *conn)
 	unsigned int slots;
 	bool made;
 
+	conn->window.slot_size = sizeof(struct rdx_slot) + max(conn->ops->scratch_size, MIN_SCRATCH);
 	spin_lock_bh(&conn->lock);
 	slots = min(most_slots(conn), RDX_IDLE_SLOTS);
 	made = add_buffer(conn, memory);
 	spin_unlock_bh(&conn->lock);
 
 	while (made && slots--) {
-		memory = rdx_alloc(sizeof(struct rdx_slot), GFP_KERNEL, NUMA_NO_NODE);
+		memory = rdx_alloc(conn->window.slot_size, GFP_KERNEL, NUMA_NO_NODE);
 		spin_lock_bh(&conn->lock);
 		made = add_slot(conn, memory);
 		spin_unlock_bh(&conn->lock);
@@ -146,7 +148,7 @@ void rdx_window_grow(struct rdmaxport_conn *conn, u8 wants)
 	unsigned int target;
 
 	target = wants & RDX_WANTS_SLOTS ? doubled(window->slot_count, most_slots(conn)) : 0;
-	while (window->slot_count < target && add_slot(conn, spare(conn, sizeof(struct rdx_slot))))
+	while (window->slot_count < target && add_slot(conn, spare(conn, window->slot_size)))
 		;
 	target = wants & RDX_WANTS_BUFFERS ? doubled(window->buffer_count, most_buffers(conn)) : 0;
 	while (window->buffer_count < target && add_buffer(conn, spare(conn, RDX_BUFFER_BYTES)))

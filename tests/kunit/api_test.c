@@ -1,207 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The promises of rdmaxport.h, kept to a consumer that talks to itself over a real device. */
-#include <kunit/test.h>
-#include <linux/bvec.h>
-#include <linux/delay.h>
-#include <linux/inet.h>
-#include <linux/module.h>
-#include <linux/sizes.h>
-#include <linux/vmalloc.h>
-
-#include "rdmaxport.h"
-
-static char *address = "192.0.2.1";
-module_param(address, charp, 0);
-MODULE_PARM_DESC(address, "An IPv4 address of one of this host's RDMA devices");
-
-#define MSGS		700
-#define PATIENCE	(60 * HZ)
-#define NOT_YET		1
-#define DATA_PAGES	8
-#define DATA_BYTES	(DATA_PAGES * PAGE_SIZE)
-
-#define AWAIT(test, condition) \
-	KUNIT_ASSERT_TRUE_MSG(test, wait_event_timeout(changed, condition, PATIENCE), #condition)
-
-struct end {
-	struct rdmaxport_conn *conn;
-	struct rdmaxport_rx *held[MSGS];
-	int received;
-	int dones;
-	int dones_when_lost;
-	int losses;
-	int reason;
-	bool abort_on_receive;
-};
-
-struct parcel {
-	struct rdmaxport_msg msg;
-	struct end *end;
-	int status;
-};
-
-struct errand {
-	struct rdmaxport_fetch fetch;
-	int status;
-};
-
-static struct {
-	struct rdmaxport_listener *listener;
-	u16 port;
-	int refusal;
-	char hello[RDMAXPORT_MAX_HELLO];
-	u32 hello_len;
-	struct end client, server;
-	struct parcel parcels[2 * MSGS];
-	struct errand errands[2];
-	struct bio_vec source, sink;
-	struct rdmaxport_info info;
-} *t;
-
-static DECLARE_WAIT_QUEUE_HEAD(changed);
-
-static int accept(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_request *request)
-{
-	might_sleep();
-	memcpy(t->hello, request->hello, request->hello_len);
-	t->hello_len = request->hello_len;
-	request->priv = &t->server;
-	if (!t->refusal)
-		WRITE_ONCE(t->server.conn, conn);
-	wake_up(&changed);
-	return t->refusal;
-}
-
-static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
-{
-	struct end *end = priv;
-
-	end->held[end->received] = rx;
-	/* The test reads the rx once it sees the count. */
-	smp_store_release(&end->received, end->received + 1);
-	if (end->abort_on_receive)
-		rdmaxport_abort(conn);
-	wake_up(&changed);
-}
-
-static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason)
-{
-	struct end *end = priv;
-
-	if (state == RDMAXPORT_LOST) {
-		end->reason = reason;
-		end->dones_when_lost = end->dones;
-		end->losses++;
-	}
-	wake_up(&changed);
-}
-
-static const struct rdmaxport_ops ops = { .accept = accept, .receive = receive, .event = event };
-
-static void parcel_done(struct rdmaxport_msg *msg, int status)
-{
-	struct parcel *parcel = container_of(msg, struct parcel, msg);
-
-	parcel->status = status;
-	parcel->end->dones++;
-	wake_up(&changed);
-}
-
-static void errand_done(struct rdmaxport_fetch *fetch, int status)
-{
-	container_of(fetch, struct errand, fetch)->status = status;
-	wake_up(&changed);
-}
-
-static struct parcel *prepare(struct end *end, int number, u32 data_len)
-{
-	t->parcels[number] = (struct parcel){
-		.msg.type = number,
-		.msg.head = "head",
-		.msg.head_len = 4,
-		.msg.data = { .bvec = &t->source, .count = 1, .length = data_len },
-		.msg.done = parcel_done,
-		.end = end,
-		.status = NOT_YET,
-	};
-	return &t->parcels[number];
-}
-
-static struct parcel *send(struct kunit *test, struct end *end, int number, u32 data_len)
-{
-	KUNIT_ASSERT_EQ(test, rdmaxport_send(end->conn, &prepare(end, number, data_len)->msg), 0);
-	return &t->parcels[number];
-}
-
-static int start_fetch(int index, struct rdmaxport_rx *rx, u32 offset, u32 length)
-{
-	t->errands[index] = (struct errand){
-		.fetch.offset = offset,
-		.fetch.to = { .bvec = &t->sink, .count = 1, .offset = offset % DATA_BYTES,
-			      .length = length },
-		.fetch.done = errand_done,
-		.status = NOT_YET,
-	};
-	return rdmaxport_fetch(rx, &t->errands[index].fetch);
-}
-
-static void release(struct end *end, int index)
-{
-	rdmaxport_release(end->held[index]);
-	end->held[index] = NULL;
-}
-
-static void close_end(struct end *end)
-{
-	if (end->conn)
-		rdmaxport_close(end->conn);
-	end->conn = NULL;
-}
-
-static struct rdmaxport_conn *dial(u16 port, const void *hello, u32 hello_len, u32 timeout_ms)
-{
-	struct sockaddr_storage peer = {};
-
-	*(struct sockaddr_in *)&peer = (struct sockaddr_in){
-		.sin_family = AF_INET,
-		.sin_port = htons(port),
-		.sin_addr.s_addr = in_aton(address),
-	};
-	return rdmaxport_connect(&(struct rdmaxport_connect_args){
-		.peers = &peer,
-		.peer_count = 1,
-		.hello = hello,
-		.hello_len = hello_len,
-		.loss_timeout_ms = timeout_ms,
-		.ops = &ops,
-		.priv = &t->client,
-	});
-}
-
-static void start_client(struct kunit *test, u16 port, u32 timeout_ms)
-{
-	struct rdmaxport_conn *conn = dial(port, "hello", 5, timeout_ms);
-
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, conn);
-	t->client.conn = conn;
-}
-
-static bool is_up(struct end *end)
-{
-	if (!READ_ONCE(end->conn))
-		return false;
-	rdmaxport_query(end->conn, &t->info);
-	return t->info.state == RDMAXPORT_UP;
-}
-
-/* Returns the window. */
-static int connect(struct kunit *test)
-{
-	start_client(test, t->port, 0);
-	AWAIT(test, is_up(&t->client) && is_up(&t->server));
-	KUNIT_ASSERT_LT(test, t->info.window, MSGS - 10);
-	return t->info.window;
-}
+/* The promises of rdmaxport.h about conns and messages. */
+#include "consumer.h"
 
 static void messages_wait_for_the_conn_and_keep_their_order(struct kunit *test)
 {
@@ -285,8 +84,9 @@ static void bad_submissions_get_no_done(struct kunit *test)
 	struct rdmaxport_msg *msg = &prepare(&t->client, 0, DATA_BYTES + 1)->msg;
 	const struct rdmaxport_listen_args again = { .port = t->port, .ops = &ops };
 
-	KUNIT_EXPECT_EQ(test, PTR_ERR(dial(0, NULL, 0, 0)), -EINVAL);
-	KUNIT_EXPECT_EQ(test, PTR_ERR(dial(t->port, t, RDMAXPORT_MAX_HELLO + 1, 0)), -EMSGSIZE);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(dial(NULL, 0, NULL, 0, 0)), -EINVAL);
+	KUNIT_EXPECT_EQ(test, PTR_ERR(dial(NULL, t->port, t, RDMAXPORT_MAX_HELLO + 1, 0)),
+			-EMSGSIZE);
 	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmaxport_listen(&again)), -EADDRINUSE);
 
 	start_client(test, t->port, 0);
@@ -414,43 +214,26 @@ static void conns_outlive_their_listener(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, t->parcels[0].status, 0);
 }
 
-static int set_up(struct kunit *test)
+static void a_listener_can_close_its_conns(struct kunit *test)
 {
-	static u16 port = 9000;
-	u8 *source = kunit_kmalloc(test, DATA_BYTES, GFP_KERNEL);
-	u8 *sink = kunit_kzalloc(test, DATA_BYTES, GFP_KERNEL);
+	struct rdmaxport_listen_args args = { .port = t->port, .ops = &ops, .closes_conns = true };
 
-	t = vzalloc(sizeof(*t));
-	if (!t || !source || !sink)
-		return -ENOMEM;
-	get_random_bytes(source, DATA_BYTES);
-	bvec_set_virt(&t->source, source, DATA_BYTES);
-	bvec_set_virt(&t->sink, sink, DATA_BYTES);
+	rdmaxport_unlisten(t->listener);
+	t->listener = rdmaxport_listen(&args);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, t->listener);
+	connect(test);
+	send(test, &t->server, 0, DATA_BYTES);
+	send(test, &t->client, 1, 0);
+	t->server.conn = NULL;
+	AWAIT(test, t->server.received && t->client.received);
 
-	t->port = ++port;
-	t->listener =
-		rdmaxport_listen(&(struct rdmaxport_listen_args){ .port = port, .ops = &ops });
-	return PTR_ERR_OR_ZERO(t->listener);
-}
-
-static void tear_down(struct kunit *test)
-{
-	if (!t)
-		return;
-	if (!IS_ERR_OR_NULL(t->listener))
-		rdmaxport_unlisten(t->listener);
-	close_end(&t->client);
-	close_end(&t->server);
-	KUNIT_EXPECT_EQ(test, t->client.losses, 1);
-	KUNIT_EXPECT_EQ(test, t->client.dones, t->client.dones_when_lost);
-
-	for (int i = 0; i < MSGS; i++) {
-		if (t->client.held[i])
-			release(&t->client, i);
-		if (t->server.held[i])
-			release(&t->server, i);
-	}
-	vfree(t);
+	rdmaxport_unlisten(t->listener);
+	t->listener = NULL;
+	KUNIT_EXPECT_EQ(test, t->server.losses, 1);
+	KUNIT_EXPECT_EQ(test, t->parcels[0].status, RDMAXPORT_IN_DOUBT);
+	KUNIT_EXPECT_MEMEQ(test, t->server.held[0]->head, "head", 4);
+	AWAIT(test, t->client.losses);
+	KUNIT_EXPECT_EQ(test, t->client.reason, -ESHUTDOWN);
 }
 
 static struct kunit_case cases[] = {
@@ -465,6 +248,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(releases_pass_full_windows),
 	KUNIT_CASE_SLOW(cancel_takes_messages_back),
 	KUNIT_CASE_SLOW(conns_outlive_their_listener),
+	KUNIT_CASE_SLOW(a_listener_can_close_its_conns),
 	{}
 };
 
@@ -476,6 +260,3 @@ static struct kunit_suite suite = {
 };
 
 kunit_test_suite(suite);
-
-MODULE_DESCRIPTION("KUnit suite for rdmaxport's consumer API");
-MODULE_LICENSE("GPL");

@@ -44,6 +44,12 @@ static const struct {
 	{ "rails=[192.0.2.0/24]/auto/2,192.0.2.9", RDX_KEY_rails,
 	  "[192.0.2.0/24]/auto/2,[192.0.2.9]" },
 	{ "loss_timeout_ms=NEVER", RDX_KEY_loss_timeout_ms, "never" },
+	{ "buffer_size=131072", RDX_KEY_buffer_size, "128K" },
+	{ "buffer_size=1024kb", RDX_KEY_buffer_size, "1M" },
+	{ "memory_limit=3GiB", RDX_KEY_memory_limit, "3G" },
+	{ "memory_limit=1536m", RDX_KEY_memory_limit, "1536M" },
+	{ "memory_limit=1T", RDX_KEY_memory_limit, "1T" },
+	{ "srq=ON", RDX_KEY_srq, "on" },
 	{ "log_level=Debug", RDX_KEY_log_level, "debug" },
 };
 
@@ -70,6 +76,12 @@ static void refusals_name_the_cause(struct kunit *test)
 {
 	static const char *const cases[][2] = {
 		{ "dscp=64", "0 to 63" },
+		{ "buffer_size=8K", "use 9K to 1M" },
+		{ "buffer_size=10000", "a multiple of 1K" },
+		{ "buffer_size=16Ki", "not valid" },
+		{ "memory_limit=16777217T", "not valid" },
+		{ "memory_limit=G", "not valid" },
+		{ "srq=1", "auto, on or off" },
 		{ "dscp=96", "96 is a ToS byte, and means dscp=24" },
 		{ "dscp=-1", "dscp=-1 is not valid" },
 		{ "dscp=af51", "not valid" },

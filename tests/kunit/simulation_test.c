@@ -373,6 +373,7 @@ static void fall_idle(struct side *side)
 	rdx_for_each_lane(lane, conn) {
 		lane->idle = true;
 		lane->heartbeat_due = true;
+		rdx_link_trim_sends(&lane->link);
 	}
 	spin_unlock_bh(&conn->lock);
 	conn->poller.state |= KICKED;
@@ -471,13 +472,13 @@ static void open_side(struct world *world, int index)
 	settings->receive_buffers = world->slots;
 	swap(settings, conn->settings);
 	rdx_settings_put(settings);
+	conn->ops = &ops;
 	KUNIT_ASSERT_EQ(world->test, rdx_window_create(conn), 0);
 	INIT_DELAYED_WORK(&conn->plan, do_nothing);
 	INIT_DELAYED_WORK(&conn->tick, do_nothing);
 	conn->poller.state = HELD;
 	conn->accepted = index;
 	conn->owned = true;
-	conn->ops = &ops;
 	conn->priv = side;
 	kref_get(&conn->kref);
 	rdx_registry_lock();

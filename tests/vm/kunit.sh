@@ -2,11 +2,11 @@
 # shellcheck shell=bash
 # The KUnit suites in tests/kunit/.
 
-# run_suites MODULE SUITES
+# run_suites MODULE SUITES [SETTING]
 run_suites() {
 	local results
 
-	results=$(on a "load_product heartbeat_ms=3000 ack_timeout=20 log_level=error
+	results=$(on a "load_product heartbeat_ms=3000 ack_timeout=20 log_level=error ${3:-}
 		insmod \$LAB_PRODUCT/modules/$1.ko
 		cat /sys/kernel/debug/kunit/*/results
 		rmmod $1")
@@ -18,11 +18,17 @@ run_suites() {
 }
 
 logic() {
-	run_suites rdmaxport_kunit "checker choose memory rails settings simulation wire"
+	run_suites rdmaxport_kunit "checker choose memory rails region settings simulation wire"
 }
 vm_test logic debug/rxe
 
 consumer_api() {
-	run_suites rdmaxport_kunit_api api
+	run_suites rdmaxport_kunit_api "api call fence"
 }
 vm_test consumer_api 'debug/*'
+
+# Here a key is good on every link of the device until it is deregistered.
+consumer_api_on_a_shared_queue() {
+	run_suites rdmaxport_kunit_api "api call fence" srq=on
+}
+vm_test consumer_api_on_a_shared_queue debug/rxe

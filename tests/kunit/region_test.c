@@ -1,0 +1,240 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The path that a NIC takes to a GPU's memory, with a made-up exporter. Its buffer has bus
+ * addresses and neither pages nor a CPU mapping, so any use of those would show.
+ */
+#include <kunit/device.h>
+#include <linux/file.h>
+
+#include "compat.h"
+#include "fake_device.h"
+#include "mr/region.h"
+
+#define P	PAGE_SIZE
+#define BAR	0x380000000000ULL
+#define HUGE	0x80000000U
+
+/* The second follows the first, the fourth lies across pages, and the rest pass 4 GiB. */
+static const struct {
+	u32 length;
+	u64 address;
+} layout[] = {
+	{ 2 * P, BAR }, { P, BAR + 2 * P }, { P, BAR + 8 * P }, { P, BAR + 16 * P + 100 },
+	{ HUGE, BAR + HUGE }, { HUGE, BAR + 3ULL * HUGE }, { P, BAR + 32 * P },
+};
+
+#define BYTES (6 * P + 2ULL * HUGE)
+
+static struct gpu {
+	struct dma_buf *dmabuf;
+	int attached, peer_to_peer, pinned, mapped;
+	int pin_error, map_error;
+} gpu;
+
+static int attach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
+{
+	gpu.attached++;
+	gpu.peer_to_peer += attachment->peer2peer;
+	return 0;
+}
+
+static void detach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
+{
+	gpu.attached--;
+}
+
+static int pin(struct dma_buf_attachment *attachment)
+{
+	gpu.pinned += !gpu.pin_error;
+	return gpu.pin_error;
+}
+
+static void unpin(struct dma_buf_attachment *attachment)
+{
+	gpu.pinned--;
+}
+
+static struct sg_table *map(struct dma_buf_attachment *attachment, enum dma_data_direction way)
+{
+	struct sg_table *table;
+	struct scatterlist *sg;
+	int i;
+
+	if (gpu.map_error || gpu.pinned <= gpu.mapped)
+		return ERR_PTR(gpu.map_error ?: -EBUSY);
+	table = kzalloc(sizeof(*table), GFP_KERNEL);
+	if (!table || sg_alloc_table(table, ARRAY_SIZE(layout), GFP_KERNEL)) {
+		kfree(table);
+		return ERR_PTR(-ENOMEM);
+	}
+	for_each_sgtable_sg(table, sg, i) {
+		sg_dma_address(sg) = layout[i].address;
+		sg_dma_len(sg) = layout[i].length;
+	}
+	gpu.mapped++;
+	return table;
+}
+
+static void unmap(struct dma_buf_attachment *attachment, struct sg_table *table,
+		  enum dma_data_direction way)
+{
+	gpu.mapped--;
+	sg_free_table(table);
+	kfree(table);
+}
+
+static void release(struct dma_buf *dmabuf)
+{
+}
+
+static const struct dma_buf_ops exporter = {
+	.attach = attach,
+	.detach = detach,
+	.pin = pin,
+	.unpin = unpin,
+	.map_dma_buf = map,
+	.unmap_dma_buf = unmap,
+	.release = release,
+};
+
+static struct ib_device *nic_new(struct kunit *test, const char *name)
+{
+	struct ib_device *nic = fake_device_new(test);
+
+	strscpy(nic->name, name, sizeof(nic->name));
+	nic->dma_device = kunit_device_register(test, name);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, nic->dma_device);
+	return nic;
+}
+
+static void expect_held(struct kunit *test, int devices)
+{
+	KUNIT_EXPECT_EQ(test, gpu.attached, devices);
+	KUNIT_EXPECT_EQ(test, gpu.pinned, devices);
+	KUNIT_EXPECT_EQ(test, gpu.mapped, devices);
+}
+
+static void each_device_in_use_has_it_pinned_and_mapped(struct kunit *test)
+{
+	struct ib_device *first = nic_new(test, "first"), *later = nic_new(test, "later");
+	struct rdmaxport_region *region;
+
+	KUNIT_ASSERT_EQ(test, rdx_regions_enter(first) | rdx_regions_enter(first), 0);
+	region = rdmaxport_region_create(gpu.dmabuf);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, region);
+	expect_held(test, 1);
+	KUNIT_ASSERT_EQ(test, rdx_regions_enter(later), 0);
+	expect_held(test, 2);
+	KUNIT_EXPECT_EQ(test, gpu.peer_to_peer, 2);
+
+	rdx_regions_leave(first);
+	expect_held(test, 2);
+	rdx_regions_leave(first);
+	expect_held(test, 1);
+	rdmaxport_region_destroy(region);
+	expect_held(test, 0);
+	rdx_regions_leave(later);
+}
+
+static void a_device_that_cannot_reach_it_is_an_error(struct kunit *test)
+{
+	struct ib_device *nic = nic_new(test, "nic"), *software = fake_device_new(test);
+
+	KUNIT_ASSERT_EQ(test, rdx_regions_enter(nic), 0);
+	gpu.pin_error = -ENOSPC;
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmaxport_region_create(gpu.dmabuf)), -ENOSPC);
+	gpu.pin_error = 0;
+	gpu.map_error = -EOPNOTSUPP;
+	KUNIT_EXPECT_EQ(test, PTR_ERR(rdmaxport_region_create(gpu.dmabuf)), -EOPNOTSUPP);
+	gpu.map_error = 0;
+
+	KUNIT_ASSERT_EQ(test, rdx_regions_enter(software), 0);
+	KUNIT_EXPECT_TRUE(test, IS_ERR(rdmaxport_region_create(gpu.dmabuf)));
+	expect_held(test, 0);
+	rdx_regions_leave(software);
+	rdx_regions_leave(nic);
+}
+
+static void expect_piece(struct kunit *test, struct rdx_piece *piece, struct rdmaxport_data *data,
+			 u64 offset, u32 limit, u64 address, u32 length)
+{
+	data->offset = offset - 1;
+	data->length = limit + 1;
+	KUNIT_EXPECT_TRUE(test, rdx_data_is_valid(data));
+	KUNIT_EXPECT_EQ(test, rdx_piece_map(piece, RDX_PIECE_PEER_WRITES, NULL, data, 1, limit), 0);
+	KUNIT_EXPECT_EQ(test, piece->address, address);
+	KUNIT_EXPECT_EQ(test, piece->length, length);
+	KUNIT_EXPECT_TRUE(test, piece->registered);
+	rdx_piece_unmap(piece);
+}
+
+static void pieces_have_bus_addresses_and_end_at_gaps_and_limits(struct kunit *test)
+{
+	struct ib_device *nic = nic_new(test, "nic");
+	struct fake_mr mr = { .mr.device = nic };
+	struct scatterlist sg[FAKE_MR_PAGES];
+	struct rdx_piece piece = { .mr = &mr.mr, .sg = sg, .max_pages = FAKE_MR_PAGES };
+	struct rdmaxport_data data = { .region = rdmaxport_region_create(gpu.dmabuf), .length = 1 };
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, data.region);
+	sg_init_table(sg, ARRAY_SIZE(sg));
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_copyable(&data, 1));
+	KUNIT_EXPECT_EQ(test, rdx_piece_map(&piece, RDX_PIECE_PEER_READS, NULL, &data, 0, 1),
+			-EOPNOTSUPP);
+	KUNIT_ASSERT_EQ(test, rdx_regions_enter(nic), 0);
+
+	expect_piece(test, &piece, &data, 7, 10, BAR + 7, 10);
+	expect_piece(test, &piece, &data, P + 7, 8 * P, BAR + P + 7, 2 * P - 7);
+	KUNIT_EXPECT_EQ(test, mr.segment_count, 1);
+	expect_piece(test, &piece, &data, 2 * P + 7, 8 * P, BAR + 2 * P + 7, 2 * P - 7);
+	KUNIT_EXPECT_EQ(test, mr.segments[1].addr, BAR + 8 * P);
+	expect_piece(test, &piece, &data, 3 * P, 8 * P, BAR + 8 * P, P);
+	expect_piece(test, &piece, &data, 4 * P, 8 * P, BAR + 16 * P + 100, P);
+	expect_piece(test, &piece, &data, BYTES - P - 5, P + 5, BAR + 4ULL * HUGE - 5, P + 5);
+	KUNIT_EXPECT_EQ(test, mr.segments[1].addr, BAR + 32 * P);
+
+	data.length++;
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_valid(&data));
+	data.offset = U64_MAX;
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_valid(&data));
+	rdx_regions_leave(nic);
+	rdmaxport_region_destroy(data.region);
+}
+
+static int export_buffer(struct kunit *test)
+{
+	DEFINE_DMA_BUF_EXPORT_INFO(info);
+
+	info.ops = &exporter;
+	info.size = BYTES;
+	info.priv = &gpu;
+	gpu = (struct gpu){ .dmabuf = dma_buf_export(&info) };
+	return PTR_ERR_OR_ZERO(gpu.dmabuf);
+}
+
+static void drop_buffer(struct kunit *test)
+{
+	if (IS_ERR(gpu.dmabuf))
+		return;
+	KUNIT_EXPECT_EQ(test, file_count(gpu.dmabuf->file), 1);
+	/* A close that came later would hold up the removal of this module. */
+	__fput_sync(gpu.dmabuf->file);
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(each_device_in_use_has_it_pinned_and_mapped),
+	KUNIT_CASE(a_device_that_cannot_reach_it_is_an_error),
+	KUNIT_CASE(pieces_have_bus_addresses_and_end_at_gaps_and_limits),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "region",
+	.init = export_buffer,
+	.exit = drop_buffer,
+	.test_cases = cases,
+};
+
+kunit_test_suite(suite);
+
+RDX_IMPORT_DMA_BUF();
