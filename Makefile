@@ -11,26 +11,37 @@ TESTS ?=
 modules := $(abspath $(BUILD))/modules
 module_sources := $(shell find Kbuild dkms.conf kmod uapi scripts/probe-kernel \
 	$(wildcard tests/kunit) -type f)
+# Below tests/, where scripts/sparse-ours looks for findings.
+examples := $(abspath $(BUILD))/tests/examples
+example_sources := $(shell cd examples && find * -type f)
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
 
-.PHONY: all modules tool test-tools install clean demo test lint bench
+.PHONY: all modules tool examples test-tools install clean demo test lint bench
 
 all: modules tool
 
 # Before Linux 6.13, Kbuild writes objects beside their sources. Links keep them in BUILD.
+# $(call link_sources,FROM,FILES,TO)
+link_sources = mkdir -p $3 && find $3 -type l -delete && cd $3 && mkdir -p $(sort $(dir $2)) && \
+	for file in $2; do ln -s "$1/$$file" $$file; done
+
 modules:
-	@mkdir -p $(modules)
-	@find $(modules) -type l -delete
-	@cd $(modules) && mkdir -p $(sort $(dir $(module_sources))) && \
-		for file in $(module_sources); do ln -s "$(CURDIR)/$$file" $$file; done
+	@$(call link_sources,$(CURDIR),$(module_sources),$(modules))
 	+$(kbuild) modules
+
+# Like any other consumer, they see only the installed header and the exported symbols.
+examples: modules
+	@$(call link_sources,$(CURDIR)/examples,$(example_sources),$(examples))
+	@install -C -D -m 644 -t $(examples)/include/rdmaxport kmod/include/rdmaxport.h
+	+$(MAKE) -C $(KDIR) M=$(examples) RDMAXPORT_INCLUDE=$(examples)/include/rdmaxport \
+		KBUILD_EXTRA_SYMBOLS=$(modules)/Module.symvers modules
 
 tool:
 	+$(userspace)
 
-# Programs that tests run in the guests.
-test-tools: $(BUILD)/tests/ioctl-check
+# Programs and modules that tests run in the guests.
+test-tools: examples $(BUILD)/tests/ioctl-check
 
 $(BUILD)/tests/%: tests/tools/%.c $(wildcard uapi/*.h)
 	@mkdir -p $(@D)
@@ -44,7 +55,7 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport kmod/include/rdmaxport.h uapi/*.h
 
 clean:
-	rm -rf $(modules) $(abspath $(BUILD))/userspace
+	rm -rf $(modules) $(examples) $(abspath $(BUILD))/userspace
 
 demo:
 	@scripts/demo

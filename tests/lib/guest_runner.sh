@@ -125,7 +125,7 @@ run_target() {
 	fi
 
 	lab_open "$kernel" "$provider"
-	kernel_prepare "$kernel" && root_install trixie trixie tshark || status=$?
+	kernel_prepare "$kernel" && root_install trixie trixie tshark e2fsprogs fio || status=$?
 	if [ "$status" = "$UNAVAILABLE" ]; then
 		give_up_target SKIP "the packages for Linux $kernel cannot be fetched" "${names[@]}"
 	elif [ "$status" != 0 ]; then

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every request is a call. A reply means success; the server refuses by giving none. */
+#ifndef RAMDISK_PROTOCOL_H
+#define RAMDISK_PROTOCOL_H
+
+#include <linux/types.h>
+
+#define RAMDISK_PORT	7481
+/* Requests that a conn works on at once. Any more wait at the server. */
+#define RAMDISK_DEPTH	128
+
+/* The head of a read or a write is its offset in bytes, as a __le64. */
+enum ramdisk_type {
+	RAMDISK_SIZE = 1,	/* the reply's head is the size in bytes, as a __le64 */
+	RAMDISK_READ = 2,	/* the reply's data fills the call's room */
+	RAMDISK_WRITE = 3,	/* the reply comes once the call's data is stored */
+};
+
+#endif

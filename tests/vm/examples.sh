@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# The modules in examples/. Guest b serves, and guest a has the disk.
+
+EXAMPLES='$LAB_PRODUCT/tests/examples'
+
+hello_is_answered() {
+	on_both start
+	on b "insmod $EXAMPLES/hello/hello.ko"
+	on a "exits 1 'Invalid parameters' insmod $EXAMPLES/hello/hello.ko server=nowhere
+		insmod $EXAMPLES/hello/hello.ko server=192.0.2.2"
+	on a 'contains "$(dmesg | tail)" "hello: 192.0.2.2 says \"hello, world\""'
+	on b 'await conns ".conns == []"'
+
+	# A ping that is never answered keeps a conn open while the server unloads.
+	on a 'cfg ping 192.0.2.2:7480 >/dev/null 2>&1 &'
+	on b 'await conns "any(.conns[]; .state == \"up\")"
+		rmmod hello; cfg conns --json | holds ".conns == []"'
+	on a 'rmmod hello'
+}
+vm_test hello_is_answered 6.1/rxe 7.3/rxe debug/rxe
+
+# ramdisk_start [SETTING...]: blk-mq gives a guest no more queues than it has CPUs.
+ramdisk_start() {
+	on_both "start $*"
+	on b "insmod $EXAMPLES/ramdisk/ramdisk_server.ko size_mb=32"
+	on a "insmod $EXAMPLES/ramdisk/ramdisk_client.ko address=192.0.2.2 queues=2"
+	on a 'equal "$(</sys/block/netram/size)" 65536
+		queues=(/sys/block/netram/mq/*)
+		await conns "[.conns[] | select(.state == \"up\")] | length == ${#queues[@]}"'
+}
+
+# One write fits in the SEND and one does not. Neither starts or ends with a page of the server's.
+the_disk_keeps_data_until_its_server_goes() {
+	ramdisk_start
+	on a 'head -c 66K /dev/urandom >/tmp/written
+		put() { dd if=/tmp/written of=/dev/netram oflag=direct,seek_bytes status=none "$@"; }
+		get() { dd if=/dev/netram iflag=direct,skip_bytes count=1 status=none "$@"; }
+		put bs=66K seek=1536
+		put bs=512 seek=33553920 count=1
+		get bs=68K | cmp - <(head -c 1536 /dev/zero; cat /tmp/written; head -c 512 /dev/zero)
+		get bs=512 skip=33553920 | cmp - <(head -c 512 /tmp/written)'
+	on b 'rmmod ramdisk_server; cfg conns --json | holds ".conns == []"'
+	on a 'exits 1 "Input/output error" dd if=/dev/netram of=/dev/null iflag=direct count=1
+		exits 1 "Input/output error" dd if=/tmp/written of=/dev/netram oflag=direct count=1
+		rm /tmp/written; rmmod ramdisk_client'
+}
+vm_test the_disk_keeps_data_until_its_server_goes 6.1/rxe 7.3/rxe 'debug/*'
+
+# In a guest: waits until the disk has a request in flight, unless the load has ended.
+disk_is_busy() {
+	local reads writes deadline=$((SECONDS + PATIENCE))
+
+	until read -r reads writes </sys/block/netram/inflight && [ $((reads + writes)) != 0 ]; do
+		[ ! -e /tmp/load.status ] || fail "the load has ended: $(cat /tmp/load.log)"
+		[ "$SECONDS" -lt "$deadline" ] || fail "the disk is idle"
+		sleep 0.02
+	done
+}
+
+# In a guest: repeats a command in the background, until disk_load_end.
+disk_load_start() {
+	rm -f /tmp/load.*
+	(
+		trap 'echo $? >/tmp/load.status' EXIT
+		until [ -e /tmp/load.stop ]; do
+			"$@"
+		done
+	) >/tmp/load.log 2>&1 &
+}
+
+disk_load_end() {
+	local deadline=$((SECONDS + PATIENCE))
+
+	touch /tmp/load.stop
+	until [ -s /tmp/load.status ]; do
+		[ "$SECONDS" -lt "$deadline" ] || fail "the load does not end: $(cfg conns; cfg stats)"
+		sleep 0.2
+	done
+	[ "$(</tmp/load.status)" = 0 ] || fail "$(cat /tmp/load.log)"
+	rm /tmp/load.*
+}
+
+with_disk_load() {
+	on a "$(declare -f disk_is_busy disk_load_start disk_load_end fio_round ext4_round); $1"
+}
+
+all_conns_use() {
+	on a "await conns 'all(.conns[]; [.links[].device] | sort == $1)'"
+}
+
+# cut_under_load RAIL COMMAND [FILE]: the cut comes once the load has made FILE, and lasts until
+# the load ends. A paused server answers nothing, so what is seen in flight is so at the cut.
+cut_under_load() {
+	local before
+
+	all_conns_use '["rxe0", "rxe1"]'
+	before=$(on a 'counter failovers')
+	with_disk_load "disk_load_start $2
+		until [ -e ${3:-/} ]; do disk_is_busy; sleep 0.05; done
+		disk_is_busy"
+	guest_monitor b stop
+	with_disk_load disk_is_busy
+	cut_rails "$1"
+	guest_monitor b cont
+
+	on a "await stats '.totals.failovers > $before'"
+	with_disk_load disk_load_end
+	all_conns_use "[\"rxe$((1 - $1))\"]"
+	mend_rails "$1"
+}
+
+# A new seed each time, so that what an earlier round wrote cannot pass for a write that was lost.
+fio_round() {
+	fio --name=verify --filename=/dev/netram --direct=1 --ioengine=libaio --iodepth=16 \
+		--rw=randwrite --bssplit=512/20:1536/10:4k/25:12800/15:64k/15:300k/10:1m/5 \
+		--blockalign=512 --size=8m --randseed="$SRANDOM" --verify=crc32c --verify_fatal=1 \
+		--verify_state_save=0 --thread
+}
+
+ext4_round() {
+	local mount=/tmp/load.mount
+
+	mkdir -p "$mount"
+	mkfs.ext4 -q -F /dev/netram
+	mount /dev/netram "$mount"
+	cp -r /tmp/files "$mount"
+	umount "$mount"
+	fsck.ext4 -fn /dev/netram
+	mount -o ro /dev/netram "$mount"
+	(cd "$mount/files" && md5sum --quiet --check /tmp/files.md5)
+	umount "$mount"
+	rmdir "$mount"
+}
+
+the_disk_survives_a_cut_rail() {
+	ramdisk_start rails=rxe0,rxe1 heartbeat_ms=500
+	cut_under_load 0 fio_round
+	cut_under_load 1 fio_round
+
+	on a 'modprobe ext4; mkdir /tmp/files; cd /tmp/files
+		for size in 1 700 5K 60K 333K 1M 2M; do head -c "$size" /dev/urandom >"$size"; done
+		md5sum -- * >/tmp/files.md5'
+	cut_under_load 0 ext4_round
+	cut_under_load 1 ext4_round /tmp/load.mount/files
+
+	on a 'rm -r /tmp/files /tmp/files.md5; rmmod ramdisk_client'
+	on b 'await conns ".conns == []"; rmmod ramdisk_server'
+}
+vm_test the_disk_survives_a_cut_rail 6.12/rxe
+
+# No word of the loss can arrive, so only the timeout ends the read. Both unload while cut off.
+the_disk_fails_when_its_server_is_silent() {
+	ramdisk_start heartbeat_ms=500
+	on a 'cfg set loss_timeout_ms=1000'
+	cut_rails 0 1
+	on a 'exits 1 "Input/output error" dd if=/dev/netram of=/dev/null iflag=direct bs=64K count=1
+		rmmod ramdisk_client'
+	on b 'rmmod ramdisk_server'
+	mend_rails 0 1
+}
+vm_test the_disk_fails_when_its_server_is_silent 6.12/rxe
