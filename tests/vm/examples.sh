@@ -13,7 +13,7 @@ hello_is_answered() {
 	on b 'await conns ".conns == []"'
 
 	# A ping that is never answered keeps a conn open while the server unloads.
-	on a 'cfg ping 192.0.2.2:7480 >/dev/null 2>&1 &'
+	on a 'cfg ping 192.0.2.2:7480 --timeout "$PATIENCE" >/dev/null 2>&1 &'
 	on b 'await conns "any(.conns[]; .state == \"up\")"
 		rmmod hello; cfg conns --json | holds ".conns == []"'
 	on a 'rmmod hello'
