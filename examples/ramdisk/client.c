@@ -98,7 +98,17 @@ static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx
 	rdmaxport_release(rx);
 }
 
-static const struct rdmaxport_ops conn_ops = { .receive = receive };
+static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason)
+{
+	struct rdmaxport_info info;
+
+	if (state != RDMAXPORT_LOST || reason == -ECONNABORTED)
+		return;
+	rdmaxport_query(conn, &info);
+	pr_err("lost %pISpc, so I/O will fail: %s\n", &info.peer, info.problem);
+}
+
+static const struct rdmaxport_ops conn_ops = { .receive = receive, .event = event };
 
 /* A queue's completions should come to a CPU that submits to it. */
 static unsigned int cpu_hint(unsigned int queue)
@@ -160,13 +170,11 @@ static int ask_size(sector_t *sectors)
 		.head = &size,
 		.head_room = sizeof(size),
 	};
-	struct rdmaxport_info info;
 	int err;
 
 	err = rdmaxport_call_wait(conns[0], &call, SIZE_TIMEOUT_MS);
 	if (err) {
-		rdmaxport_query(conns[0], &info);
-		pr_err("no answer from %pISpc (%pe): %s\n", &info.peer, ERR_PTR(err), info.problem);
+		pr_err("no answer from %s, port %s: %pe\n", address, port, ERR_PTR(err));
 		return err;
 	}
 	if (call.reply.head_len != sizeof(size) || le64_to_cpu(size) > MAX_LFS_FILESIZE)
