@@ -17,6 +17,11 @@
 /* More than the transport's window, so that its credits are what holds the sender back. */
 #define RDMAXPORT_VERIFY_MAX_DEPTH	1024
 #define RDMAXPORT_DIAG_MAX_HOLD_MS	600000
+/* The most runs that one responder serves at a time. */
+#define RDMAXPORT_DIAG_MAX_CONNS	4096
+
+/* The smallest dma-buf for VERIFY: each direction needs its largest message, and some poison. */
+#define RDMAXPORT_VERIFY_DMABUF_BYTES(size) (2 * ((__u64)(size) + 65536))
 
 /* Stop the responder at the address, or all of them if its port is 0. */
 #define RDMAXPORT_SERVE_STOP		(1U << 0)
@@ -32,21 +37,29 @@ enum rdmaxport_diag_test {
 	RDMAXPORT_TEST_PING = 1,	/* one message there and one back, in turn */
 	RDMAXPORT_TEST_STREAM,		/* one way, as fast as it goes */
 	RDMAXPORT_TEST_VERIFY,		/* checked messages of all kinds, both ways */
+	RDMAXPORT_TEST_CALL,		/* small calls, whose replies have data */
 };
+
+/* Connect, but send nothing before RDMAXPORT_WAIT_GO. Not for VERIFY. */
+#define RDMAXPORT_START_DEFER		(1U << 0)
+/* For VERIFY: all of this host's data is in a dma-buf, which is overwritten. */
+#define RDMAXPORT_START_DMABUF		(1U << 1)
 
 /**
  * struct rdmaxport_ioc_start - start a run, which ends when the file is closed
- * @header: no flags
+ * @header: flags are RDMAXPORT_START_*
  * @profile: for the conn; empty means "default"
  * @peers: addresses of one responder; those unused have family 0
  * @count: messages to send, or 0 for no limit
  * @seed: for the sizes and contents of VERIFY
  * @test: an &enum rdmaxport_diag_test
- * @size: bytes in each message; for VERIFY, in the largest
+ * @size: bytes in each message; for VERIFY, in the largest; for CALL, in each reply
  * @depth: messages in flight, which for PING is 1
  * @duration_ms: when to stop sending, or 0 for no limit
  * @hold_ms: for VERIFY, how long the responder holds all that arrives at first
  * @timeout_ms: how long to try for the first link
+ * @dmabuf_fd: with RDMAXPORT_START_DMABUF, the dma-buf; otherwise zero
+ * @reserved: zero
  */
 struct rdmaxport_ioc_start {
 	struct rdmaxport_ioc_header header;
@@ -60,13 +73,29 @@ struct rdmaxport_ioc_start {
 	__u32 duration_ms;
 	__u32 hold_ms;
 	__u32 timeout_ms;
+	__s32 dmabuf_fd;
+	__u32 reserved;
 };
 
 /* Send nothing more, and finish when what was sent is accounted for. */
 #define RDMAXPORT_WAIT_WIND_UP		(1U << 0)
+/* Let a run that was deferred begin. */
+#define RDMAXPORT_WAIT_GO		(1U << 1)
+
+/*
+ * A histogram of round trips has 16 buckets for each doubling of the time. This is the
+ * fewest nanoseconds that a bucket counts. The last takes all that are longer, too.
+ */
+#define RDMAXPORT_RTT_BUCKETS		512
+#define RDMAXPORT_RTT_STEPS		16
+#define RDMAXPORT_RTT_FLOOR(bucket) \
+	((bucket) < RDMAXPORT_RTT_STEPS ? (__u64)(bucket) : \
+	 (__u64)(RDMAXPORT_RTT_STEPS + (bucket) % RDMAXPORT_RTT_STEPS) << \
+	 ((bucket) / RDMAXPORT_RTT_STEPS - 1))
 
 /* Once VERIFY has finished, the figures cover both directions. */
 struct rdmaxport_diag_tally {
+	__aligned_u64 begun_ns;		/* by the monotonic clock; 0 until then */
 	__aligned_u64 elapsed_ns;
 	__aligned_u64 sent;
 	__aligned_u64 delivered;
@@ -80,6 +109,10 @@ struct rdmaxport_diag_tally {
 	__aligned_u64 max_stall_ns;
 	__aligned_u64 rtt_min_ns;
 	__aligned_u64 rtt_max_ns;
+	__aligned_u64 rtt_sum_ns;
+	/* Calls whose reply was checked, and those of them that a later call's reply overtook. */
+	__aligned_u64 calls;
+	__aligned_u64 calls_overtaken;
 	/* Sent from this host, and how each ended. */
 	__aligned_u64 submitted;
 	__aligned_u64 done_ok;
@@ -93,7 +126,9 @@ struct rdmaxport_diag_tally {
  * @timeout_ms: how long to wait
  * @finished: set to 1 if the run is over
  * @status: set to 0, or to the errno that cut the run short
- * @reserved: zero
+ * @connected: set to 1 if the conn has been up
+ * @histogram: 0, or the address of RDMAXPORT_RTT_BUCKETS 64-bit counts, which PING and CALL
+ *             set once they have finished
  * @tally: set to the figures so far
  */
 struct rdmaxport_ioc_wait {
@@ -101,7 +136,8 @@ struct rdmaxport_ioc_wait {
 	__u32 timeout_ms;
 	__u32 finished;
 	__u32 status;
-	__u32 reserved;
+	__u32 connected;
+	__aligned_u64 histogram;
 	struct rdmaxport_diag_tally tally;
 };
 

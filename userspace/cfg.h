@@ -34,6 +34,9 @@ enum option_id {
 	OPT_SEED,
 	OPT_HOLD,
 	OPT_TIMEOUT,
+	OPT_CONNS,
+	OPT_MEMORY,
+	OPT_DMABUF_FD,
 	OPTIONS
 };
 
@@ -121,8 +124,32 @@ size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, siz
 int print_settings_help(bool json);
 bool key_affects_links(const char *key);
 
+/* runs.c */
+#define MAX_SECONDS (7 * 24 * 3600)
+
+struct plan {
+	struct rdmaxport_ioc_start start;	/* of each conn's run */
+	unsigned int conns;
+	unsigned int idle_seconds;		/* between connecting and the traffic */
+};
+
+struct outcome {
+	bool failed;
+	char error[RDMAXPORT_SENTENCE_SIZE + 32];
+	struct rdmaxport_diag_tally tally;	/* of several conns, only what bench reports */
+	uint64_t histogram[RDMAXPORT_RTT_BUCKETS];
+};
+
+void run_plan(struct plan *plan, struct outcome *outcome);
+
 /* measure.c */
-json_object *measure(const struct invocation *call, struct rdmaxport_ioc_start *start,
-		     struct rdmaxport_ioc_wait *result);
+json_object *measure(const struct invocation *call, struct plan *plan, struct outcome *outcome);
+
+/* histogram.c */
+double percentile_us(const struct outcome *outcome, double percent);
+void print_histogram(const struct outcome *outcome);
+
+/* udmabuf.c */
+int make_udmabuf(uint64_t bytes);
 
 #endif

@@ -1,21 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Running a test in the kernel, for ping, verify and bench. It ends when its file is closed. */
-#include <errno.h>
-#include <signal.h>
-#include <stdio.h>
-#include <unistd.h>
-
+/* The options and the figures that ping, verify and bench share. */
 #include "cfg.h"
-
-#define POLL_MS		200
-#define MAX_SECONDS	(7 * 24 * 3600)
-
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int signal)
-{
-	interrupted = 1;
-}
 
 static void take_common_options(const struct invocation *call, struct rdmaxport_ioc_start *start)
 {
@@ -40,66 +25,24 @@ static void take_common_options(const struct invocation *call, struct rdmaxport_
 	copy_profile(start->profile, existing_profile(call));
 }
 
-static void show_progress(const struct rdmaxport_ioc_wait *wait)
-{
-	if (!isatty(STDERR_FILENO))
-		return;
-
-	fputs("\r\033[K", stderr);
-	if (wait->finished)
-		return;
-	if (!wait->tally.elapsed_ns)
-		fputs("connecting", stderr);
-	else
-		fprintf(stderr, "%.1f s, %llu messages, %.1f MiB%s", wait->tally.elapsed_ns / 1e9,
-			wait->tally.delivered, wait->tally.bytes / 1048576.0,
-			interrupted ? "; finishing, or Ctrl-C again" : "");
-}
-
-static void await_end(int fd, struct rdmaxport_ioc_wait *wait)
-{
-	const struct sigaction action = { .sa_handler = note_interrupt, .sa_flags = SA_RESETHAND };
-	int err;
-
-	sigaction(SIGINT, &action, NULL);
-	do {
-		wait->header.flags = interrupted ? RDMAXPORT_WAIT_WIND_UP : 0;
-		wait->timeout_ms = POLL_MS;
-		err = request(fd, RDMAXPORT_IOC_WAIT, &wait->header, sizeof(*wait));
-		if (err && err != EINTR)
-			die_of_request(err, &wait->header);
-		if (!err && interrupted && !wait->tally.elapsed_ns)
-			die(STATUS_FAILED, "interrupted while connecting");
-		show_progress(wait);
-	} while (!wait->finished);
-}
-
 /* Returns JSON with what every test reports. A test that was cut short has been complained of. */
-json_object *measure(const struct invocation *call, struct rdmaxport_ioc_start *start,
-		     struct rdmaxport_ioc_wait *result)
+json_object *measure(const struct invocation *call, struct plan *plan, struct outcome *outcome)
 {
 	json_object *root = new_object();
 	char peer[ADDRESS_TEXT_SIZE];
-	int fd, err;
 
-	take_common_options(call, start);
-	fd = diag_device();
-	err = request(fd, RDMAXPORT_IOC_START, &start->header, sizeof(*start));
-	if (err)
-		die_of_request(err, &start->header);
-	*result = (struct rdmaxport_ioc_wait){};
-	await_end(fd, result);
-	close(fd);
+	take_common_options(call, &plan->start);
+	run_plan(plan, outcome);
 
-	put_text(root, "peer", address_text(&start->peers[0], peer));
-	put_text(root, "error", result->status ? result->header.error : NULL);
-	put_real(root, "seconds", result->tally.elapsed_ns / 1e9);
-	put_count(root, "size", start->size);
-	put_count(root, "sent", result->tally.sent);
-	put_count(root, "delivered", result->tally.delivered);
-	put_count(root, "bytes", result->tally.bytes);
-	put_count(root, "failovers", result->tally.failovers);
-	if (result->status)
-		complain("%s: %s", peer, result->header.error);
+	put_text(root, "peer", address_text(&plan->start.peers[0], peer));
+	put_text(root, "error", outcome->error);
+	put_real(root, "seconds", outcome->tally.elapsed_ns / 1e9);
+	put_count(root, "size", plan->start.size);
+	put_count(root, "sent", outcome->tally.sent);
+	put_count(root, "delivered", outcome->tally.delivered);
+	put_count(root, "bytes", outcome->tally.bytes);
+	put_count(root, "failovers", outcome->tally.failovers);
+	if (outcome->failed)
+		complain("%s: %s", peer, outcome->error);
 	return root;
 }

@@ -49,12 +49,32 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 *ping* _HOST_... [*--count* _N_] [*--seconds* _N_] [*--size* _N_]
 	Measure round trips to a responder.
 
-*verify* _HOST_... [*--seconds* _N_] [*--count* _N_] [*--size* _N_] [*--depth* _N_] [*--seed* _N_] [*--hold* _SECONDS_]
+*verify* _HOST_... [*--seconds* _N_] [*--count* _N_] [*--size* _N_] [*--depth* _N_] [*--seed* _N_] [*--hold* _SECONDS_] [*--memory* pages|dmabuf] [*--dmabuf-fd* _N_]
 	Send messages of all kinds and of sizes up to *--size*, both ways at once, and
-	check every byte. *--depth* limits those in flight each way. With *--hold* the responder first holds all that arrives.
+	check every byte and the poison around it. About a third are calls, some
+	answered out of order, so SEND, RDMA READ and RDMA WRITE are all used. The
+	first 23 each way have the sizes at which the transport changes its ways, and
+	the largest. *--depth* limits those in flight each way. With *--hold* the
+	responder first holds all that arrives.
 
-*bench* _HOST_... [*--test* latency|rate|bandwidth] [*--size* _N_] [*--depth* _N_] [*--count* _N_] [*--seconds* _N_]
-	Measure round trips, small messages or large ones.
+	With *--memory dmabuf*, all of this host's data is in one dma-buf, which needs
+	twice *--size* and 128 KiB more. It is made by /dev/udmabuf, whose own limit is
+	64 MiB unless its parameter *size_limit_mb* is raised. *--dmabuf-fd* names an
+	inherited descriptor to use in its place, as of GPU memory. That buffer is
+	overwritten, and its exporter must be able to map it for the CPU.
+
+*bench* _HOST_... [*--test* latency|rate|bandwidth|call] [*--size* _N_] [*--depth* _N_] [*--count* _N_] [*--seconds* _N_] [*--conns* _N_] [*--hold* _SECONDS_]
+	Measure round trips, small messages, large ones, or calls. A call has a
+	request of 64 bytes and a reply of *--size*, by default 4K. *latency* and *call*
+	also print percentiles and a histogram; the percentiles come from buckets that
+	are at most 6.25% wide.
+
+	*--conns* opens up to 4096 conns and starts them together once all are up. The
+	figures are totals, from the first one's start to the last one's end. If one
+	fails, the test does. *--count* and *--depth* are for each conn. The default depth
+	is 1024 for *rate*, 16 for *bandwidth* and 1 for *call*, divided among the conns
+	and rounded up. *--hold* keeps the conns idle for that long first; Ctrl-C ends
+	the hold and starts the traffic.
 
 *help* [*settings*]
 	Print the commands, or the settings.
@@ -74,7 +94,7 @@ a test once what was sent is accounted for, and the second ends it at once.
 	Print one JSON object.
 
 *--timeout* _SECONDS_
-	How long a test tries for its first link. The default is 10.
+	How long a test tries for its first link, on all of its conns. The default is 10.
 
 # SETTINGS
 

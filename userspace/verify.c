@@ -1,14 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0
 /* verify: checked traffic both ways, ending in pass or fail. */
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #include "cfg.h"
+
+/* Enough for many messages at a time, where the largest alone would need less. */
+#define LEAST_UDMABUF (8 << 20)
+
+/* Returns the name of the memory that was chosen. */
+static const char *choose_memory(const struct invocation *call, struct rdmaxport_ioc_start *start)
+{
+	const char *given_fd = call->option[OPT_DMABUF_FD];
+	const char *memory = call->option[OPT_MEMORY] ?: given_fd ? "dmabuf" : "pages";
+	uint64_t bytes = RDMAXPORT_VERIFY_DMABUF_BYTES(start->size);
+
+	if (!strcmp(memory, "pages")) {
+		if (given_fd)
+			die(STATUS_REFUSED, "--dmabuf-fd contradicts --memory pages");
+		return memory;
+	}
+	if (strcmp(memory, "dmabuf"))
+		die(STATUS_REFUSED, "--memory is '%s', not pages or dmabuf", memory);
+
+	start->header.flags |= RDMAXPORT_START_DMABUF;
+	if (given_fd)
+		start->dmabuf_fd = number_option(call, OPT_DMABUF_FD, 0, INT32_MAX, 0);
+	else
+		start->dmabuf_fd = make_udmabuf(bytes > LEAST_UDMABUF ? bytes : LEAST_UDMABUF);
+	return memory;
+}
 
 static void put_findings(json_object *root, const struct rdmaxport_diag_tally *tally)
 {
 	json_object *done;
 
+	put_count(root, "calls", tally->calls);
+	put_count(root, "calls_overtaken", tally->calls_overtaken);
 	put_count(root, "largest", tally->largest);
 	put_count(root, "lost", tally->lost);
 	put_count(root, "duplicated", tally->duplicated);
@@ -23,19 +52,22 @@ static void put_findings(json_object *root, const struct rdmaxport_diag_tally *t
 	put_count(done, "in_doubt", tally->done_in_doubt);
 }
 
-static void print_findings(json_object *root, const struct rdmaxport_ioc_wait *result)
+static void print_findings(json_object *root, const struct outcome *outcome)
 {
-	const struct rdmaxport_diag_tally *tally = &result->tally;
+	const struct rdmaxport_diag_tally *tally = &outcome->tally;
 
-	if (result->status)
+	if (outcome->failed)
 		printf("Cut short: of %llu messages from this host, %llu arrived, %llu never left and %llu are in doubt.\n",
 		       tally->submitted, tally->done_ok, tally->done_unsent, tally->done_in_doubt);
 	else
 		printf("%s: %llu messages sent and %llu delivered, both ways; %.1f MiB in %s s\n"
+		       "%llu were calls, whose replies were checked; this host's data was in %s\n"
 		       "lost %llu, duplicated %llu, reordered %llu, corrupt %llu; %llu failovers, longest stall %s ms\n",
 		       field(root, "peer"), tally->sent, tally->delivered, tally->bytes / 1048576.0,
-		       field(root, "seconds"), tally->lost, tally->duplicated, tally->reordered,
-		       tally->corrupt, tally->failovers, field(root, "max_stall_ms"));
+		       field(root, "seconds"), tally->calls,
+		       strcmp(field(root, "memory"), "pages") ? "a dma-buf" : "pages", tally->lost,
+		       tally->duplicated, tally->reordered, tally->corrupt, tally->failovers,
+		       field(root, "max_stall_ms"));
 }
 
 int run_verify(const struct invocation *call)
@@ -50,20 +82,22 @@ int run_verify(const struct invocation *call)
 		.hold_ms = number_option(call, OPT_HOLD, 0, RDMAXPORT_DIAG_MAX_HOLD_MS / 1000, 0) *
 			   1000,
 	};
-	struct rdmaxport_ioc_wait result;
-	const struct rdmaxport_diag_tally *tally = &result.tally;
-	json_object *root = measure(call, &start, &result);
-	bool pass = !result.status && tally->sent && tally->delivered == tally->sent &&
+	const char *memory = choose_memory(call, &start);
+	struct outcome outcome;
+	const struct rdmaxport_diag_tally *tally = &outcome.tally;
+	json_object *root = measure(call, &(struct plan){ .start = start, .conns = 1 }, &outcome);
+	bool pass = !outcome.failed && tally->sent && tally->delivered == tally->sent &&
 		    !tally->duplicated && !tally->reordered && !tally->corrupt;
 
 	put_count(root, "seed", start.seed);
+	put_text(root, "memory", memory);
 	put_findings(root, tally);
 	put_text(root, "result", pass ? "pass" : "fail");
 	if (call->option[OPT_JSON]) {
 		print_json(root);
 	} else {
 		if (tally->submitted)
-			print_findings(root, &result);
+			print_findings(root, &outcome);
 		printf("%s (seed %s)\n", field(root, "result"), field(root, "seed"));
 	}
 	json_object_put(root);

@@ -7,10 +7,14 @@
 #include <linux/workqueue.h>
 
 #include "config/why.h"
+#include "diag/histogram.h"
 #include "rdmaxport.h"
 #include "rdmaxport_diag.h"
 
 #define DIAG_MAGIC 0x47414944	/* "DIAG" */
+
+/* The type of the empty message that begins a deferred run. No test uses it. */
+#define DIAG_TYPE_GO U32_MAX
 
 /* What a responder's accept() refuses with. */
 enum diag_refusal {
@@ -29,12 +33,14 @@ struct diag_hello {
 	__le32 reserved;
 };
 
+struct diag_dmabuf;
 struct diag_session;
 
 /* All but @create and @destroy are the conn's callbacks, so they run one at a time. */
 struct diag_test {
 	u32 max_size;
 	u32 max_depth;
+	bool times_round_trips;
 	/* Allocates @session->state. @destroy follows even if this fails. */
 	int (*create)(struct diag_session *session);
 	void (*begin)(struct diag_session *session);
@@ -57,9 +63,9 @@ struct diag_session {
 	u64 count;
 	u64 seed;
 
-	bool begun;
+	bool connected;
+	bool deferred;			/* until @go is done */
 	bool wind_up;
-	u64 begun_ns;
 	unsigned long stop_at;
 	struct rdmaxport_diag_tally tally;
 
@@ -69,6 +75,10 @@ struct diag_session {
 	int status;
 	const char *problem;		/* NULL if the conn knows it */
 	struct completion finished;
+	u64 *histogram;
+	struct diag_dmabuf *dmabuf;
+	unsigned long go_sent;
+	struct rdmaxport_msg go;
 
 	/* The responding side. */
 	struct diag_responder *responder;
@@ -77,7 +87,7 @@ struct diag_session {
 };
 
 extern struct workqueue_struct *diag_wq;
-extern const struct diag_test diag_ping, diag_stream, diag_verify;
+extern const struct diag_test diag_call, diag_ping, diag_stream, diag_verify;
 
 /* A queue of rx, linked through their scratch. */
 static inline void diag_rx_enqueue(struct rdmaxport_rx *rx, struct list_head *queue)
@@ -93,16 +103,35 @@ static inline struct rdmaxport_rx *diag_rx_dequeue(struct list_head *queue)
 	return rx;
 }
 
+static inline void diag_count_round_trip(struct diag_session *session, u64 ns)
+{
+	struct rdmaxport_diag_tally *tally = &session->tally;
+
+	tally->rtt_min_ns = tally->delivered++ ? min(tally->rtt_min_ns, ns) : ns;
+	tally->rtt_max_ns = max(tally->rtt_max_ns, ns);
+	tally->rtt_sum_ns += ns;
+	tally->bytes += session->size;
+	session->histogram[diag_bucket_of(ns)]++;
+}
+
 /* session.c */
 struct diag_session *diag_session_new(const struct diag_hello *hello, bool responding);
 void diag_session_free(struct diag_session *session);
 void diag_session_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
 void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
 			int reason);
+void diag_session_go(struct diag_session *session);
 bool diag_may_send(const struct diag_session *session);
 int diag_send(struct diag_session *session, struct rdmaxport_msg *msg);
+int diag_send_call(struct diag_session *session, struct rdmaxport_call *call);
 void diag_count_done(struct diag_session *session, int status);
 void diag_finish(struct diag_session *session, int status, const char *problem);
+
+/* shared.c */
+enum diag_role { DIAG_SOURCE, DIAG_SINK };
+
+int diag_shared_get(struct rdmaxport_data *data, u32 length, enum diag_role role);
+void diag_shared_put(const struct rdmaxport_data *data);
 
 /* responder.c */
 int diag_serve(const struct sockaddr_storage *address, u16 port, const char *profile,

@@ -7,9 +7,11 @@
 #include <linux/module.h>
 #include <linux/nsproxy.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 
 #include "compat.h"
 #include "ctl/request.h"
+#include "diag/buffer.h"
 #include "diag/diag.h"
 #include "diag/memory.h"
 
@@ -92,9 +94,37 @@ static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialli
 			return err;
 		dial->args.peer_count += !!request->peers[i].family;
 	}
-	if (request->hold_ms && request->test != RDMAXPORT_TEST_VERIFY)
+	return 0;
+}
+
+static int vet_start(const struct rdmaxport_ioc_start *request, struct rdx_why *why)
+{
+	bool has_dmabuf = request->header.flags & RDMAXPORT_START_DMABUF;
+	bool is_verify = request->test == RDMAXPORT_TEST_VERIFY;
+
+	if (request->reserved || (request->dmabuf_fd && !has_dmabuf))
+		return rdx_refuse(why, -EINVAL, "a reserved or unused field is not zero");
+	if (request->hold_ms && !is_verify)
 		return rdx_refuse(why, -EINVAL, "only verify can hold messages");
+	if (has_dmabuf && !is_verify)
+		return rdx_refuse(why, -EINVAL, "only verify can use a dma-buf");
+	if (request->header.flags & RDMAXPORT_START_DEFER && is_verify)
+		return rdx_refuse(why, -EINVAL, "verify cannot be deferred");
 	return rdx_request_string(request->profile, why);
+}
+
+static int explain_connect(int err, struct rdx_why *why)
+{
+	switch (err) {
+	case -EINVAL:
+		return rdx_refuse(why, err, "the peer's address or the profile is not valid");
+	case -EUSERS:
+		return rdx_refuse(why, err, "this host has as many conns as its max_conns allows");
+	case -ENOBUFS:
+		return rdx_refuse(why, err, "this host's memory_limit leaves no room for another conn");
+	default:
+		return rdx_refuse(why, err, "cannot make a conn (error %d)", err);
+	}
 }
 
 static int start_session(struct file *file, const struct rdmaxport_ioc_start *request,
@@ -102,22 +132,30 @@ static int start_session(struct file *file, const struct rdmaxport_ioc_start *re
 {
 	struct diag_session *session = diag_session_new(&dial->hello, false);
 	struct rdmaxport_conn *conn;
+	int err;
 
 	if (session == ERR_PTR(-EINVAL))
 		return rdx_refuse(why, -EINVAL, "the test, size, depth or hold is out of range");
 	if (IS_ERR(session))
 		return rdx_refuse(why, PTR_ERR(session), "out of memory");
 
+	if (request->header.flags & RDMAXPORT_START_DMABUF) {
+		err = diag_dmabuf_open(session, request->dmabuf_fd, why);
+		if (err) {
+			diag_session_free(session);
+			return err;
+		}
+	}
+
+	session->deferred = request->header.flags & RDMAXPORT_START_DEFER;
 	session->duration_ms = request->duration_ms;
 	session->give_up_at = jiffies + msecs_to_jiffies(request->timeout_ms);
 	dial->args.priv = session;
 	conn = rdmaxport_connect(&dial->args);
-	if (IS_ERR(conn))
+	if (IS_ERR(conn)) {
 		diag_session_free(session);
-	if (conn == ERR_PTR(-EINVAL))
-		return rdx_refuse(why, -EINVAL, "the peer's address or the profile is not valid");
-	if (IS_ERR(conn))
-		return rdx_refuse(why, PTR_ERR(conn), "cannot make a conn");
+		return explain_connect(PTR_ERR(conn), why);
+	}
 
 	WRITE_ONCE(session->conn, conn);
 	if (!cmpxchg(&file->private_data, NULL, session))
@@ -133,7 +171,8 @@ static int start(struct file *file, void *argument, struct rdx_why *why)
 
 	if (!dial)
 		return rdx_refuse(why, -ENOMEM, "out of memory");
-	err = prepare_dial(argument, dial, why) ?: start_session(file, argument, dial, why);
+	err = vet_start(argument, why) ?: prepare_dial(argument, dial, why) ?:
+	      start_session(file, argument, dial, why);
 	kfree(dial);
 	return err;
 }
@@ -157,10 +196,12 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 	struct rdmaxport_info info;
 	long left;
 
-	if (!session || request->reserved)
-		return rdx_refuse(why, -EINVAL, "there is no run, or a reserved field is not zero");
+	if (!session)
+		return rdx_refuse(why, -EINVAL, "there is no run");
 	if (request->header.flags & RDMAXPORT_WAIT_WIND_UP)
 		WRITE_ONCE(session->wind_up, true);
+	if (request->header.flags & RDMAXPORT_WAIT_GO)
+		diag_session_go(session);
 
 	left = wait_for_completion_interruptible_timeout(&session->finished,
 							 msecs_to_jiffies(request->timeout_ms));
@@ -172,12 +213,18 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 	request->tally.failovers = info.failovers;
 	request->finished = !!left;
 	request->status = left ? -session->status : 0;
+	request->connected = READ_ONCE(session->connected);
+
+	if (left && request->histogram && session->histogram &&
+	    copy_to_user(u64_to_user_ptr(request->histogram), session->histogram,
+			 RDMAXPORT_RTT_BUCKETS * sizeof(u64)))
+		return rdx_refuse(why, -EFAULT, "the histogram's address is bad");
 
 	if (request->status) {
 		explain_end(session, &info, why);
-	} else if (!left && READ_ONCE(session->begun)) {
-		request->tally.elapsed_ns = ktime_get_ns() - session->begun_ns;
-	} else if (!left && time_after(jiffies, session->give_up_at)) {
+	} else if (!left && request->tally.begun_ns) {
+		request->tally.elapsed_ns = ktime_get_ns() - request->tally.begun_ns;
+	} else if (!left && !request->connected && time_after(jiffies, session->give_up_at)) {
 		request->finished = 1;
 		request->status = ETIMEDOUT;
 		rdx_refuse(why, 0, "%s", info.problem[0] ? info.problem : "the peer does not answer");
@@ -188,9 +235,10 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 static const struct rdx_command commands[] = {
 	{ RDMAXPORT_IOC_SERVE, sizeof(struct rdmaxport_ioc_serve), RDMAXPORT_SERVE_STOP, true,
 	  serve },
-	{ RDMAXPORT_IOC_START, sizeof(struct rdmaxport_ioc_start), 0, true, start },
-	{ RDMAXPORT_IOC_WAIT, sizeof(struct rdmaxport_ioc_wait), RDMAXPORT_WAIT_WIND_UP, true,
-	  wait },
+	{ RDMAXPORT_IOC_START, sizeof(struct rdmaxport_ioc_start),
+	  RDMAXPORT_START_DEFER | RDMAXPORT_START_DMABUF, true, start },
+	{ RDMAXPORT_IOC_WAIT, sizeof(struct rdmaxport_ioc_wait),
+	  RDMAXPORT_WAIT_WIND_UP | RDMAXPORT_WAIT_GO, true, wait },
 };
 
 static long diag_ioctl(struct file *file, unsigned int number, unsigned long argument)
@@ -267,3 +315,4 @@ MODULE_DESCRIPTION("Responder, ping, verify and bench for rdmaxport");
 MODULE_VERSION(RDX_VERSION);
 MODULE_LICENSE("GPL");
 RDX_IMPORT_PRIVATE();
+RDX_IMPORT_DMA_BUF();

@@ -17,7 +17,6 @@
 #define LARGEST_ORDER	2
 #define LARGEST_ENTRY	(PAGE_SIZE << LARGEST_ORDER)
 #define MAX_GAPS	24
-#define POISON		0xa5
 
 static u8 *pattern;
 static atomic_long_t pages_in_use;
@@ -109,35 +108,39 @@ enum action { POISON_REST, FILL, CHECK };
 /* Each entry's pages are poison, then data, then poison. */
 static bool walk(struct diag_memory *memory, enum action action, u64 position)
 {
-	u32 skip = memory->data.offset;
+	u32 skip = memory->data.offset, left = memory->data.length - memory->spare;
 	unsigned int i;
 
 	for (i = 0; i < memory->count; i++) {
 		const struct bio_vec *entry = &memory->entries[i];
-		u32 skipped = min(skip, entry->bv_len), length = entry->bv_len - skipped;
+		u32 skipped = min(skip, entry->bv_len), length = min(entry->bv_len - skipped, left);
 		u32 before = entry->bv_offset + skipped;
 		u32 after = page_size(entry->bv_page) - before - length;
 		u8 *data = page_address(entry->bv_page) + before;
 
 		if (action == POISON_REST) {
-			memset(data - before, POISON, before);
-			memset(data + length, POISON, after);
+			memset(data - before, DIAG_POISON, before);
+			memset(data + length, DIAG_POISON, after);
 		} else if (action == FILL) {
 			memcpy(data, diag_pattern(position), length);
 		} else if (memcmp(data, diag_pattern(position), length) ||
-			   memchr_inv(data - before, POISON, before) ||
-			   memchr_inv(data + length, POISON, after)) {
+			   memchr_inv(data - before, DIAG_POISON, before) ||
+			   memchr_inv(data + length, DIAG_POISON, after)) {
 			return false;
 		}
 		skip -= skipped;
+		left -= length;
 		position += length;
 		cond_resched();
 	}
 	return true;
 }
 
-/* @layout picks the shape; 0 is plain whole pages. After an error, destroy the memory. */
-int diag_memory_create(struct diag_memory *memory, u32 length, u64 layout)
+/*
+ * The range has @length bytes for data and @spare more behind them, which must stay untouched.
+ * @layout picks the shape; 0 is plain whole pages. After an error, destroy the memory.
+ */
+int diag_memory_create(struct diag_memory *memory, u32 length, u32 spare, u64 layout)
 {
 	u32 left, gaps = 0, odds, order = 0;
 	struct rnd_state random;
@@ -150,7 +153,7 @@ int diag_memory_create(struct diag_memory *memory, u32 length, u64 layout)
 		order = below(&random, 3) ? 0 : LARGEST_ORDER;
 	}
 
-	left = memory->data.offset + length;
+	left = memory->data.offset + length + spare;
 	odds = left / PAGE_SIZE / MAX_GAPS + 1;
 	memory->entries = kvmalloc_array(DIV_ROUND_UP(left, PAGE_SIZE) + gaps,
 					 sizeof(*memory->entries), GFP_KERNEL);
@@ -168,7 +171,8 @@ int diag_memory_create(struct diag_memory *memory, u32 length, u64 layout)
 
 	memory->data.bvec = memory->entries;
 	memory->data.count = memory->count;
-	memory->data.length = length;
+	memory->data.length = length + spare;
+	memory->spare = spare;
 	walk(memory, POISON_REST, 0);
 	return layout && below(&random, 2) ? make_scatterlist(memory) : 0;
 }

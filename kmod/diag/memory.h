@@ -8,8 +8,13 @@
 
 #include "rdmaxport.h"
 
+#define DIAG_POISON 0xa5
+/* diag_pattern() gives at least this many bytes. */
+#define DIAG_PATTERN_RUN PAGE_SIZE
+
 struct diag_memory {
 	struct rdmaxport_data data;
+	u32 spare;			/* bytes at the end of @data that hold poison */
 	struct bio_vec *entries;
 	unsigned int count;
 	struct sg_table table;
@@ -19,7 +24,7 @@ int diag_pattern_start(void);
 void diag_pattern_stop(void);
 const u8 *diag_pattern(u64 position);
 
-int diag_memory_create(struct diag_memory *memory, u32 length, u64 layout);
+int diag_memory_create(struct diag_memory *memory, u32 length, u32 spare, u64 layout);
 void diag_memory_destroy(struct diag_memory *memory);
 void diag_memory_fill(struct diag_memory *memory, u64 position);
 bool diag_memory_check(struct diag_memory *memory, u64 position);

@@ -53,18 +53,15 @@ static void ask(struct diag_session *session, u64 now)
 static void ping_begin(struct diag_session *session)
 {
 	if (!session->responding)
-		ask(session, session->begun_ns);
+		ask(session, session->tally.begun_ns);
 }
 
 static void take_echo(struct diag_session *session)
 {
-	struct rdmaxport_diag_tally *tally = &session->tally;
 	struct ping *ping = session->state;
-	u64 now = ktime_get_ns(), rtt = now - ping->sent_ns;
+	u64 now = ktime_get_ns();
 
-	tally->rtt_min_ns = tally->delivered++ ? min(tally->rtt_min_ns, rtt) : rtt;
-	tally->rtt_max_ns = max(tally->rtt_max_ns, rtt);
-	tally->bytes += session->size;
+	diag_count_round_trip(session, now - ping->sent_ns);
 	ask(session, now);
 }
 
@@ -96,6 +93,7 @@ static void ping_destroy(struct diag_session *session)
 const struct diag_test diag_ping = {
 	.max_size = RDMAXPORT_MAX_HEAD,
 	.max_depth = 1,
+	.times_round_trips = true,
 	.create = ping_create,
 	.begin = ping_begin,
 	.receive = ping_receive,

@@ -8,8 +8,6 @@
 
 #include "diag/diag.h"
 
-#define MAX_SESSIONS 1024
-
 struct diag_responder {
 	struct list_head node;
 	struct rdmaxport_listener *listener;
@@ -50,7 +48,7 @@ static int accept_session(void *priv, struct rdmaxport_conn *conn,
 
 	if (request->hello_len < sizeof(struct diag_hello))
 		return DIAG_REFUSE_MALFORMED;
-	if (atomic_inc_return(&responder->session_count) <= MAX_SESSIONS)
+	if (atomic_inc_return(&responder->session_count) <= RDMAXPORT_DIAG_MAX_CONNS)
 		session = diag_session_new(request->hello, true);
 	if (IS_ERR(session)) {
 		session_gone(responder);

@@ -3,13 +3,23 @@
 #include <linux/ktime.h>
 #include <linux/slab.h>
 
+#include "diag/buffer.h"
 #include "diag/diag.h"
 
 static const struct diag_test *const tests[] = {
 	[RDMAXPORT_TEST_PING] = &diag_ping,
 	[RDMAXPORT_TEST_STREAM] = &diag_stream,
 	[RDMAXPORT_TEST_VERIFY] = &diag_verify,
+	[RDMAXPORT_TEST_CALL] = &diag_call,
 };
+
+static int create_histogram(struct diag_session *session)
+{
+	if (session->responding || !session->test->times_round_trips)
+		return 0;
+	session->histogram = kcalloc(RDMAXPORT_RTT_BUCKETS, sizeof(u64), GFP_KERNEL);
+	return session->histogram ? 0 : -ENOMEM;
+}
 
 /* The hello may be a peer's. Returns ERR_PTR(-EINVAL) if it asks for too much. */
 struct diag_session *diag_session_new(const struct diag_hello *hello, bool responding)
@@ -36,7 +46,7 @@ struct diag_session *diag_session_new(const struct diag_hello *hello, bool respo
 	session->depth = le32_to_cpu(hello->depth);
 	init_completion(&session->finished);
 
-	err = session->test->create(session);
+	err = create_histogram(session) ?: session->test->create(session);
 	if (err) {
 		diag_session_free(session);
 		return ERR_PTR(err);
@@ -53,6 +63,8 @@ void diag_session_free(struct diag_session *session)
 	}
 	if (session->state)
 		session->test->destroy(session);
+	diag_dmabuf_close(session->dmabuf);
+	kfree(session->histogram);
 	kfree(session);
 }
 
@@ -64,8 +76,8 @@ void diag_finish(struct diag_session *session, int status, const char *problem)
 
 	session->status = status;
 	session->problem = problem;
-	if (session->begun)
-		session->tally.elapsed_ns = ktime_get_ns() - session->begun_ns;
+	if (session->tally.begun_ns)
+		session->tally.elapsed_ns = ktime_get_ns() - session->tally.begun_ns;
 	if (status)
 		rdmaxport_abort(session->conn);
 	complete_all(&session->finished);
@@ -75,7 +87,38 @@ void diag_session_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxp
 {
 	struct diag_session *session = priv;
 
-	session->test->receive(session, rx);
+	if (likely(rx->type != DIAG_TYPE_GO && !session->deferred))
+		return session->test->receive(session, rx);
+	if (!session->responding)
+		diag_finish(session, -EPROTO, "the peer spoke out of turn");
+	rdmaxport_release(rx);
+}
+
+static void begin(struct diag_session *session)
+{
+	session->deferred = false;
+	session->tally.begun_ns = ktime_get_ns();
+	session->stop_at = jiffies + msecs_to_jiffies(session->duration_ms);
+	session->test->begin(session);
+}
+
+static void go_done(struct rdmaxport_msg *msg, int status)
+{
+	if (!status)
+		begin(container_of(msg, struct diag_session, go));
+}
+
+/*
+ * A test must begin in one of the conn's callbacks, to be serialised with the others, and
+ * a message's done() is the way to get one. If it cannot be sent, the conn is lost.
+ */
+void diag_session_go(struct diag_session *session)
+{
+	if (!READ_ONCE(session->deferred) || test_and_set_bit(0, &session->go_sent))
+		return;
+	session->go.type = DIAG_TYPE_GO;
+	session->go.done = go_done;
+	rdmaxport_send(session->conn, &session->go);
 }
 
 void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
@@ -89,11 +132,10 @@ void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_
 		diag_finish(session, reason, NULL);
 		if (session->responding)
 			queue_work(diag_wq, &session->reap);
-	} else if (state == RDMAXPORT_UP && !session->begun) {
-		session->begun_ns = ktime_get_ns();
-		session->stop_at = jiffies + msecs_to_jiffies(session->duration_ms);
-		WRITE_ONCE(session->begun, true);
-		session->test->begin(session);
+	} else if (state == RDMAXPORT_UP && !session->connected) {
+		WRITE_ONCE(session->connected, true);
+		if (!session->deferred)
+			begin(session);
 	}
 }
 
@@ -113,6 +155,14 @@ int diag_send(struct diag_session *session, struct rdmaxport_msg *msg)
 	return err;
 }
 
+int diag_send_call(struct diag_session *session, struct rdmaxport_call *call)
+{
+	int err = rdmaxport_call(session->conn, call);
+
+	session->tally.submitted += !err;
+	return err;
+}
+
 void diag_count_done(struct diag_session *session, int status)
 {
 	if (!status)
@@ -121,6 +171,10 @@ void diag_count_done(struct diag_session *session, int status)
 		session->tally.done_unsent++;
 	else if (status == RDMAXPORT_IN_DOUBT)
 		session->tally.done_in_doubt++;
+	else if (status == RDMAXPORT_UNANSWERED)
+		diag_finish(session, status, "the peer released a call without a reply");
+	else if (status == RDMAXPORT_TOO_LARGE)
+		diag_finish(session, status, "the peer's reply did not fit the call's room");
 	else
 		diag_finish(session, status, "the peer released a message without fetching it");
 }

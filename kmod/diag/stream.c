@@ -5,7 +5,7 @@
 #include "diag/diag.h"
 #include "diag/memory.h"
 
-#define FETCHES 256
+#define MAX_FETCHES 256U
 
 struct stream_msg {
 	struct rdmaxport_msg msg;
@@ -21,7 +21,7 @@ struct stream_fetch {
 
 /* Nobody looks at the bytes, so every message and every fetch uses the same memory. */
 struct stream {
-	struct diag_memory memory;
+	struct rdmaxport_data data;
 	struct stream_msg *msgs;
 	u32 in_flight;
 	struct stream_fetch *fetches;
@@ -103,7 +103,7 @@ static int create_msgs(struct diag_session *session, struct stream *stream)
 
 		stream->msgs[i].session = session;
 		msg->done = stream_done;
-		msg->data = stream->memory.data;
+		msg->data = stream->data;
 		msg->head = diag_pattern(0);
 		msg->head_len = msg->data.length ? 0 : session->size;
 	}
@@ -112,15 +112,16 @@ static int create_msgs(struct diag_session *session, struct stream *stream)
 
 static int create_fetches(struct diag_session *session, struct stream *stream)
 {
+	u32 count = min(session->depth, MAX_FETCHES);
 	struct stream_fetch *fetch;
 
-	stream->fetches = kvcalloc(FETCHES, sizeof(*stream->fetches), GFP_KERNEL);
+	stream->fetches = kvcalloc(count, sizeof(*stream->fetches), GFP_KERNEL);
 	if (!stream->fetches)
 		return -ENOMEM;
 
-	for (fetch = stream->fetches; fetch < stream->fetches + FETCHES; fetch++) {
+	for (fetch = stream->fetches; fetch < stream->fetches + count; fetch++) {
 		fetch->session = session;
-		fetch->fetch.to = stream->memory.data;
+		fetch->fetch.to = stream->data;
 		fetch->fetch.done = stream_fetched;
 		list_add(&fetch->idle, &stream->idle_fetches);
 	}
@@ -138,11 +139,11 @@ static int stream_create(struct diag_session *session)
 	INIT_LIST_HEAD(&stream->idle_fetches);
 	INIT_LIST_HEAD(&stream->backlog);
 
-	if (has_data && diag_memory_create(&stream->memory, session->size, 0))
+	if (has_data && diag_shared_get(&stream->data, session->size,
+					session->responding ? DIAG_SINK : DIAG_SOURCE))
 		return -ENOMEM;
 	if (session->responding)
 		return has_data ? create_fetches(session, stream) : 0;
-	diag_memory_fill(&stream->memory, 0);
 	return create_msgs(session, stream);
 }
 
@@ -161,7 +162,7 @@ static void stream_destroy(struct diag_session *session)
 
 	while (!list_empty(&stream->backlog))
 		rdmaxport_release(diag_rx_dequeue(&stream->backlog));
-	diag_memory_destroy(&stream->memory);
+	diag_shared_put(&stream->data);
 	kvfree(stream->msgs);
 	kvfree(stream->fetches);
 	kfree(stream);

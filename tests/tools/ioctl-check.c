@@ -1,12 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The rules of the ioctl ABI, as a program that is older, newer or wrong would meet them. */
+/*
+ * The rules of the ioctl ABI, as a program that is older, newer or wrong would meet them.
+ * "ioctl-check BYTES COMMAND..." runs the command with a udmabuf as descriptor 9 instead.
+ */
+#define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <linux/udmabuf.h>
 
 #include "rdmaxport_diag.h"
 
@@ -135,11 +145,62 @@ static void check_list(void)
 	EXPECT(call(RDMAXPORT_IOC_LIST, &list) == EINVAL && list.header.error[0]);
 }
 
-int main(void)
+static int start_is_refused(uint32_t test, uint32_t flags, int dmabuf_fd, uint32_t reserved,
+			    const char *words)
 {
+	struct rdmaxport_ioc_start start = {
+		.header = { .size = sizeof(start), .flags = flags },
+		.peers = { { AF_INET, RDMAXPORT_DIAG_PORT, 0, { 192, 0, 2, 2 } } },
+		.test = test,
+		.depth = 1,
+		.dmabuf_fd = dmabuf_fd,
+		.reserved = reserved,
+	};
+
+	return call(RDMAXPORT_IOC_START, &start) == EINVAL && strstr(start.header.error, words);
+}
+
+static void check_start(void)
+{
+	const uint32_t verify = RDMAXPORT_TEST_VERIFY, ping = RDMAXPORT_TEST_PING;
+	struct rdmaxport_ioc_wait wait = { .header = { sizeof(wait), RDMAXPORT_WAIT_GO } };
+
+	EXPECT(start_is_refused(ping, 0, 0, 1, "not zero"));
+	EXPECT(start_is_refused(verify, 0, 1, 0, "not zero"));
+	EXPECT(start_is_refused(ping, 1U << 31, 0, 0, "flags"));
+	EXPECT(start_is_refused(RDMAXPORT_TEST_CALL + 1, 0, 0, 0, "out of range"));
+	EXPECT(start_is_refused(ping, RDMAXPORT_START_DMABUF, 0, 0, "only verify"));
+	EXPECT(start_is_refused(verify, RDMAXPORT_START_DEFER, 0, 0, "deferred"));
+	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, -1, 0, "not a dma-buf"));
+	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, fd, 0, "not a dma-buf"));
+	EXPECT(call(RDMAXPORT_IOC_WAIT, &wait) == EINVAL);
+}
+
+static int run_with_udmabuf(long bytes, char **command)
+{
+	int memory = memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct udmabuf_create create = { .memfd = memory, .size = bytes };
+
+	fd = open("/dev/udmabuf", O_RDWR | O_CLOEXEC);
+	if (!ftruncate(memory, bytes) && !fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK) &&
+	    dup2(ioctl(fd, UDMABUF_CREATE, &create), 9) == 9)
+		execvp(command[0], command);
+	perror("ioctl-check");
+	return 125;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 2)
+		return run_with_udmabuf(atol(argv[1]), argv + 2);
+
 	fd = open("/dev/" RDMAXPORT_CONTROL_DEVICE, O_RDONLY);
 	EXPECT(fd >= 0);
 	check_set();
 	check_list();
+
+	fd = open("/dev/" RDMAXPORT_DIAG_DEVICE, O_RDONLY);
+	EXPECT(fd >= 0);
+	check_start();
 	return !!failures;
 }
