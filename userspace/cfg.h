@@ -135,7 +135,7 @@ struct plan {
 
 struct outcome {
 	bool failed;
-	char error[RDMAXPORT_SENTENCE_SIZE + 32];
+	char error[RDMAXPORT_SENTENCE_SIZE + 64];
 	struct rdmaxport_diag_tally tally;	/* of several conns, only what bench reports */
 	uint64_t histogram[RDMAXPORT_RTT_BUCKETS];
 };

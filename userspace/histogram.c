@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The kernel's histogram of round trips, as percentiles and as a picture. */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "cfg.h"
@@ -63,11 +62,11 @@ void print_histogram(const struct outcome *outcome)
 
 	printf("%12s %12s %12s\n", "FROM us", "TO us", "ROUND TRIPS");
 	for (int i = first; i <= last; i += step) {
-		uint64_t count = count_in(outcome, i, step);
+		unsigned long long count = count_in(outcome, i, step);
 		/* Rounded up, so that a lone straggler shows. */
 		int width = (count * BAR_WIDTH + tallest - 1) / tallest;
 
-		printf("%12.2f %12.2f %12" PRIu64 "%s%.*s\n", edge_us(outcome, i),
+		printf("%12.2f %12.2f %12llu%s%.*s\n", edge_us(outcome, i),
 		       edge_us(outcome, i + step), count, count ? "  " : "", width, bar);
 	}
 }

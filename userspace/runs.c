@@ -72,7 +72,7 @@ static void allow_files(unsigned int conns)
 }
 
 /* The first failure is the test's. */
-static void note_failure(struct runs *runs, const struct run *run, const char *why)
+static void note_failure(struct runs *runs, const struct run *run, bool late, const char *why)
 {
 	struct outcome *outcome = runs->outcome;
 
@@ -82,8 +82,8 @@ static void note_failure(struct runs *runs, const struct run *run, const char *w
 	if (runs->wanted == 1)
 		snprintf(outcome->error, sizeof(outcome->error), "%s", why);
 	else
-		snprintf(outcome->error, sizeof(outcome->error), "conn %td of %u: %s",
-			 run - runs->all + 1, runs->wanted, why);
+		snprintf(outcome->error, sizeof(outcome->error), "conn %td of %u%s: %s",
+			 run - runs->all + 1, runs->wanted, late ? " was not up in time" : "", why);
 }
 
 static void start_run(struct runs *runs, struct rdmaxport_ioc_start *start, int64_t deadline)
@@ -96,7 +96,8 @@ static void start_run(struct runs *runs, struct rdmaxport_ioc_start *start, int6
 	start->timeout_ms = left > 0 ? left : 0;
 	err = request(run->fd, RDMAXPORT_IOC_START, &start->header, sizeof(*start));
 	if (err == EUSERS || err == ENOBUFS || err == ENOMEM) {
-		note_failure(runs, run, start->header.error[0] ? start->header.error : strerror(err));
+		note_failure(runs, run, false,
+			     start->header.error[0] ? start->header.error : strerror(err));
 		close(run->fd);
 	} else if (err) {
 		die_of_request(err, &start->header);
@@ -131,7 +132,8 @@ static bool ask(struct runs *runs, struct run *run, uint32_t flags, uint32_t tim
 	for (int i = 0; wait.finished && i < RDMAXPORT_RTT_BUCKETS; i++)
 		runs->outcome->histogram[i] += histogram[i];
 	if (wait.status)
-		note_failure(runs, run, wait.header.error);
+		note_failure(runs, run, wait.status == ETIMEDOUT && !wait.connected,
+			     wait.header.error);
 	return wait.connected;
 }
 
@@ -166,7 +168,8 @@ static void add_up(const struct runs *runs, struct rdmaxport_diag_tally *total)
 			total->begun_ns = tally->begun_ns;
 		if (tally->begun_ns + tally->elapsed_ns > end)
 			end = tally->begun_ns + tally->elapsed_ns;
-		if (tally->delivered && (!total->delivered || tally->rtt_min_ns < total->rtt_min_ns))
+		if (!total->delivered ||
+		    (tally->delivered && tally->rtt_min_ns < total->rtt_min_ns))
 			total->rtt_min_ns = tally->rtt_min_ns;
 		if (tally->rtt_max_ns > total->rtt_max_ns)
 			total->rtt_max_ns = tally->rtt_max_ns;
@@ -190,12 +193,15 @@ static void connect_all(struct runs *runs, struct rdmaxport_ioc_start *start)
 	unsigned int up = 0;
 
 	while (up < runs->wanted && !runs->outcome->failed) {
+		/* Read first, so that a signal sent once all conns are up is never a failure. */
+		bool give_up = interrupted;
+
 		if (runs->started < runs->wanted && runs->started < up + CONNECTING) {
 			start_run(runs, start, deadline);
 		} else if (ask(runs, &runs->all[up], 0, 0) ||
 			   ask(runs, &runs->all[up], 0, CONNECT_POLL_MS)) {
 			up++;
-		} else if (interrupted) {
+		} else if (give_up) {
 			clear_progress();
 			die(STATUS_FAILED, "interrupted while connecting");
 		} else if (clear_progress()) {
