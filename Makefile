@@ -11,8 +11,7 @@ TESTS ?=
 modules := $(abspath $(BUILD))/modules
 module_sources := $(shell find Kbuild dkms.conf kmod uapi scripts/probe-kernel \
 	$(wildcard tests/kunit) -type f)
-# Below tests/, where scripts/sparse-ours looks for findings.
-examples := $(abspath $(BUILD))/tests/examples
+examples := $(abspath $(BUILD))/examples
 example_sources := $(shell cd examples && find * -type f)
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)

@@ -17,6 +17,7 @@
 #include "compat.h"
 #include "protocol.h"
 
+#define QUEUE_DEPTH	128
 #define MAX_BYTES	SZ_1M
 #define MAX_SEGMENTS	(MAX_BYTES / PAGE_SIZE)
 #define SIZE_TIMEOUT_MS	30000
@@ -220,7 +221,7 @@ static int __init client_init(void)
 
 	tag_set.ops = &mq_ops;
 	tag_set.nr_hw_queues = min_not_zero(queues, num_online_cpus());
-	tag_set.queue_depth = RAMDISK_DEPTH;
+	tag_set.queue_depth = QUEUE_DEPTH;
 	tag_set.cmd_size = sizeof(struct command);
 	tag_set.numa_node = NUMA_NO_NODE;
 	tag_set.flags = COMPAT_TAG_SET_FLAGS | BLK_MQ_F_NO_SCHED_BY_DEFAULT;

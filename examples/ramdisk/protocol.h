@@ -5,9 +5,7 @@
 
 #include <linux/types.h>
 
-#define RAMDISK_PORT	7481
-/* Requests that a conn works on at once. Any more wait at the server. */
-#define RAMDISK_DEPTH	128
+#define RAMDISK_PORT 7481
 
 /* The head of a read or a write is its offset in bytes, as a __le64. */
 enum ramdisk_type {

@@ -6,11 +6,8 @@
 #include <linux/bvec.h>
 #include <linux/mm.h>
 #include <linux/module.h>
-#include <linux/mutex.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
-#include <linux/wait.h>
-#include <linux/workqueue.h>
 #include <rdmaxport.h>
 
 #include "protocol.h"
@@ -23,23 +20,10 @@ static unsigned short port = RAMDISK_PORT;
 module_param(port, ushort, 0444);
 MODULE_PARM_DESC(port, "The port to listen on");
 
-/* What a request needs from its start until the done() of its reply. */
-struct job {
-	struct list_head node;
-	struct client *client;
-	struct rdmaxport_rx *rx;
+/* What a request needs, in the scratch of its rx, which is held until the reply is done. */
+union job {
 	struct rdmaxport_fetch fetch;
 	struct rdmaxport_msg reply;
-};
-
-/* One conn. Its callbacks run one at a time, so @idle and @waiting need no lock. */
-struct client {
-	struct list_head node;
-	struct rdmaxport_conn *conn;
-	struct work_struct closer;
-	struct list_head idle;		/* jobs */
-	struct list_head waiting;	/* for a job; linked through the rx's scratch */
-	struct job jobs[RAMDISK_DEPTH];
 };
 
 /* An entry for each page, so that any range of the disk is a slice of this array. */
@@ -48,10 +32,6 @@ static unsigned long page_total;
 static __le64 disk_size;
 
 static struct rdmaxport_listener *listener;
-static struct workqueue_struct *close_wq;
-static LIST_HEAD(clients);
-static DEFINE_MUTEX(clients_lock);
-static DECLARE_WAIT_QUEUE_HEAD(client_gone);
 
 /* The peer chose both the offset and the length, so this is where they are checked. */
 static bool find_pages(const struct rdmaxport_rx *rx, u32 length, struct rdmaxport_data *data)
@@ -73,125 +53,71 @@ static bool find_pages(const struct rdmaxport_rx *rx, u32 length, struct rdmaxpo
 	return true;
 }
 
-static void serve_waiting(struct client *client);
-
-/* Without a reply, the release tells the client that its request has failed. */
-static void answer(struct job *job, bool ok)
+static struct rdmaxport_rx *rx_of(void *job)
 {
-	if (!ok || rdmaxport_reply(job->rx, &job->reply))
-		list_add(&job->node, &job->client->idle);
-	rdmaxport_release(job->rx);
+	return container_of(job, struct rdmaxport_rx, scratch);
 }
 
 static void reply_done(struct rdmaxport_msg *reply, int status)
 {
-	struct job *job = container_of(reply, struct job, reply);
+	rdmaxport_release(rx_of(reply));
+}
 
-	list_add(&job->node, &job->client->idle);
-	serve_waiting(job->client);
+/* With no @reply, the release tells the client that its request has failed. */
+static void answer(struct rdmaxport_rx *rx, const struct rdmaxport_msg *reply)
+{
+	union job *job = (void *)rx->scratch;
+
+	if (reply) {
+		job->reply = *reply;
+		job->reply.done = reply_done;
+	}
+	if (!reply || rdmaxport_reply(rx, &job->reply))
+		rdmaxport_release(rx);
 }
 
 static void fetch_done(struct rdmaxport_fetch *fetch, int status)
 {
-	struct job *job = container_of(fetch, struct job, fetch);
+	static const struct rdmaxport_msg stored;
 
-	answer(job, !status);
-	serve_waiting(job->client);
+	answer(rx_of(fetch), status ? NULL : &stored);
 }
 
-static void start_job(struct job *job, struct rdmaxport_rx *rx)
+static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
 {
-	job->rx = rx;
-	job->reply = (struct rdmaxport_msg){ .done = reply_done };
+	union job *job = (void *)rx->scratch;
+	struct rdmaxport_msg reply = {};
 
 	switch (rx->type) {
 	case RAMDISK_SIZE:
-		job->reply.head = &disk_size;
-		job->reply.head_len = sizeof(disk_size);
-		answer(job, true);
+		reply.head = &disk_size;
+		reply.head_len = sizeof(disk_size);
+		answer(rx, &reply);
 		break;
 	case RAMDISK_READ:
-		answer(job, find_pages(rx, rx->data_room, &job->reply.data));
+		answer(rx, find_pages(rx, rx->data_room, &reply.data) ? &reply : NULL);
 		break;
 	case RAMDISK_WRITE:
 		job->fetch = (struct rdmaxport_fetch){ .done = fetch_done };
 		if (!find_pages(rx, rx->data_len, &job->fetch.to) ||
 		    rdmaxport_fetch(rx, &job->fetch))
-			answer(job, false);
+			answer(rx, NULL);
 		break;
 	default:
-		answer(job, false);
+		answer(rx, NULL);
 	}
-}
-
-/* On a lost conn every job fails at once, so the last done() leaves nothing waiting. */
-static void serve_waiting(struct client *client)
-{
-	while (!list_empty(&client->waiting) && !list_empty(&client->idle)) {
-		struct job *job = list_first_entry(&client->idle, struct job, node);
-		struct list_head *first = client->waiting.next;
-
-		list_del(first);
-		list_del(&job->node);
-		start_job(job, container_of((void *)first, struct rdmaxport_rx, scratch));
-	}
-}
-
-static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
-{
-	struct client *client = priv;
-
-	list_add_tail((struct list_head *)rx->scratch, &client->waiting);
-	serve_waiting(client);
-}
-
-static void close_client(struct work_struct *work)
-{
-	struct client *client = container_of(work, struct client, closer);
-
-	mutex_lock(&clients_lock);
-	list_del(&client->node);
-	mutex_unlock(&clients_lock);
-	wake_up(&client_gone);
-
-	rdmaxport_close(client->conn);
-	kvfree(client);
-}
-
-/* Every conn is lost exactly once, however it ends, so this is the one way to its close. */
-static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason)
-{
-	struct client *client = priv;
-
-	if (state == RDMAXPORT_LOST)
-		queue_work(close_wq, &client->closer);
 }
 
 static int accept(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_request *request)
 {
-	struct client *client = kvzalloc(sizeof(*client), GFP_KERNEL);
-	unsigned int i;
-
-	if (!client)
-		return -ENOMEM;
-
-	client->conn = conn;
-	INIT_WORK(&client->closer, close_client);
-	INIT_LIST_HEAD(&client->idle);
-	INIT_LIST_HEAD(&client->waiting);
-	for (i = 0; i < RAMDISK_DEPTH; i++) {
-		client->jobs[i].client = client;
-		list_add(&client->jobs[i].node, &client->idle);
-	}
-
-	mutex_lock(&clients_lock);
-	list_add(&client->node, &clients);
-	mutex_unlock(&clients_lock);
-	request->priv = client;
 	return 0;
 }
 
-static const struct rdmaxport_ops ops = { .accept = accept, .receive = receive, .event = event };
+static const struct rdmaxport_ops ops = {
+	.accept = accept,
+	.receive = receive,
+	.scratch_size = sizeof(union job),
+};
 
 static void free_disk(void)
 {
@@ -229,47 +155,21 @@ static int allocate_disk(void)
 
 static int __init server_init(void)
 {
-	struct rdmaxport_listen_args args = { .port = port, .ops = &ops };
-	int err;
+	struct rdmaxport_listen_args args = { .port = port, .ops = &ops, .closes_conns = true };
+	int err = allocate_disk();
 
-	err = allocate_disk();
 	if (err)
 		return err;
-
-	close_wq = alloc_workqueue("ramdisk_close", WQ_UNBOUND, 0);
-	if (!close_wq) {
-		err = -ENOMEM;
-		goto free;
-	}
-
 	listener = rdmaxport_listen(&args);
-	if (IS_ERR(listener)) {
-		err = PTR_ERR(listener);
-		goto destroy;
-	}
-	return 0;
-
-destroy:
-	destroy_workqueue(close_wq);
-free:
-	free_disk();
-	return err;
+	if (IS_ERR(listener))
+		free_disk();
+	return PTR_ERR_OR_ZERO(listener);
 }
 module_init(server_init);
 
 static void __exit server_exit(void)
 {
-	struct client *client;
-
 	rdmaxport_unlisten(listener);
-
-	mutex_lock(&clients_lock);
-	list_for_each_entry(client, &clients, node)
-		rdmaxport_abort(client->conn);
-	mutex_unlock(&clients_lock);
-
-	wait_event(client_gone, list_empty(&clients));
-	destroy_workqueue(close_wq);
 	free_disk();
 }
 module_exit(server_exit);

@@ -159,6 +159,22 @@ kernel_memory() {
 	awk '/^(SUnreclaim|VmallocUsed)/ { sum += $2 } END { print sum }' /proc/meminfo
 }
 
+# In KiB: all but the page cache, and so also what drivers take straight from the page allocator.
+used_memory() {
+	echo 3 >/proc/sys/vm/drop_caches
+	awk '/^MemTotal/ { sum += $2 } /^(MemFree|Cached|AnonPages)/ { sum -= $2 } END { print sum }' /proc/meminfo
+}
+
+# await_totals FILTER: with --profile no conn is listed, which with a thousand would take seconds.
+await_totals() {
+	local deadline=$((SECONDS + 3 * PATIENCE))
+
+	until cfg stats --json --profile none | jq -e ".totals | $1" >/dev/null; do
+		[ "$SECONDS" -lt "$deadline" ] || cfg stats --json --profile none | holds ".totals | $1"
+		sleep 2
+	done
+}
+
 # One of the device's own counters.
 device_counter() {
 	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"

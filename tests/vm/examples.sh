@@ -2,21 +2,21 @@
 # shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
 # The modules in examples/. Guest b serves, and guest a has the disk.
 
-EXAMPLES='$LAB_PRODUCT/tests/examples'
+EXAMPLES='$LAB_PRODUCT/examples'
 
 hello_is_answered() {
 	on_both start
-	on b "insmod $EXAMPLES/hello/hello.ko"
-	on a "exits 1 'Invalid parameters' insmod $EXAMPLES/hello/hello.ko server=nowhere
-		insmod $EXAMPLES/hello/hello.ko server=192.0.2.2"
+	on b "insmod $EXAMPLES/hello/hello_server.ko"
+	on a "exits 1 'Invalid parameters' insmod $EXAMPLES/hello/hello_client.ko address=nowhere
+		insmod $EXAMPLES/hello/hello_client.ko address=192.0.2.2"
 	on a 'contains "$(dmesg | tail)" "hello: 192.0.2.2 says \"hello, world\""'
 	on b 'await conns ".conns == []"'
 
 	# A ping that is never answered keeps a conn open while the server unloads.
 	on a 'cfg ping 192.0.2.2:7480 --timeout "$PATIENCE" >/dev/null 2>&1 &'
 	on b 'await conns "any(.conns[]; .state == \"up\")"
-		rmmod hello; cfg conns --json | holds ".conns == []"'
-	on a 'rmmod hello'
+		rmmod hello_server; cfg conns --json | holds ".conns == []"'
+	on a 'rmmod hello_client'
 }
 vm_test hello_is_answered 6.1/rxe 7.3/rxe debug/rxe
 

@@ -22,7 +22,7 @@ a_rail_goes_silent() {
 		mend_rails "$rail"
 		on a both_rails_carry
 	done
-	on a 'traffic_end ".failovers >= 2"
+	on a 'traffic_end ".failovers >= 2 and .calls > 0"
 		cfg stats --json | holds ".totals.messages_replayed > 0"'
 }
 vm_test a_rail_goes_silent 6.12/rxe debug/siw
@@ -241,6 +241,7 @@ forced_faults_lose_nothing() {
 	local faults=${SOAK_FAULTS:-60} seed=${SOAK_SEED:-1} total=0 a b
 
 	on_both 'start rails="${LAB_PROVIDER}0,${LAB_PROVIDER}1" log_level=error'
+	[ "$LAB_PROVIDER" = siw ] || on b 'cfg set srq=on'
 	on_both "force_faults $seed 12 150 80"
 	on a "traffic_start 192.0.2.2 --size 128K --seed $seed"
 	while [ "$total" -lt "$faults" ]; do
@@ -250,7 +251,7 @@ forced_faults_lose_nothing() {
 		total=$((${a// /+} + ${b// /+}))
 	done
 	on_both 'force_faults 0 0 0 0'
-	on a 'both_rails_carry; traffic_end ".failovers > 0"'
+	on a 'both_rails_carry; traffic_end ".failovers > 0 and .calls > 0"'
 	note "faults in handshake, send and bulk: $a on a, $b on b; $(on a 'jq .sent /tmp/traffic.json') messages"
 	on_both 'equal "$(counter protocol_errors) $(counter rnr_errors)" "0 0"'
 }

@@ -7,10 +7,11 @@ every_size_arrives_both_ways() {
 	on_both start
 	on a 'verify_passes ".sent == 40 and .largest == 67108864 and .failovers == 0" \
 			192.0.2.2 --count 20 --size 64M --seed 1
-		verify_passes ".sent == 160" "[2001:db8::2]:7471" --count 80 --size 300K --seed 2'
-	# Only small data is copied: the rest went by READ, from memory that was registered for it.
+		verify_passes ".sent == 160 and .calls > 0" "[2001:db8::2]:7471" --count 80 --size 300K --seed 2'
+	# Only small data is copied: the rest went by READ and WRITE, with keys that the peer ended.
 	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > 67108864 and
-		.inline_bytes_sent <= 4096 * .messages_sent and .rnr_errors + .protocol_errors == 0"'
+		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
+		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
 vm_test every_size_arrives_both_ways '*'
 

@@ -1,0 +1,159 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# What the buffer settings do, and the memory that conns take.
+
+IDLE='.send_buffers == 1 and .receive_buffers == 8 and .receives_posted == 4 and .memory_regions == 2'
+
+# The example disk has a conn that outlasts its traffic.
+pools_grow_with_use_and_shrink_when_idle() {
+	ramdisk_start heartbeat_ms=500
+	on_both "await stats '.totals | $IDLE'; counter memory_bytes >/tmp/idle"
+	on a 'fio --name=load --filename=/dev/netram --direct=1 --ioengine=libaio --iodepth=64 --thread \
+		--rw=randrw --bssplit=4k/90:64k/10 --time_based --runtime=3600 >/dev/null 2>&1 &'
+	on b 'await stats ".totals | .send_buffers > 1 and .receive_buffers > 8 and .receives_posted > 4 and
+		.memory_regions > 2 and .memory_bytes > 2 * $(</tmp/idle)"'
+	on a 'pkill -x fio; pidwait -x fio || true'
+	on_both "await stats '.totals | $IDLE'"
+	on_both 'await stats ".totals | .memory_bytes == $(</tmp/idle) and .failovers == 0"'
+	on a 'dd if=/dev/netram of=/dev/null iflag=direct bs=1M count=2 status=none; rmmod ramdisk_client'
+	on b 'rmmod ramdisk_server'
+	on_both 'await stats ".totals.memory_bytes == 0"'
+}
+vm_test pools_grow_with_use_and_shrink_when_idle 6.12/rxe
+
+# A message of 4 KiB and its record's header fit 15 times into 64 KiB, and twice into 9.
+the_smaller_buffer_size_is_used() {
+	on a 'start buffer_size=64K'
+	on b 'start buffer_size=1M'
+	on a 'frames() {
+			local before
+			before=$(counter frames_sent)
+			cfg bench 192.0.2.2 --test rate --size 4K --count 1500 >/dev/null
+			echo $(($(counter frames_sent) - before))
+		}
+		[ "$(frames)" -lt 400 ]
+		cfg set buffer_size=9K
+		[ "$(frames)" -ge 750 ]
+		cfg set buffer_size=1M; traffic_start 192.0.2.2 --size 16K'
+	on b 'cfg set buffer_size=12K'
+	on_both 'await conns "[.conns[].links[].buffer_size] == [12288]"'
+	on b 'cfg stats --json | holds ".totals | .buffer_bytes == 12288 * (.send_buffers + .receives_posted)"'
+	on a 'traffic_end ".failovers == 0"'
+}
+vm_test the_smaller_buffer_size_is_used 6.12/rxe
+
+the_counts_are_reached_and_kept_to() {
+	on a 'start send_buffers=3'
+	on b 'start receive_buffers=100 receive_queue_len=6'
+	on a 'cfg bench 192.0.2.2 --test rate --size 4K --seconds 3600 >/dev/null &
+		await stats ".totals | .messages_sent > 1000 and .send_buffers == 3"'
+	on b 'await stats ".totals.receives_posted == 6"'
+	on a 'pkill -x rdmaxport-cfg; traffic_start 192.0.2.2 --size 0 --hold 600 --depth 1024'
+	on b 'await stats ".conns | length == 1 and
+		(.[0] | .messages_received == 100 and .messages_released == 0 and .receive_buffers == 100)"'
+}
+vm_test the_counts_are_reached_and_kept_to 6.12/rxe
+
+SMALLEST='buffer_size=9K send_buffers=1 receive_buffers=1 receive_queue_len=4'
+
+calls_cross_with_the_least_of_everything() {
+	on_both "start $SMALLEST"
+	on a 'verify_passes ".calls > 10 and .failovers == 0" 192.0.2.2 --count 50 --size 24K'
+	on_both 'cfg stats --json | holds ".totals | .window_waits > 0 and .rdma_bytes_placed > 0 and
+		.rdma_bytes_fetched > 0 and .rnr_errors == 0"'
+}
+vm_test calls_cross_with_the_least_of_everything 6.1/rxe debug/siw
+
+polling_spins_only_when_asked() {
+	on_both start
+	on a 'cfg ping 192.0.2.2 --count 50 >/dev/null
+		cfg stats --json | holds ".totals | .spins == 0 and .interrupts > 0"
+		cfg set polling_us=300
+		cfg ping 192.0.2.2 --count 50 >/dev/null
+		[ "$(counter spins)" -gt 0 ]
+		verify_passes true 192.0.2.2 --count 30 --size 32K'
+}
+vm_test polling_spins_only_when_asked 6.12/rxe
+
+# The queue has fewer buffers than the first conn holds messages.
+a_conn_that_holds_everything_leaves_the_shared_queue_free() {
+	on_both 'start srq=on receive_queue_len=8 receive_buffers=32 min_rnr_timer=14'
+	on a 'traffic_start 192.0.2.2 --size 0 --hold 600 --depth 64'
+	on b 'await stats ".totals.messages_received == 32"'
+	on a 'verify_passes ".calls > 0" 192.0.2.2 --count 40 --size 16K
+		cfg conns --json | holds ".conns[0].links[0] | .srq == \"on\" and .min_rnr_timer == 14"'
+	on b 'cfg stats --json | holds ".totals.receives_posted == 0 and .totals.shared_receives == 8 and
+		(.conns[0] | .messages_received == 32 and .messages_released == 0)"'
+}
+vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free '*/rxe'
+
+a_shared_queue_follows_traffic_and_outlives_faults() {
+	two_rails srq=on
+	on a 'cfg bench 192.0.2.2 --test rate --size 4K --conns 8 --depth 64 --seconds 3600 >/dev/null &
+		echo $! >/tmp/bench.pid'
+	on b 'await stats ".totals.shared_receives > 64"'
+	on a 'kill "$(</tmp/bench.pid)"'
+	on b 'await stats ".totals | .shared_receives == 64 and .host_conns == 1"; rdma link delete rxe0'
+	on a 'links_carry rxe1'
+	on b 'rail_device 0'
+	on a 'both_rails_carry; cfg set srq=off; both_rails_carry; traffic_end ".failovers >= 1"
+		await stats ".totals.shared_receives == 0"'
+}
+vm_test a_shared_queue_follows_traffic_and_outlives_faults 6.12/rxe
+
+queues_that_cannot_be_are_refused() {
+	on a 'start
+		exits 2 "max_conns is for the whole host" cfg set --profile cluster max_conns=5
+		if [ "$LAB_PROVIDER" = siw ]; then
+			exits 2 "srq=on cannot be used, because on iWARP" cfg set srq=on
+		else
+			cfg set srq=on
+		fi'
+}
+vm_test queues_that_cannot_be_are_refused 6.12/rxe debug/siw
+
+# Conns that were let in go on, even through the loss of their links.
+limits_refuse_new_conns_only() {
+	on_both 'start heartbeat_ms=500'
+	on a 'traffic_start 192.0.2.2 --size 64K; links_carry rxe0'
+	on b 'cfg set max_conns=1'
+	on a 'exits 1 "the peer is at its max_conns" cfg ping 192.0.2.2'
+	on b 'cfg set max_conns=2 memory_limit=256K'
+	on a 'exits 1 "the peer is at its memory_limit" cfg ping 192.0.2.2
+		cfg set memory_limit=256K
+		exits 1 memory_limit cfg ping 192.0.2.2'
+	cut_rails 0
+	on_both 'await conns ".conns[0].state == \"down\""'
+	mend_rails 0
+	on a 'links_carry rxe0; traffic_end ".failovers >= 1"'
+	on b 'equal "$(counter conns_refused)" 2; contains "$(dmesg)" "this host is at memory_limit=256K"
+		cfg reset memory_limit'
+	on a 'cfg reset memory_limit; cfg ping 192.0.2.2 --count 1 >/dev/null'
+}
+vm_test limits_refuse_new_conns_only 6.12/rxe
+
+# All that the guest has lost is counted: the queues in the driver, rdma_cm and the responder too.
+a_thousand_conns_fit_and_all_come_back() {
+	local guest after each
+
+	on_both 'start srq=on heartbeat_ms=5000 loss_timeout_ms=never log_level=error'
+	declare -A before=([a]=$(on a used_memory) [b]=$(on b used_memory))
+	on a 'rdmaxport-cfg bench 192.0.2.2 --json --test rate --depth 16 --count 16 --conns 1000 --hold 600 \
+			--timeout 600 >/tmp/bench.json 2>/tmp/bench.log &
+		echo $! >/tmp/bench.pid'
+	on_both 'await_totals ".links_made == 1000 and .send_buffers == 1000"'
+	for guest in a b; do
+		after=$(on "$guest" used_memory)
+		each=$(((after - ${before[$guest]}) / 1000))
+		note "an idle conn end on $guest takes $each KiB"
+		[ "$each" -lt 128 ] || fail "that is too much"
+	done
+
+	cut_rails 0
+	on_both 'await_totals ".failovers == 1000"'
+	mend_rails 0
+	on_both 'await_totals ".links_made >= 2000 and .memory_regions == 2000"'
+	on a 'kill -INT "$(</tmp/bench.pid)"; pidwait -x rdmaxport-cfg || true
+		holds ".conns == 1000 and .delivered == 16000 and .error == null" </tmp/bench.json'
+}
+vm_test a_thousand_conns_fit_and_all_come_back 6.12/rxe
