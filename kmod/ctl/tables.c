@@ -235,6 +235,10 @@ static void list_totals(struct rdx_rows *rows, union scratch *scratch)
 		.shared_receives = rdx_shared_buffers(),
 		.memory_bytes = rdx_budget_used(),
 	};
+	const struct rdmaxport_row_counter allocations = {
+		.value = rdx_budget_allocations(),
+		.name = "allocations",
+	};
 	struct rdmaxport_conn *conn;
 
 	rdx_registry_lock();
@@ -248,6 +252,7 @@ static void list_totals(struct rdx_rows *rows, union scratch *scratch)
 	}
 	rdx_registry_unlock();
 	put_rows(rows, scratch, sizeof(scratch->counters[0]), ARRAY_SIZE(counter_names));
+	put_rows(rows, &allocations, sizeof(allocations), 1);
 }
 
 static bool is_listed(const struct rdmaxport_conn *conn, const struct rdx_rows *rows)

@@ -9,6 +9,7 @@
 #include "mr/budget.h"
 
 static atomic_long_t used;
+static atomic_long_t allocations;
 static long limit;
 
 void rdx_budget_configure(const struct rdx_settings *settings)
@@ -22,6 +23,11 @@ void rdx_budget_configure(const struct rdx_settings *settings)
 long rdx_budget_used(void)
 {
 	return atomic_long_read(&used);
+}
+
+unsigned long rdx_budget_allocations(void)
+{
+	return atomic_long_read(&allocations);
 }
 
 /* Negative @bytes are given back. */
@@ -46,6 +52,7 @@ void *rdx_alloc(size_t size, gfp_t gfp, int node)
 {
 	void *memory = kzalloc_node(size, gfp, node);
 
+	atomic_long_inc(&allocations);
 	if (memory)
 		rdx_budget_charge(kmalloc_size_roundup(size));
 	return memory;

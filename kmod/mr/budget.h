@@ -12,6 +12,7 @@
 
 void rdx_budget_configure(const struct rdx_settings *settings);
 long rdx_budget_used(void);
+unsigned long rdx_budget_allocations(void);
 void rdx_budget_charge(long bytes);
 bool rdx_budget_admits(size_t bytes);
 bool rdx_budget_spares(size_t bytes);

@@ -11,8 +11,11 @@
 #define OWN_RECEIVES	32
 #define SHARED_RECEIVES	4096
 
-/* Links on a shared queue come by the thousand, so each has a shorter send queue. */
-#define FEW_REQUESTS	31
+/*
+ * Links on a shared queue come by the thousand, so their SENDs and other requests share the slots.
+ * This many leave room for a READ beside every grant, and a quarter that is unsignalled.
+ */
+#define SHORTEST_SEND_QUEUE 31
 
 static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
 {
@@ -28,7 +31,7 @@ static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
 	};
 
 	if (settings->srq == 1) {
-		shape.send_queue = settings->send_buffers + FEW_REQUESTS;
+		shape.send_queue = max(settings->send_buffers - 1, SHORTEST_SEND_QUEUE);
 		shape.shared_queue = is_auto ? SHARED_RECEIVES : settings->receive_queue_len;
 		shape.receives = min_t(u16, shape.shared_queue, OWN_RECEIVES);
 		shape.first_receives = shape.receives;

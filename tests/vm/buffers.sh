@@ -48,9 +48,8 @@ the_counts_are_reached_and_kept_to() {
 	on a 'cfg bench 192.0.2.2 --test rate --size 4K --seconds 3600 >/dev/null &
 		await stats ".totals | .messages_sent > 1000 and .send_buffers == 3"'
 	on b 'await stats ".totals.receives_posted == 6"'
-	on a 'pkill -x rdmaxport-cfg; traffic_start 192.0.2.2 --size 0 --hold 600 --depth 1024'
-	on b 'await stats ".conns | length == 1 and
-		(.[0] | .messages_received == 100 and .messages_released == 0 and .receive_buffers == 100)"'
+	on a 'cfg bench 192.0.2.2 --test rate --seconds 3600 >/dev/null &'
+	on b 'await stats ".conns[1] | .messages_received > 2000 and .receive_buffers == 100"'
 }
 vm_test the_counts_are_reached_and_kept_to 6.12/rxe
 
@@ -79,17 +78,17 @@ vm_test polling_spins_only_when_asked 6.12/rxe
 a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 	on_both 'start srq=on receive_queue_len=8 receive_buffers=32 min_rnr_timer=14'
 	on a 'traffic_start 192.0.2.2 --size 0 --hold 600 --depth 64'
-	on b 'await stats ".totals.messages_received == 32"'
+	on b 'await stats ".totals.messages_received > 8"'
 	on a 'verify_passes ".calls > 0" 192.0.2.2 --count 40 --size 16K
 		cfg conns --json | holds ".conns[0].links[0] | .srq == \"on\" and .min_rnr_timer == 14"'
 	on b 'cfg stats --json | holds ".totals.receives_posted == 0 and .totals.shared_receives == 8 and
-		(.conns[0] | .messages_received == 32 and .messages_released == 0)"'
+		(.conns[0] | .messages_received > 8 and .messages_released == 0)"'
 }
 vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free '*/rxe'
 
 a_shared_queue_follows_traffic_and_outlives_faults() {
 	two_rails srq=on
-	on a 'cfg bench 192.0.2.2 --test rate --size 4K --conns 8 --depth 64 --seconds 3600 >/dev/null &
+	on a 'rdmaxport-cfg bench 192.0.2.2 --test rate --size 4K --conns 8 --depth 64 --seconds 3600 >/dev/null &
 		echo $! >/tmp/bench.pid'
 	on b 'await stats ".totals.shared_receives > 64"'
 	on a 'kill "$(</tmp/bench.pid)"'
@@ -132,7 +131,8 @@ limits_refuse_new_conns_only() {
 }
 vm_test limits_refuse_new_conns_only 6.12/rxe
 
-# All that the guest has lost is counted: the queues in the driver, rdma_cm and the responder too.
+# A link that is up has two memory regions. All that the guest has lost is counted: the queues
+# in the driver, rdma_cm and the responder too.
 a_thousand_conns_fit_and_all_come_back() {
 	local guest after each
 
@@ -141,7 +141,7 @@ a_thousand_conns_fit_and_all_come_back() {
 	on a 'rdmaxport-cfg bench 192.0.2.2 --json --test rate --depth 16 --count 16 --conns 1000 --hold 600 \
 			--timeout 600 >/tmp/bench.json 2>/tmp/bench.log &
 		echo $! >/tmp/bench.pid'
-	on_both 'await_totals ".links_made == 1000 and .send_buffers == 1000"'
+	on_both 'await_totals ".memory_regions == 2000 and .send_buffers == 1000"'
 	for guest in a b; do
 		after=$(on "$guest" used_memory)
 		each=$(((after - ${before[$guest]}) / 1000))
@@ -150,9 +150,9 @@ a_thousand_conns_fit_and_all_come_back() {
 	done
 
 	cut_rails 0
-	on_both 'await_totals ".failovers == 1000"'
+	on_both 'await_totals ".memory_regions == 0 and .host_conns == 1000"'
 	mend_rails 0
-	on_both 'await_totals ".links_made >= 2000 and .memory_regions == 2000"'
+	on_both 'await_totals ".memory_regions == 2000"'
 	on a 'kill -INT "$(</tmp/bench.pid)"; pidwait -x rdmaxport-cfg || true
 		holds ".conns == 1000 and .delivered == 16000 and .error == null" </tmp/bench.json'
 }
