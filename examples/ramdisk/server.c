@@ -70,6 +70,7 @@ static void answer(struct rdmaxport_rx *rx, const struct rdmaxport_msg *reply)
 
 	if (reply) {
 		job->reply = *reply;
+		job->reply.flags = RDMAXPORT_UNHURRIED;
 		job->reply.done = reply_done;
 	}
 	if (!reply || rdmaxport_reply(rx, &job->reply))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A poller that is kicked from an interrupt runs in a softirq, which costs no task
- * switch. One that is kicked from a task runs in a worker, as does one that still
+ * A poller that is kicked by a device or an interrupt runs in a softirq, which costs no
+ * task switch. One that is kicked by any other task runs in a worker, as does one that still
  * has work after a pass, so that a busy conn shares its CPU with everything else.
  */
 #include <linux/delay.h>
@@ -63,16 +63,26 @@ void rdx_poller_init(struct rdx_poller *poller, bool (*run)(struct rdx_poller *p
 	INIT_WORK(&poller->work, poll_in_worker);
 }
 
+static bool must_start(struct rdx_poller *poller)
+{
+	return !test_and_set_bit(KICKED, &poller->state) &&
+	       !test_and_set_bit(SCHEDULED, &poller->state);
+}
+
+/* From a completion handler, which some drivers call from a thread. */
+void rdx_poller_interrupt(struct rdx_poller *poller)
+{
+	if (must_start(poller))
+		irq_poll_sched(&poller->softirq);
+}
+
 /* Any context. */
 void rdx_poller_kick(struct rdx_poller *poller)
 {
-	if (test_and_set_bit(KICKED, &poller->state) || test_and_set_bit(SCHEDULED, &poller->state))
-		return;
-
-	if (in_task())
+	if (!in_task())
+		rdx_poller_interrupt(poller);
+	else if (must_start(poller))
 		queue_work(rdx_poll_wq, &poller->work);
-	else
-		irq_poll_sched(&poller->softirq);
 }
 
 /*

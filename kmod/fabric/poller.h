@@ -26,6 +26,7 @@ void rdx_workqueues_stop(void);
 
 void rdx_poller_init(struct rdx_poller *poller, bool (*run)(struct rdx_poller *poller));
 void rdx_poller_kick(struct rdx_poller *poller);
+void rdx_poller_interrupt(struct rdx_poller *poller);
 void rdx_poller_stop(struct rdx_poller *poller);
 
 #endif

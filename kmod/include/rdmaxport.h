@@ -38,6 +38,12 @@ struct rdmaxport_region;
 #define RDMAXPORT_UNANSWERED	(-ENOMSG)	/* the peer released the call without a reply */
 #define RDMAXPORT_TOO_LARGE	(-EOVERFLOW)	/* the peer's reply did not fit the call's room */
 
+/*
+ * A flag of a message or a reply: its done() may come some 10 ms late. The peer's ack can then
+ * wait for a SEND that is going anyway. Delivery is not delayed.
+ */
+#define RDMAXPORT_UNHURRIED	(1U << 0)
+
 /**
  * struct rdmaxport_data - a range of bytes, at any alignment
  * @bvec: the pages as an array; or
@@ -62,6 +68,7 @@ struct rdmaxport_data {
 /**
  * struct rdmaxport_msg - a message to send, which the caller owns and may embed
  * @type: any number; the peer sees it
+ * @flags: 0 or RDMAXPORT_UNHURRIED
  * @head_len: bytes at @head, up to RDMAXPORT_MAX_HEAD
  * @head: bytes that arrive with the message
  * @data: up to RDMAXPORT_MAX_DATA bytes that the peer may fetch
@@ -74,6 +81,7 @@ struct rdmaxport_data {
  */
 struct rdmaxport_msg {
 	u32 type;
+	u32 flags;
 	u32 head_len;
 	const void *head;
 	struct rdmaxport_data data;

@@ -32,23 +32,30 @@ static u32 silence_left_ms(const struct rdx_lane *lane)
 	return longest - min(longest, lane->silent_ms);
 }
 
-/* Sets the next tick, at half the shortest heartbeat or less. One that is due sooner stays. */
+/* A tick that is due sooner stays. */
+void rdx_clock_hasten(struct rdmaxport_conn *conn, unsigned int within_ms)
+{
+	unsigned long delay = msecs_to_jiffies(within_ms);
+
+	lockdep_assert_held(&conn->lock);
+	if (conn->reaping ||
+	    (delayed_work_pending(&conn->tick) && time_before_eq(conn->tick_at, jiffies + delay)))
+		return;
+	conn->tick_at = jiffies + delay;
+	mod_delayed_work(rdx_poll_wq, &conn->tick, delay);
+}
+
+/* Sets the next tick, at half the shortest heartbeat or less. */
 void rdx_clock_wind(struct rdmaxport_conn *conn)
 {
 	bool calm = conn->state == RDMAXPORT_UP && list_empty(&conn->draining);
 	unsigned int period = calm ? CALM_TICK_MS : WATCHFUL_TICK_MS;
 	struct rdx_lane *lane;
 
-	lockdep_assert_held(&conn->lock);
 	rdx_for_each_lane(lane, conn)
 		if (rdx_lane_is_up(lane))
 			period = min3(period, lane->heartbeat_ms / 2, silence_left_ms(lane));
-	period = jiffies_to_msecs(msecs_to_jiffies(period));
-
-	if (conn->reaping || (delayed_work_pending(&conn->tick) && period >= conn->tick_ms))
-		return;
-	conn->tick_ms = period;
-	mod_delayed_work(rdx_poll_wq, &conn->tick, msecs_to_jiffies(period));
+	rdx_clock_hasten(conn, period);
 }
 
 static void check_pulse(struct rdx_lane *lane, unsigned int passed_ms)
@@ -131,12 +138,14 @@ static void check_loss(struct rdmaxport_conn *conn)
 
 void rdx_clock_tick(struct rdmaxport_conn *conn)
 {
-	unsigned int passed_ms = min(jiffies_to_msecs(jiffies - conn->ticked_at),
-				     conn->tick_ms + conn->tick_ms / 4);
+	unsigned long planned = conn->tick_at - conn->ticked_at;
+	unsigned int passed_ms = jiffies_to_msecs(min(jiffies - conn->ticked_at, planned * 5 / 4));
 	struct rdx_lane *lane;
 
 	conn->ticked_at = jiffies;
 	WRITE_ONCE(conn->tick_due, false);
+	conn->stream.ack_due |= conn->stream.ack_owed;
+	conn->stream.ack_owed = false;
 	rdx_for_each_lane(lane, conn)
 		check_lane(conn, lane, passed_ms);
 	check_window(conn, passed_ms);

@@ -176,7 +176,7 @@ struct rdmaxport_conn {
 	u64 generation;
 	unsigned int lane_count;
 	unsigned int lanes_in_use;	/* those that the conn cannot be reaped before */
-	unsigned int tick_ms;
+	unsigned long tick_at;
 	unsigned long ticked_at;
 	u64 sent_at_last_tick;
 	unsigned int idle_ms;
@@ -318,6 +318,7 @@ bool rdx_inbox_close(struct rdmaxport_conn *conn);
 /* clock.c */
 void rdx_clock_init(struct rdmaxport_conn *conn);
 void rdx_clock_wind(struct rdmaxport_conn *conn);
+void rdx_clock_hasten(struct rdmaxport_conn *conn, unsigned int within_ms);
 void rdx_clock_tick(struct rdmaxport_conn *conn);
 
 /* message.c */

@@ -58,6 +58,9 @@ bool rdx_engine_run(struct rdx_poller *poller)
 		if (is_polled(lane))
 			rdx_transmit(lane);
 
+	if (conn->stream.ack_owed)
+		rdx_clock_hasten(conn, RDX_LATE_ACK_MS);
+
 	if (keeps_spinning(conn, activity(conn) != before)) {
 		more = true;
 	} else {

@@ -56,7 +56,7 @@ static int prepare(struct rdmaxport_msg *msg, bool is_call)
 	u32 data_len = msg->data.length;
 	int err = check_memory(msg->head, msg->head_len, &msg->data);
 
-	if (unlikely(err || !msg->done))
+	if (unlikely(err || !msg->done || (msg->flags & ~RDMAXPORT_UNHURRIED)))
 		return err ?: -EINVAL;
 
 	message->is_call = is_call;
@@ -84,7 +84,7 @@ static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool i
  * Context: Any but NMI.
  * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
  * conn is lost, -EMSGSIZE if the head or the data is too long, or -EINVAL if there
- * is no done(), no head, or less memory than the data's length.
+ * is no done(), no head, an unknown flag, or less memory than the data's length.
  */
 int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
 {

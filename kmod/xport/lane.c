@@ -244,7 +244,7 @@ static int established(struct rdx_link *link, struct rdx_why *why)
 
 static void wake(struct rdx_link *link)
 {
-	rdx_poller_kick(&to_lane(link)->conn->poller);
+	rdx_poller_interrupt(&to_lane(link)->conn->poller);
 }
 
 static void completed(struct rdx_link *link, u32 tag)

@@ -14,6 +14,12 @@ static bool awaits_answer(struct rdx_message *message)
 	return message->is_call || rdx_public_msg(message)->data.length;
 }
 
+/* For a record whose ack ends its message. The others wait for their answer, and not for that. */
+static u8 haste(const struct rdmaxport_msg *msg)
+{
+	return msg->flags & RDMAXPORT_UNHURRIED ? RDX_RECORD_UNHURRIED : 0;
+}
+
 /* Writes a body of @size bytes that starts with the lengths, and returns it or NULL. */
 void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *writer,
 			       enum rdx_record_kind kind, u8 flags, size_t size)
@@ -21,8 +27,9 @@ void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *w
 	const struct rdmaxport_msg *msg = rdx_public_msg(message);
 	struct rdx_data_body *body;
 
-	body = rdx_write_record(writer, kind, flags | (message->is_inline ? RDX_RECORD_INLINE : 0),
-				msg->type, size + rdx_message_carried(message));
+	flags |= message->is_inline ? RDX_RECORD_INLINE : 0;
+	flags |= kind != RDX_RECORD_REPLY ? RDX_RECORD_UNHURRIED : haste(msg);
+	body = rdx_write_record(writer, kind, flags, msg->type, size + rdx_message_carried(message));
 	if (!body)
 		return NULL;
 
@@ -66,7 +73,7 @@ bool rdx_message_write(struct rdx_message *message, struct rdx_writer *writer)
 		return rdx_message_write_record(message, writer, RDX_RECORD_DATA, 0,
 						sizeof(struct rdx_data_body));
 
-	head = rdx_write_record(writer, RDX_RECORD_MESSAGE, 0, msg->type, msg->head_len);
+	head = rdx_write_record(writer, RDX_RECORD_MESSAGE, haste(msg), msg->type, msg->head_len);
 	if (head && msg->head_len)
 		memcpy(head, msg->head, msg->head_len);
 	return head;

@@ -46,6 +46,17 @@ static void deliver(struct rdmaxport_conn *conn, u64 sequence, const struct rdx_
 	conn->ops->receive(conn->priv, conn, &slot->rx);
 }
 
+/* The ack of a release frees only a slot, and a message that waits for one brings the ack. */
+static enum rdx_arrival arrive(struct rdmaxport_conn *conn, u64 *sequence,
+			       const struct rdx_record *record, enum rdx_cost cost)
+{
+	if ((record->flags & RDX_RECORD_UNHURRIED) || record->kind == RDX_RECORD_RELEASE)
+		conn->stream.ack_owed = true;
+	else
+		conn->stream.ack_due = true;
+	return rdx_stream_arrive(&conn->stream, sequence, cost);
+}
+
 static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
 {
 	struct rdx_content content = { .head_len = record->body.left };
@@ -65,7 +76,7 @@ static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_
 		return false;
 	}
 
-	arrival = rdx_stream_arrive(&conn->stream, sequence, rdx_message_cost(record->body.left));
+	arrival = arrive(conn, sequence, record, rdx_message_cost(record->body.left));
 	if (likely(arrival == RDX_ARRIVAL_NEW))
 		deliver(conn, *sequence - 1, record, &content, call);
 	conn->counters.duplicates_dropped += arrival == RDX_ARRIVAL_DUPLICATE;
@@ -74,7 +85,7 @@ static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_
 
 static bool take_answer(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
 {
-	enum rdx_arrival arrival = rdx_stream_arrive(&conn->stream, sequence, RDX_COST_NOTHING);
+	enum rdx_arrival arrival = arrive(conn, sequence, record, RDX_COST_NOTHING);
 	const struct rdx_reply_body *reply;
 	struct rdx_content content;
 	u64 released;

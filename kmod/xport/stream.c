@@ -124,7 +124,6 @@ enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enu
 {
 	u64 number = (*sequence)++;
 
-	stream->ack_due = true;
 	if (number < stream->expected)
 		return RDX_ARRIVAL_DUPLICATE;
 	if (number > stream->expected || (cost >= RDX_COST_SLOT && !room(&stream->slots)) ||
@@ -196,4 +195,5 @@ void rdx_stream_tell(struct rdx_stream *stream, struct rdx_frame *frame)
 	stream->slots_told = stream->slots.limit;
 	stream->buffers_told = stream->buffers.limit;
 	stream->ack_due = false;
+	stream->ack_owed = false;
 }

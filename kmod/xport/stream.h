@@ -47,6 +47,7 @@ struct rdx_stream {
 	struct rdx_allowance buffers;
 	u32 slots_told;
 	u32 buffers_told;
+	bool ack_owed;			/* it can wait for a frame that is going anyway */
 	bool ack_due;
 };
 

@@ -117,6 +117,9 @@ enum rdx_record_kind {
 #define RDX_RECORD_INLINE	BIT(1)
 /* The call's room is device memory, so the reply's data must not be inline. */
 #define RDX_RECORD_DIRECT	BIT(2)
+/* Nothing at the sender waits for the ack, which may be RDX_LATE_ACK_MS late. */
+#define RDX_RECORD_UNHURRIED	BIT(3)
+#define RDX_LATE_ACK_MS		10U
 
 #define RDX_RECORD_ALIGN	8
 

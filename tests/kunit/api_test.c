@@ -204,6 +204,19 @@ static void cancel_takes_messages_back(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, t->server.held[window]->type, window + 1);
 }
 
+static void an_unhurried_message_is_done_too(struct kunit *test)
+{
+	struct parcel *parcel = prepare(&t->client, 0, 0);
+
+	connect(test);
+	parcel->msg.flags = RDMAXPORT_UNHURRIED << 1;
+	KUNIT_EXPECT_EQ(test, rdmaxport_send(t->client.conn, &parcel->msg), -EINVAL);
+	parcel->msg.flags = RDMAXPORT_UNHURRIED;
+	KUNIT_ASSERT_EQ(test, rdmaxport_send(t->client.conn, &parcel->msg), 0);
+	AWAIT(test, t->client.dones);
+	KUNIT_EXPECT_EQ(test, parcel->status, 0);
+}
+
 static void conns_outlive_their_listener(struct kunit *test)
 {
 	connect(test);
@@ -247,6 +260,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(abort_in_receive_makes_it_the_last),
 	KUNIT_CASE_SLOW(releases_pass_full_windows),
 	KUNIT_CASE_SLOW(cancel_takes_messages_back),
+	KUNIT_CASE_SLOW(an_unhurried_message_is_done_too),
 	KUNIT_CASE_SLOW(conns_outlive_their_listener),
 	KUNIT_CASE_SLOW(a_listener_can_close_its_conns),
 	{}

@@ -110,7 +110,8 @@ static struct ib_device *nic_new(struct kunit *test, const char *name)
 static void expect_held(struct kunit *test, int devices)
 {
 	KUNIT_EXPECT_EQ(test, gpu.attached, devices);
-	KUNIT_EXPECT_EQ(test, gpu.pinned, devices);
+	/* A kernel whose buffers cannot move pins each mapping once more. */
+	KUNIT_EXPECT_EQ(test, gpu.pinned, devices * (2 - IS_ENABLED(CONFIG_DMABUF_MOVE_NOTIFY)));
 	KUNIT_EXPECT_EQ(test, gpu.mapped, devices);
 }
 

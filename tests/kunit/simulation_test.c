@@ -271,6 +271,7 @@ static void reply_one(struct holding *holding, struct fate *fate)
 	msg->data.offset = below(world, PAGE_SIZE);
 	msg->data.length = some_length(world);
 	put_marks(&holding->source, msg->data.offset, msg->data.length, ~holding->number);
+	msg->flags = below(world, 2) ? RDMAXPORT_UNHURRIED : 0;
 	fate->replied = true;
 	fate->reply_len = msg->data.length;
 	holding->replying = true;
@@ -312,6 +313,19 @@ static bool run_engine(struct side *side)
 		;
 	side->world->widest = max(side->world->widest, side->conn->window.slot_count);
 	side->world->shrinks += side->conn->window.slot_count < before;
+	return true;
+}
+
+/* What the clock does for an ack that has found no frame to ride on. */
+static bool send_late_ack(struct side *side)
+{
+	struct rdx_stream *stream = &side->conn->stream;
+
+	if (!stream->ack_owed)
+		return false;
+	stream->ack_owed = false;
+	stream->ack_due = true;
+	side->conn->poller.state |= KICKED;
 	return true;
 }
 
@@ -429,6 +443,7 @@ static void settle(struct world *world)
 			for (int slot = 0; slot < HOLDINGS; slot++)
 				moved |= handle(&world->sides[i].holdings[slot]);
 		}
+		moved = moved || send_late_ack(&world->sides[0]) || send_late_ack(&world->sides[1]);
 		for (int wire = 0; wire < WIRES && !moved && !world->sides[0].conn->links_up;
 		     wire++)
 			moved = add_link(world, world->ends[wire]);
