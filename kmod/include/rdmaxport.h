@@ -8,6 +8,7 @@
 #ifndef _RDMAXPORT_H
 #define _RDMAXPORT_H
 
+#include <linux/bits.h>
 #include <linux/errno.h>
 #include <linux/limits.h>
 #include <linux/socket.h>
@@ -42,7 +43,7 @@ struct rdmaxport_region;
  * A flag of a message or a reply: its done() may come some 10 ms late. The peer's ack can then
  * wait for a SEND that is going anyway. Delivery is not delayed.
  */
-#define RDMAXPORT_UNHURRIED	(1U << 0)
+#define RDMAXPORT_UNHURRIED	BIT(0)
 
 /**
  * struct rdmaxport_data - a range of bytes, at any alignment

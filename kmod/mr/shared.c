@@ -119,9 +119,10 @@ static int equip(struct rdx_shared *shared, struct ib_device *device, u32 buffer
 
 static struct rdx_shared *create(struct ib_device *device, u32 buffer_size, u32 length)
 {
-	struct rdx_shared *shared = kzalloc_node(sizeof(*shared), GFP_KERNEL, ibdev_to_node(device));
+	struct rdx_shared *shared;
 	int err;
 
+	shared = kzalloc_node(sizeof(*shared), GFP_KERNEL, ibdev_to_node(device));
 	if (!shared)
 		return ERR_PTR(-ENOMEM);
 	shared->length = length;

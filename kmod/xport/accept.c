@@ -85,7 +85,7 @@ static void ask(struct work_struct *work)
 	if (!asked) {
 		rdx_conn_end(conn, -ECONNRESET, "the listener has gone, or memory is short");
 	} else if (refusal) {
-		rdx_conn_publish(conn, refusal, refusal);
+		rdx_conn_publish(conn, conn->refusal = refusal);
 		conn->counters.requests_refused++;
 		rdx_handshake_decided(conn, RDX_VERDICT_REFUSED);
 		rdx_conn_end(conn, -ECONNREFUSED, "refused with code %d", refusal);

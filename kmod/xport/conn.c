@@ -98,7 +98,7 @@ static __printf(2, 0) void set_problem(struct rdmaxport_conn *conn, const char *
 	struct rdx_why problem = {};
 
 	vsnprintf(problem.text, sizeof(problem.text), format, args);
-	rdx_conn_publish(conn, problem, problem);
+	rdx_conn_publish(conn, conn->problem = problem);
 }
 
 /* Rails that are down fail by turns, so more than the last problem is remembered. */
@@ -136,7 +136,7 @@ void rdx_conn_all_well(struct rdmaxport_conn *conn)
 		return;
 
 	memset(conn->logged, 0, sizeof(conn->logged));
-	rdx_conn_publish(conn, problem, (struct rdx_why){});
+	rdx_conn_publish(conn, conn->problem = (struct rdx_why){});
 }
 
 static void log_end(struct rdmaxport_conn *conn)

@@ -84,16 +84,14 @@ struct rdx_slot {
 	void *buffer;
 	u64 sequence;			/* of the message */
 	u32 fetches;
-	struct_group(state,
-		     u8 answer;		/* an enum rdx_answer */
-		     bool is_inline;
-		     bool is_direct;
-		     bool fetched;
-		     bool released;
-		     bool emptied;
-		     bool replied;	/* this and the next are written by the consumer */
-		     bool too_large;
-	);
+	enum rdx_answer answer;
+	bool is_inline;
+	bool is_direct;
+	bool fetched;
+	bool released;
+	bool emptied;
+	bool replied;			/* this and the next are written by the consumer */
+	bool too_large;
 	u8 bytes[RDX_SLOT_BYTES] __aligned(8);
 	struct rdmaxport_rx rx;		/* last, for its scratch */
 };
@@ -277,15 +275,15 @@ static inline u64 rdx_conn_progress(const struct rdmaxport_conn *conn)
 	       counters->rdma_bytes_served + counters->rdma_bytes_placed;
 }
 
-/* Sets a field that consumers may read without the conn's lock. */
-#define rdx_conn_publish(conn, field, value)			\
+/* Makes an assignment to a field that consumers may read without the conn's lock. */
+#define rdx_conn_publish(conn, assignment)			\
 do {								\
 	struct rdmaxport_conn *_conn = (conn);			\
 	unsigned long _flags;					\
 								\
 	lockdep_assert_held(&_conn->lock);			\
 	spin_lock_irqsave(&_conn->inbox.lock, _flags);		\
-	_conn->field = (value);					\
+	(assignment);						\
 	spin_unlock_irqrestore(&_conn->inbox.lock, _flags);	\
 } while (0)
 

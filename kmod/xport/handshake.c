@@ -151,7 +151,7 @@ static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *r
 	lane->max_pulls = min_t(u16, le16_to_cpu(terms->pulls), RDX_BULK_DEPTH);
 	lane->max_grants = min_t(u16, le16_to_cpu(terms->grants), RDX_BULK_DEPTH);
 	lane->peer_fingerprint = le32_to_cpu(terms->fingerprint);
-	rdx_conn_publish(lane->conn, peer_window, le32_to_cpu(terms->window));
+	rdx_conn_publish(lane->conn, lane->conn->peer_window = le32_to_cpu(terms->window));
 	return terms;
 }
 
@@ -213,7 +213,7 @@ bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record)
 		rdx_link_fail(&lane->link, -ENETUNREACH, "that address is on another fabric");
 		return true;
 	case RDX_VERDICT_REFUSED:
-		rdx_conn_publish(conn, refusal, le32_to_cpu(terms->refusal));
+		rdx_conn_publish(conn, conn->refusal = le32_to_cpu(terms->refusal));
 		rdx_conn_end(conn, -ECONNREFUSED, "the peer refused the conn with code %d",
 			     conn->refusal);
 		return true;

@@ -101,7 +101,7 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 	if (!change)
 		return;
 
-	rdx_conn_publish(conn, links_up, conn->links_up + change);
+	rdx_conn_publish(conn, conn->links_up += change);
 
 	/* The last ack or credit may have gone on a link that will not deliver it. */
 	conn->stream.ack_due = true;
@@ -193,7 +193,7 @@ void rdx_lane_up(struct rdx_lane *lane)
 	const struct rdx_source *source = &lane->link.source;
 
 	if (conn->state == RDMAXPORT_CONNECTING)
-		rdx_conn_publish(conn, peer, lane->link.peer);
+		rdx_conn_publish(conn, conn->peer = lane->link.peer);
 	conn->counters.links_made++;
 	rdx_conn_log(conn, INFO, "link %llu is up on %s port %u, to %pISc", lane->generation,
 		     source->port.device, source->port.number, &lane->link.peer);
@@ -262,7 +262,7 @@ static void report_fault(struct rdx_lane *lane, bool was_up)
 	const char *device = link->source.port.device;
 
 	if (was_up)
-		rdx_conn_publish(conn, failovers, ++conn->counters.failovers);
+		rdx_conn_publish(conn, conn->failovers = ++conn->counters.failovers);
 	else if (link->unanswered)
 		conn->counters.requests_refused++;
 	else

@@ -251,7 +251,7 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 	}
 
 	chain(link, &buffer->send, 0, !has_next_buffer(link, flags) || flags ||
-	      ++link->unsignalled_sends >= link->shape.send_buffers / 4);
+	      ++link->unsignalled_sends >= link->shape.send_buffers / 2);
 }
 
 /* Queues a request that there is room for. With a @tag it goes to completed(). */

@@ -29,7 +29,8 @@ void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *w
 
 	flags |= message->is_inline ? RDX_RECORD_INLINE : 0;
 	flags |= kind != RDX_RECORD_REPLY ? RDX_RECORD_UNHURRIED : haste(msg);
-	body = rdx_write_record(writer, kind, flags, msg->type, size + rdx_message_carried(message));
+	body = rdx_write_record(writer, kind, flags, msg->type,
+				size + rdx_message_carried(message));
 	if (!body)
 		return NULL;
 

@@ -103,7 +103,8 @@ int rdx_window_create(struct rdmaxport_conn *conn)
 	unsigned int slots;
 	bool made;
 
-	conn->window.slot_size = sizeof(struct rdx_slot) + max(conn->ops->scratch_size, MIN_SCRATCH);
+	conn->window.slot_size =
+		sizeof(struct rdx_slot) + max(conn->ops->scratch_size, MIN_SCRATCH);
 	spin_lock_bh(&conn->lock);
 	slots = min(most_slots(conn), RDX_IDLE_SLOTS);
 	made = add_buffer(conn, memory);
@@ -175,7 +176,11 @@ struct rdx_slot *rdx_window_take(struct rdx_window *window, const void *bytes, u
 	if (rdx_message_cost(length) == RDX_COST_BUFFER)
 		slot->buffer = take_buffer(window);
 	slot->rx.head = memcpy(slot->buffer ?: slot->bytes, bytes, length);
-	memset(&slot->state, 0, sizeof(slot->state));
+	slot->fetched = false;
+	slot->released = false;
+	slot->emptied = false;
+	slot->replied = false;
+	slot->too_large = false;
 	return slot;
 }
 

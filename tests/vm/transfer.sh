@@ -3,13 +3,17 @@
 # Messages between two hosts.
 
 # verify's first messages have every size at which the transport changes its ways, and the largest.
+# The debug kernel would take minutes for 64 MiB, and 6 already overfills a link.
 every_size_arrives_both_ways() {
+	local largest=$((64 << 20))
+
+	[ "$LAB_KERNEL" != debug ] || largest=$((6 << 20))
 	on_both start
-	on a 'verify_passes ".sent == 40 and .largest == 67108864 and .failovers == 0" \
-			192.0.2.2 --count 20 --size 64M --seed 1
-		verify_passes ".sent == 160 and .calls > 0" "[2001:db8::2]:7471" --count 80 --size 300K --seed 2'
+	on a "verify_passes '.sent == 40 and .largest == $largest and .failovers == 0' \
+			192.0.2.2 --count 20 --size $largest --seed 1
+		verify_passes '.sent == 160 and .calls > 0' '[2001:db8::2]:7471' --count 80 --size 300K --seed 2"
 	# Only small data is copied: the rest went by READ and WRITE, with keys that the peer ended.
-	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > 67108864 and
+	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > 6291456 and
 		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
 		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
