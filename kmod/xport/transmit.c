@@ -140,7 +140,7 @@ static const u32 *write_header(struct rdx_lane *lane, struct rdx_frame *frame, u
 	return frame->finished ? &rdx_ring_at(mover->offers, mover->offers_told - 1)->key : NULL;
 }
 
-/* Returns true if it queued a frame. */
+/* Returns true if it queued a frame, and another may be needed. */
 static bool send_frame(struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = lane->conn;
@@ -183,22 +183,19 @@ static bool send_frame(struct rdx_lane *lane)
 	conn->counters.frames_sent++;
 	lane->heartbeat_due = false;
 	lane->spoke = true;
-	return true;
+	rdx_fault_point(&lane->link, RDX_FAULT_SEND);
+	return !is_up || writer.left < RDX_MIN_FRAME;
 }
 
 void rdx_transmit(struct rdx_lane *lane)
 {
-	bool sent = false;
-
 	lockdep_assert_held(&lane->conn->lock);
 	do {
 		while (send_frame(lane))
-			sent = true;
+			;
 	} while (lane->state == RDX_LANE_UP && lane->conn->state != RDMAXPORT_LOST &&
 		 rdx_carry_post(lane));
 
-	if (sent)
-		rdx_fault_point(&lane->link, RDX_FAULT_SEND);
 	if (!rdx_link_failed(&lane->link))
 		rdx_link_flush(&lane->link);
 }
