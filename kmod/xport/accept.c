@@ -51,11 +51,9 @@ static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 	};
 	bool asked;
 
-	if (rdx_window_create(conn))
-		return false;
-
+	/* The window depends on the ops, which last only while the listener is open. */
 	down_read(&listener->accepting);
-	asked = !listener->closed;
+	asked = !listener->closed && !rdx_window_create(conn);
 	if (asked) {
 		/* The consumer's reference, which it may use before accept() returns. */
 		kref_get(&conn->kref);

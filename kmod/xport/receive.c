@@ -46,11 +46,12 @@ static void deliver(struct rdmaxport_conn *conn, u64 sequence, const struct rdx_
 	conn->ops->receive(conn->priv, conn, &slot->rx);
 }
 
-/* The ack of a release frees only a slot, and a message that waits for one brings the ack. */
+/* The ack of a release frees only a slot, so it is urgent only if a message waits for one. */
 static enum rdx_arrival arrive(struct rdmaxport_conn *conn, u64 *sequence,
 			       const struct rdx_record *record, enum rdx_cost cost)
 {
-	if ((record->flags & RDX_RECORD_UNHURRIED) || record->kind == RDX_RECORD_RELEASE)
+	if (((record->flags & RDX_RECORD_UNHURRIED) || record->kind == RDX_RECORD_RELEASE) &&
+	    !conn->lacks)
 		conn->stream.ack_owed = true;
 	else
 		conn->stream.ack_due = true;
