@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "consumer.h"
+#include "xport/conn.h"
 
 static char *address = "192.0.2.1";
 module_param(address, charp, 0);
@@ -119,6 +120,23 @@ void release(struct end *end, int index)
 	end->held[index] = NULL;
 }
 
+/* Stops the conn's engine, by taking the bit that its runner holds. */
+void freeze(struct end *end)
+{
+	while (test_and_set_bit(0, &end->conn->poller.state))
+		msleep(20);
+	end->frozen = true;
+}
+
+void unfreeze(struct end *end)
+{
+	if (!end->frozen)
+		return;
+	end->frozen = false;
+	WRITE_ONCE(end->conn->poller.state, 0);
+	rdx_poller_kick(&end->conn->poller);
+}
+
 void close_end(struct end *end)
 {
 	if (end->conn)
@@ -196,6 +214,8 @@ void tear_down(struct kunit *test)
 {
 	if (!t)
 		return;
+	unfreeze(&t->client);
+	unfreeze(&t->server);
 	if (!IS_ERR_OR_NULL(t->listener))
 		rdmaxport_unlisten(t->listener);
 	close_end(&t->client);

@@ -6,6 +6,7 @@
 #include <kunit/test.h>
 #include <linux/bvec.h>
 #include <linux/delay.h>
+#include <linux/iopoll.h>
 #include <linux/wait.h>
 
 #include "rdmaxport.h"
@@ -18,6 +19,16 @@
 
 #define AWAIT(test, condition) \
 	KUNIT_ASSERT_TRUE_MSG(test, wait_event_timeout(changed, condition, PATIENCE), #condition)
+
+/* For what no callback announces. */
+#define POLL(test, condition)								\
+do {											\
+	bool met;									\
+											\
+	KUNIT_ASSERT_EQ_MSG(test, read_poll_timeout(, met, met, 20000,			\
+						    jiffies_to_usecs(PATIENCE), false,	\
+						    condition), 0, #condition);		\
+} while (0)
 
 struct end {
 	struct rdmaxport_conn *conn;
@@ -70,6 +81,8 @@ struct parcel *send(struct kunit *test, struct end *end, int number, u32 data_le
 struct parcel *make_call(struct kunit *test, struct end *end, int number, u32 room);
 int start_fetch(int index, struct rdmaxport_rx *rx, u32 offset, u32 length);
 void release(struct end *end, int index);
+void freeze(struct end *end);
+void unfreeze(struct end *end);
 void close_end(struct end *end);
 struct rdmaxport_conn *dial(struct end *end, u16 port, const void *hello, u32 hello_len,
 			    u32 timeout_ms);

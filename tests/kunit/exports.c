@@ -38,6 +38,7 @@ RDX_EXPORT_PRIVATE(rdx_settings_finish);
 RDX_EXPORT_PRIVATE(rdx_settings_init);
 RDX_EXPORT_PRIVATE(rdx_settings_parse);
 RDX_EXPORT_PRIVATE(rdx_settings_put);
+RDX_EXPORT_PRIVATE(rdx_shared_buffers);
 RDX_EXPORT_PRIVATE(rdx_sockaddr_set);
 RDX_EXPORT_PRIVATE(rdx_stream_arrive);
 RDX_EXPORT_PRIVATE(rdx_stream_hear);

@@ -3,41 +3,12 @@
  * A peer that keeps a key. It is stopped just as it has been granted a call's room, and the
  * test then WRITEs with that key behind the transport's back, on each link that there is.
  */
-#include <linux/iopoll.h>
-
 #include "consumer.h"
 #include "xport/conn.h"
 
-#define POISON		0xa5
-#define ENGINE_TAKEN	0	/* the bit of a poller's state that its runner holds */
-
-/* For what no callback announces. */
-#define POLL(test, condition)								\
-do {											\
-	bool met;									\
-											\
-	KUNIT_ASSERT_EQ_MSG(test, read_poll_timeout(, met, met, 20000,			\
-						    jiffies_to_usecs(PATIENCE), false,	\
-						    condition), 0, #condition);		\
-} while (0)
+#define POISON 0xa5
 
 static struct rdx_offer kept;
-
-static void freeze(struct end *end)
-{
-	while (test_and_set_bit(ENGINE_TAKEN, &end->conn->poller.state))
-		msleep(20);
-	end->frozen = true;
-}
-
-static void unfreeze(struct end *end)
-{
-	if (!end->frozen)
-		return;
-	end->frozen = false;
-	WRITE_ONCE(end->conn->poller.state, 0);
-	rdx_poller_kick(&end->conn->poller);
-}
 
 /* Calls @visit with the end's link that is up, if it has one, and returns what that does. */
 static bool with_link(struct end *end, bool (*visit)(struct rdx_lane *lane))
@@ -190,15 +161,6 @@ static void close_takes_the_key_back(struct kunit *test)
 	expect_room_safe(test);
 }
 
-static void thaw_and_tear_down(struct kunit *test)
-{
-	if (t) {
-		unfreeze(&t->client);
-		unfreeze(&t->server);
-	}
-	tear_down(test);
-}
-
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(a_cancel_breaks_the_link_of_a_silent_peer),
 	KUNIT_CASE_SLOW(a_reply_survives_its_link_but_its_key_does_not),
@@ -210,7 +172,7 @@ static struct kunit_case cases[] = {
 static struct kunit_suite suite = {
 	.name = "fence",
 	.init = set_up,
-	.exit = thaw_and_tear_down,
+	.exit = tear_down,
 	.test_cases = cases,
 };
 

@@ -24,7 +24,7 @@ holds() {
 	local json
 
 	json=$(cat)
-	jq -e "$1" <<<"$json" >/dev/null || fail "not ($1) in: $json"
+	jq -e "$1" <<<"$json" >/dev/null || fail "not ($1) in: $(tr -s ' \n' ' ' <<<"$json")"
 }
 
 # await COMMAND FILTER: polls "rdmaxport-cfg COMMAND" until its JSON passes the test.

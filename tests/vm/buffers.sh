@@ -86,19 +86,16 @@ a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 }
 vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free '*/rxe'
 
-a_shared_queue_follows_traffic_and_outlives_faults() {
+a_shared_queue_goes_with_its_device_or_its_setting() {
 	two_rails srq=on
-	on a 'rdmaxport-cfg bench 192.0.2.2 --test rate --size 4K --conns 8 --depth 64 --seconds 3600 >/dev/null &
-		echo $! >/tmp/bench.pid'
-	on b 'await stats ".totals.shared_receives > 64"'
-	on a 'kill "$(</tmp/bench.pid)"'
-	on b 'await stats ".totals | .shared_receives == 64 and .host_conns == 1"; rdma link delete rxe0'
+	on b 'await stats ".totals.shared_receives == 64"; rdma link delete rxe0
+		await stats ".totals.shared_receives == 32"'
 	on a 'links_carry rxe1'
 	on b 'rail_device 0'
 	on a 'both_rails_carry; cfg set srq=off; both_rails_carry; traffic_end ".failovers >= 1"
 		await stats ".totals.shared_receives == 0"'
 }
-vm_test a_shared_queue_follows_traffic_and_outlives_faults 6.12/rxe
+vm_test a_shared_queue_goes_with_its_device_or_its_setting 6.12/rxe
 
 queues_that_cannot_be_are_refused() {
 	on a 'start

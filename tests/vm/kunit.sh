@@ -23,12 +23,12 @@ logic() {
 vm_test logic debug/rxe
 
 consumer_api() {
-	run_suites rdmaxport_kunit_api "api call fence"
+	run_suites rdmaxport_kunit_api "api call fence shared"
 }
 vm_test consumer_api 'debug/*'
 
 # Here a key is good on every link of the device until it is deregistered.
 consumer_api_on_a_shared_queue() {
-	run_suites rdmaxport_kunit_api "api call fence" srq=on
+	run_suites rdmaxport_kunit_api "api call fence shared" srq=on
 }
 vm_test consumer_api_on_a_shared_queue debug/rxe
