@@ -162,7 +162,9 @@ kernel_memory() {
 # In KiB: all but the page cache, and so also what drivers take straight from the page allocator.
 used_memory() {
 	echo 3 >/proc/sys/vm/drop_caches
-	awk '/^MemTotal/ { sum += $2 } /^(MemFree|Cached|AnonPages)/ { sum -= $2 } END { print sum }' /proc/meminfo
+	# Free pages that a CPU keeps for itself are not in MemFree.
+	awk '/^MemTotal/ { sum += $2 } /^(MemFree|Cached|AnonPages)/ { sum -= $2 }
+		$1 == "count:" { sum -= 4 * $2 } END { print sum }' /proc/meminfo /proc/zoneinfo
 }
 
 # await_totals FILTER: with --profile no conn is listed, which with a thousand would take seconds.

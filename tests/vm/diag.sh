@@ -89,8 +89,10 @@ bench_holds_many_conns_and_then_runs_them() {
 }
 vm_test bench_holds_many_conns_and_then_runs_them 6.12/rxe
 
+# A conn that is given up before it knows that it is up stays at the server for the loss timeout.
 bench_says_why_a_conn_failed() {
-	on_both start
+	on a start
+	on b 'start loss_timeout_ms=3000'
 	on a 'cfg set max_conns=3
 		exits 1 "conn 4 of 5: this host has as many conns as its max_conns" cfg bench 192.0.2.2 --conns 5
 		cfg reset max_conns'

@@ -169,9 +169,10 @@ each_policy_spreads_its_own_way() {
 	on a 'for policy in round-robin nearest least-loaded; do
 			cfg set "rail_policy=$policy"
 			both_rails_carry
-		done
-		cfg set rail_policy=first-fit
-		links_carry_only rxe0
+		done'
+	# What comes to a is its own fetches, and the replies that b spreads.
+	on_both 'cfg set rail_policy=first-fit'
+	on a 'links_carry_only rxe0
 		cfg conns --json | holds "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"'
 	cut_rails 0
 	on a 'links_carry rxe1'
