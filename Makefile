@@ -13,10 +13,11 @@ module_sources := $(shell find Kbuild dkms.conf kmod uapi scripts/probe-kernel \
 	$(wildcard tests/kunit) -type f)
 examples := $(abspath $(BUILD))/examples
 example_sources := $(shell cd examples && find * -type f)
+dcb := $(abspath $(BUILD))/dcb
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
 
-.PHONY: all modules tool examples test-tools install clean demo test lint bench
+.PHONY: all modules tool examples test-tools dcb-driver install clean demo test lint bench
 
 all: modules tool
 
@@ -40,7 +41,15 @@ tool:
 	+$(userspace)
 
 # Programs and modules that tests run in the guests.
-test-tools: examples $(BUILD)/tests/ioctl-check
+test-tools: examples $(BUILD)/tests/ioctl-check $(BUILD)/tests/fail-ioctl.so dcb-driver
+
+dcb-driver:
+	@$(call link_sources,$(CURDIR)/tests/dcb,Kbuild dcb_dummy.c,$(dcb))
+	+$(MAKE) -C $(KDIR) M=$(dcb) modules
+
+$(BUILD)/tests/%.so: tests/tools/%.c $(wildcard uapi/*.h)
+	@mkdir -p $(@D)
+	$(CC) -std=gnu11 -O2 -Wall -Wextra $(WERROR) -Iuapi -shared -fPIC -o $@ $<
 
 $(BUILD)/tests/%: tests/tools/%.c $(wildcard uapi/*.h)
 	@mkdir -p $(@D)
@@ -54,7 +63,7 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport kmod/include/rdmaxport.h uapi/*.h
 
 clean:
-	rm -rf $(modules) $(examples) $(abspath $(BUILD))/userspace
+	rm -rf $(modules) $(examples) $(dcb) $(abspath $(BUILD))/userspace
 
 demo:
 	@scripts/demo

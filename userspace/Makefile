@@ -3,12 +3,13 @@
 BUILD ?= ../build/userspace
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-libraries := json-c smartcols libibverbs libkmod
+libraries := json-c smartcols libibverbs libkmod libmnl inih
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' ../dkms.conf)
-objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard *.c))
+objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard *.c */*.c))
 
-override CPPFLAGS += -D_GNU_SOURCE -DVERSION='"$(version)"' -I../uapi \
+override CPPFLAGS += -D_GNU_SOURCE -DVERSION='"$(version)"' -I. -I../uapi \
 	$(shell pkg-config --cflags $(libraries))
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(WERROR)
@@ -17,12 +18,13 @@ override LDLIBS += $(shell pkg-config --libs $(libraries))
 .PHONY: all install
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/rdmaxport-cfg $(BUILD)/rdmaxport-cfg.8
+all: $(BUILD)/rdmaxport-cfg $(BUILD)/rdmaxport-cfg.8 $(BUILD)/rdmaxport.conf.5
 
 $(BUILD)/rdmaxport-cfg: $(objects)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/%.o: %.c $(wildcard *.h ../uapi/*.h) ../dkms.conf | $(BUILD)
+$(BUILD)/%.o: %.c $(wildcard *.h */*.h ../uapi/*.h) ../dkms.conf
+	@mkdir -p $(@D)
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # The preprocessor makes the page's list of settings from the table, so cross builds work.
@@ -32,9 +34,17 @@ $(BUILD)/rdmaxport-cfg.8: rdmaxport-cfg.8.scd settings.scd.in ../uapi/rdmaxport_
 		>$(BUILD)/settings.scd
 	sed -e '/^@SETTINGS@$$/{r $(BUILD)/settings.scd' -e 'd}' $< | scdoc >$@
 
+$(BUILD)/rdmaxport.conf.5: rdmaxport.conf.5.scd | $(BUILD)
+	scdoc <$< >$@
+
 $(BUILD):
 	mkdir -p $@
 
 install: all
 	install -D -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/rdmaxport-cfg
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/rdmaxport-cfg.8
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/rdmaxport.conf.5
+	install -D -m 644 completion.sh \
+		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdmaxport-cfg
+	sed 's|@SBIN@|$(PREFIX)/sbin|' rdmaxport.service.in >$(BUILD)/rdmaxport.service
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(BUILD)/rdmaxport.service

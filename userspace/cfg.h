@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <json.h>
 
@@ -37,6 +38,9 @@ enum option_id {
 	OPT_CONNS,
 	OPT_MEMORY,
 	OPT_DMABUF_FD,
+	OPT_WATCH,
+	OPT_PROMETHEUS,
+	OPT_PRIORITY,
 	OPTIONS
 };
 
@@ -58,11 +62,16 @@ int run_serve(const struct invocation *call);
 int run_ping(const struct invocation *call);
 int run_verify(const struct invocation *call);
 int run_bench(const struct invocation *call);
+int run_save(const struct invocation *call);
+int run_apply(const struct invocation *call);
+int run_qos(const struct invocation *call);
 
 /* main.c */
 const char *option_name(enum option_id id);
 
 /* module.c */
+#define MAX_PROFILES 32
+
 struct rows {
 	void *items;
 	size_t count;
@@ -81,6 +90,7 @@ __attribute__((noreturn)) void die_of_request(int err, const struct rdmaxport_io
 void copy_profile(char *to, const char *name);
 const char *existing_profile(const struct invocation *call);
 struct rows list_table(enum rdmaxport_table table, const char *profile, size_t row_size);
+char *setting_of(const char *profile, const char *key);
 
 /* output.c */
 struct column {
@@ -93,15 +103,20 @@ __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 __attribute__((format(printf, 2, 3), noreturn))
 void die(enum status status, const char *format, ...);
 void *must(void *allocated);
+__attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
+void print_escaped(FILE *to, const char *text);
+char *as_utf8(const char *text);
 json_object *new_object(void);
 json_object *new_array(void);
 json_object *append_object(json_object *array);
+json_object *child(json_object *object, const char *key);
 json_object *put(json_object *object, const char *key, json_object *value);
 void put_text(json_object *object, const char *key, const char *text);
 void put_count(json_object *object, const char *key, uint64_t count);
 void put_known(json_object *object, const char *key, int number);
 void put_real(json_object *object, const char *key, double number);
 void put_flag(json_object *object, const char *key, bool flag);
+const char *text_at(json_object *object, const char *key);
 const char *field(json_object *object, const char *key);
 void print_json(json_object *object);
 void print_table(json_object *rows, const struct column *columns, size_t count);
@@ -112,6 +127,7 @@ void print_table(json_object *rows, const struct column *columns, size_t count);
 const char *address_text(const struct rdmaxport_ioc_address *address, char *text);
 const char *gid_text(const uint8_t *gid, char *text);
 const char *transport_name(enum rdmaxport_transport transport);
+const char *conn_state_name(enum rdmaxport_row_state state);
 void put_source(json_object *object, const struct rdmaxport_ioc_source *source);
 void put_link(json_object *object, const struct rdmaxport_row_link *link);
 
@@ -120,7 +136,25 @@ uint64_t number_option(const struct invocation *call, enum option_id id, uint64_
 		       uint64_t greatest, uint64_t fallback);
 size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, size_t room);
 
+/* set.c */
+void await_moves(const char *profile, json_object *stuck);
+
+/* prometheus.c */
+void print_prometheus(const char *profile);
+
 /* help.c */
+struct setting {
+	const char *key;
+	const char *initial;
+	const char *affects;
+	const char *values;
+	const char *help;
+};
+
+/* It ends with an entry that has no key. */
+extern const struct setting settings_table[];
+
+const struct setting *find_setting(const char *key);
 int print_settings_help(bool json);
 bool key_affects_links(const char *key);
 

@@ -33,18 +33,12 @@ static json_object *asked_values(json_object *known, const char *profile)
 static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn, struct rows links,
 		     json_object *asked)
 {
-	static const char *const states[] = {
-		[RDMAXPORT_ROW_CONNECTING] = "connecting",
-		[RDMAXPORT_ROW_UP] = "up",
-		[RDMAXPORT_ROW_DOWN] = "down",
-		[RDMAXPORT_ROW_LOST] = "lost",
-	};
 	const struct rdmaxport_row_link *link;
 	char text[ADDRESS_TEXT_SIZE];
 	json_object *list;
 
 	put_count(object, "conn", conn->number);
-	put_text(object, "state", conn->state < ARRAY_SIZE(states) ? states[conn->state] : NULL);
+	put_text(object, "state", conn_state_name(conn->state));
 	put_text(object, "role", conn->flags & RDMAXPORT_CONN_ACCEPTED ? "server" : "client");
 	put_text(object, "peer", address_text(&conn->peer, text));
 	put_text(object, "profile", conn->profile);

@@ -40,6 +40,18 @@ const char *transport_name(enum rdmaxport_transport transport)
 	return transport < ARRAY_SIZE(names) ? names[transport] : NULL;
 }
 
+const char *conn_state_name(enum rdmaxport_row_state state)
+{
+	static const char *const states[] = {
+		[RDMAXPORT_ROW_CONNECTING] = "connecting",
+		[RDMAXPORT_ROW_UP] = "up",
+		[RDMAXPORT_ROW_DOWN] = "down",
+		[RDMAXPORT_ROW_LOST] = "lost",
+	};
+
+	return state < ARRAY_SIZE(states) ? states[state] : NULL;
+}
+
 void put_source(json_object *object, const struct rdmaxport_ioc_source *source)
 {
 	bool present = source->transport, has_gid = present && source->gid_index >= 0;

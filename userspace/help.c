@@ -9,29 +9,29 @@
 #define ENTRY(key, type, least, greatest, initial, affects, values, help) \
 	{ #key, initial, #affects, values, help },
 
-static const struct setting {
-	const char *key;
-	const char *initial;
-	const char *affects;
-	const char *values;
-	const char *help;
-} settings[] = { RDMAXPORT_SETTINGS(ENTRY) };
+const struct setting settings_table[] = { RDMAXPORT_SETTINGS(ENTRY) {} };
+
+const struct setting *find_setting(const char *key)
+{
+	for (const struct setting *s = settings_table; s->key; s++)
+		if (!strcmp(key, s->key))
+			return s;
+	return NULL;
+}
 
 /* True also for a key that only a newer module has. */
 bool key_affects_links(const char *key)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(settings); i++)
-		if (!strcmp(key, settings[i].key))
-			return !strcmp(settings[i].affects, "PLACE") ||
-			       !strcmp(settings[i].affects, "LINK");
-	return true;
+	const struct setting *s = find_setting(key);
+
+	return !s || !strcmp(s->affects, "PLACE") || !strcmp(s->affects, "LINK");
 }
 
 int print_settings_help(bool json)
 {
 	json_object *root = new_object(), *list = put(root, "settings", new_array());
 
-	for (const struct setting *s = settings; s < settings + ARRAY_SIZE(settings); s++) {
+	for (const struct setting *s = settings_table; s->key; s++) {
 		json_object *entry = append_object(list);
 
 		put_text(entry, "key", s->key);
@@ -39,8 +39,9 @@ int print_settings_help(bool json)
 		put_text(entry, "values", s->values);
 		put_text(entry, "help", s->help);
 		if (!json)
-			printf("%s%s\n    %s\n    Values: %s. Default: %s.\n", s == settings ? "" : "\n",
-			       s->key, s->help, s->values, s->initial);
+			printf("%s%s\n    %s\n    Values: %s. Default: %s.\n",
+			       s == settings_table ? "" : "\n", s->key, s->help, s->values,
+			       s->initial);
 	}
 	if (json)
 		print_json(root);

@@ -35,7 +35,8 @@ static const struct command commands[] = {
 	  "[KEY...] [--dry-run]", "go back to the defaults" },
 	{ "devices", run_devices, 0, 0, COMMON, "", "ports and GID tables" },
 	{ "conns", run_conns, 0, 0, COMMON, "", "live conns and their links" },
-	{ "stats", run_stats, 0, 0, COMMON, "", "counters" },
+	{ "stats", run_stats, 0, 0, COMMON | TAKES(WATCH) | TAKES(SECONDS) | TAKES(COUNT) |
+	  TAKES(PROMETHEUS), "[--prometheus] [--watch] [--seconds N] [--count N]", "counters" },
 	{ "serve", run_serve, 0, 1, COMMON | TAKES(STOP), "[ADDRESS] [--stop]",
 	  "start or stop the responder that tests talk to" },
 	{ "ping", run_ping, 1, RDMAXPORT_DIAG_MAX_PEERS, TESTING,
@@ -48,6 +49,11 @@ static const struct command commands[] = {
 	  TESTING | TAKES(TEST) | TAKES(DEPTH) | TAKES(CONNS) | TAKES(HOLD),
 	  "HOST... [--test latency|rate|bandwidth|call] [--size N] [--depth N] [--count N] [--seconds N] [--conns N] [--hold SECONDS] [--timeout SECONDS]",
 	  "speed" },
+	{ "qos", run_qos, 0, 1, COMMON | TAKES(PRIORITY) | TAKES(DRY_RUN),
+	  "[apply] [--priority N] [--dry-run]", "PFC and the DSCP map of the ports in use" },
+	{ "save", run_save, 0, 1, TAKES(JSON), "[FILE]", "write all settings to a file" },
+	{ "apply", run_apply, 0, 1, TAKES(JSON) | TAKES(DRY_RUN), "[FILE] [--dry-run]",
+	  "take all settings from a file, or none" },
 	{ "help", run_help, 0, 1, TAKES(JSON), "[settings|COMMAND]", "this, or more" },
 };
 
@@ -69,6 +75,9 @@ static const struct option options[] = {
 	{ "conns", required_argument, NULL, OPT_CONNS },
 	{ "memory", required_argument, NULL, OPT_MEMORY },
 	{ "dmabuf-fd", required_argument, NULL, OPT_DMABUF_FD },
+	{ "watch", no_argument, NULL, OPT_WATCH },
+	{ "prometheus", no_argument, NULL, OPT_PROMETHEUS },
+	{ "priority", required_argument, NULL, OPT_PRIORITY },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{ "version", no_argument, NULL, OPT_VERSION },
 	{}
@@ -110,8 +119,9 @@ static int print_help(const char *topic, bool json)
 	}
 
 	command = find_command(topic);
-	printf("Usage: rdmaxport-cfg %s %s\n  %s\n", command->name, command->usage,
-	       command->summary);
+	printf("Usage: rdmaxport-cfg %s %s%s%s [--json]\n  %s\n", command->name, command->usage,
+	       *command->usage && command->options & TAKES(PROFILE) ? " " : "",
+	       command->options & TAKES(PROFILE) ? "[--profile NAME]" : "", command->summary);
 	return STATUS_DONE;
 }
 

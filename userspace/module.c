@@ -112,6 +112,23 @@ struct rows list_table(enum rdmaxport_table table, const char *profile, size_t r
 	return (struct rows){ items, list.count };
 }
 
+/* The value in force, which the caller may free. */
+char *setting_of(const char *profile, const char *key)
+{
+	const struct rdmaxport_row_setting *row;
+	struct rows rows = list_rows(RDMAXPORT_TABLE_SETTINGS, profile, row);
+	char *value = NULL;
+
+	for_each_row(row, rows)
+		if (!strcmp(row->key, key))
+			value = must(strdup(row->value));
+	free(rows.items);
+	if (!value)
+		die(STATUS_FAILED, "the module has no setting %s; is it older than this tool?",
+		    key);
+	return value;
+}
+
 /* The module lets any name stand for the defaults, so a typing error is caught here. */
 const char *existing_profile(const struct invocation *call)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Output. Commands build JSON, and tables are drawn from that same data. */
+#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,29 @@
 #include "cfg.h"
 
 /* Messages quote what users typed, and that must not drive their terminal. */
+void print_escaped(FILE *to, const char *text)
+{
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+		fprintf(to, *c < ' ' || *c == 0x7f ? "\\x%02x" : "%c", *c);
+}
+
+/* Names are any bytes, and JSON and Prometheus are UTF-8. Returns a copy with \xNN for strays. */
+char *as_utf8(const char *text)
+{
+	size_t left = strlen(text), room = 4 * left;
+	char *copy = must(calloc(room + 1, 1)), *in = (char *)text, *out = copy;
+	iconv_t check = iconv_open("UTF-8", "UTF-8");
+
+	must(check == (iconv_t)-1 ? NULL : check);
+	while (iconv(check, &in, &left, &out, &room) == (size_t)-1) {
+		out += sprintf(out, "\\x%02x", (unsigned char)*in++);
+		room -= 4;
+		left--;
+	}
+	iconv_close(check);
+	return copy;
+}
+
 __attribute__((format(printf, 1, 0))) static void write_complaint(const char *format, va_list args)
 {
 	char *text;
@@ -18,8 +42,7 @@ __attribute__((format(printf, 1, 0))) static void write_complaint(const char *fo
 		return;
 	fflush(stdout);
 	fputs("rdmaxport-cfg: ", stderr);
-	for (const unsigned char *c = (unsigned char *)text; *c; c++)
-		fprintf(stderr, *c < ' ' || *c == 0x7f ? "\\x%02x" : "%c", *c);
+	print_escaped(stderr, text);
 	fputc('\n', stderr);
 	free(text);
 }
@@ -50,6 +73,19 @@ void *must(void *allocated)
 	return allocated;
 }
 
+/* Commands that run once and exit do not free these. */
+char *text_of(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	return must(length < 0 ? NULL : text);
+}
+
 json_object *new_object(void)
 {
 	return must(json_object_new_object());
@@ -74,10 +110,19 @@ json_object *put(json_object *object, const char *key, json_object *value)
 	return value;
 }
 
+/* The object under @key, which is made if it is not there. */
+json_object *child(json_object *object, const char *key)
+{
+	return json_object_object_get(object, key) ?: put(object, key, new_object());
+}
+
 /* No text, or an empty one, is null. */
 void put_text(json_object *object, const char *key, const char *text)
 {
-	put(object, key, text && *text ? must(json_object_new_string(text)) : NULL);
+	char *valid = text && *text ? as_utf8(text) : NULL;
+
+	put(object, key, valid ? must(json_object_new_string(valid)) : NULL);
+	free(valid);
 }
 
 void put_count(json_object *object, const char *key, uint64_t count)
@@ -104,10 +149,16 @@ void put_flag(json_object *object, const char *key, bool flag)
 	put(object, key, must(json_object_new_boolean(flag)));
 }
 
+/* A value as text, or NULL. */
+const char *text_at(json_object *object, const char *key)
+{
+	return json_object_get_string(json_object_object_get(object, key));
+}
+
 /* A value as text, with "-" for null. */
 const char *field(json_object *object, const char *key)
 {
-	return json_object_get_string(json_object_object_get(object, key)) ?: "-";
+	return text_at(object, key) ?: "-";
 }
 
 void print_json(json_object *object)

@@ -39,8 +39,11 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 *conns*
 	List conns and their links.
 
-*stats*
+*stats* [*--prometheus*] [*--watch* [*--seconds* _N_] [*--count* _N_]]
 	Print the counters: totals since the module was loaded, and each conn's.
+	*--prometheus* prints the totals, and the numbers of conns and links, for
+	node_exporter's text files. *--watch* prints every *--seconds*, by default 1, with
+	the rise per second; with *--json*, one object a line.
 
 *serve* [_ADDRESS_] [*--stop*]
 	Start a responder in the kernel and return, or stop one. Without _ADDRESS_ it
@@ -76,6 +79,20 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	and rounded up. *--hold* keeps the conns idle for that long first; Ctrl-C ends
 	the hold and starts the traffic.
 
+*qos* [*apply* [*--priority* _N_] [*--dry-run*]]
+	Show what each physical port under the profile's rails does with its DSCP.
+	*apply* maps the DSCP to a priority and turns PFC on for that, on all the ports or
+	none. The priority is the one that the ports give the DSCP already, or else
+	the DSCP divided by 8. Other DSCPs and priorities are left alone.
+
+*save* [_FILE_]
+	Write every profile, and the QoS that was applied since boot, to
+	_/etc/rdmaxport.conf_ or _FILE_, atomically. *-* is standard output.
+
+*apply* [_FILE_] [*--dry-run*]
+	Replace every profile by those of the file, and apply its QoS: all or nothing.
+	See *rdmaxport.conf*(5). *-* is standard input.
+
 *help* [*settings*]
 	Print the commands, or the settings.
 
@@ -108,7 +125,7 @@ inherit from that one what they leave unset.
 	Done.
 
 *1*
-	An operation or a check failed. For *set* and *reset*: the settings have
+	An operation or a check failed. For *set*, *reset* and *apply*, if a conn is named: the settings have
 	changed, but some conn could not move and stays on its old link.
 
 *2*
@@ -129,4 +146,4 @@ rdmaxport-cfg verify 192.0.2.2     # on the other host
 
 # SEE ALSO
 
-*rdma*(8), *ibv_devinfo*(1)
+*rdmaxport.conf*(5), *rdma*(8), *dcb*(8), *ibv_devinfo*(1)

@@ -76,7 +76,7 @@ static bool has_stale_link(struct rows links, uint64_t conn)
 }
 
 /* Lists in @stuck the conns that still have a link with the old settings when time is up. */
-static void await_moves(const char *profile, json_object *stuck)
+void await_moves(const char *profile, json_object *stuck)
 {
 	const struct rdmaxport_row_link *link;
 	const struct rdmaxport_row_conn *conn;

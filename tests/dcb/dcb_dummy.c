@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* For tests: "ip link add type dcb_dummy" makes a netdev that has DCB and drops all packets. */
+#include <linux/etherdevice.h>
+#include <linux/module.h>
+#include <net/dcbnl.h>
+#include <net/rtnetlink.h>
+
+static char refusing[IFNAMSIZ];
+module_param_string(refusing, refusing, sizeof(refusing), 0644);
+MODULE_PARM_DESC(refusing, "The netdev that refuses new DSCP entries");
+
+static int get_pfc(struct net_device *netdev, struct ieee_pfc *pfc)
+{
+	*pfc = *(struct ieee_pfc *)netdev_priv(netdev);
+	pfc->pfc_cap = IEEE_8021QAZ_MAX_TCS;
+	return 0;
+}
+
+static int set_pfc(struct net_device *netdev, struct ieee_pfc *pfc)
+{
+	*(struct ieee_pfc *)netdev_priv(netdev) = *pfc;
+	return 0;
+}
+
+static int set_app(struct net_device *netdev, struct dcb_app *app)
+{
+	return sysfs_streq(refusing, netdev->name) ? -ENOSPC : dcb_ieee_setapp(netdev, app);
+}
+
+static const struct dcbnl_rtnl_ops dcb_ops = {
+	.ieee_getpfc = get_pfc,
+	.ieee_setpfc = set_pfc,
+	.ieee_setapp = set_app,
+};
+
+static netdev_tx_t drop(struct sk_buff *skb, struct net_device *netdev)
+{
+	dev_kfree_skb_any(skb);
+	return NETDEV_TX_OK;
+}
+
+static const struct net_device_ops netdev_ops = {
+	.ndo_start_xmit = drop,
+	.ndo_set_mac_address = eth_mac_addr,
+};
+
+static void setup(struct net_device *netdev)
+{
+	ether_setup(netdev);
+	eth_hw_addr_random(netdev);
+	netdev->netdev_ops = &netdev_ops;
+	netdev->dcbnl_ops = &dcb_ops;
+	netdev->needs_free_netdev = true;
+}
+
+static struct rtnl_link_ops link_ops = {
+	.kind = "dcb_dummy",
+	.priv_size = sizeof(struct ieee_pfc),
+	.setup = setup,
+};
+
+static int __init dcb_dummy_init(void)
+{
+	return rtnl_link_register(&link_ops);
+}
+
+static void __exit dcb_dummy_exit(void)
+{
+	rtnl_link_unregister(&link_ops);
+}
+
+module_init(dcb_dummy_init);
+module_exit(dcb_dummy_exit);
+
+MODULE_DESCRIPTION("A netdev with DCB, for rdmaxport's tests");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# Saving, applying, QoS, and output for other programs.
+
+saved_settings_come_back() {
+	on a 'start tos=106 memory_limit=64M; cd /tmp
+		cfg set --profile cluster rails="rxe0/1/1 [198.51.100.0/24]/1/2" buffer_size=65536
+		cfg save one.conf
+		grep -x "buffer_size = 64K" one.conf
+		before=$(cfg show --json --profile cluster)
+
+		# The profile in force contradicts the new default, and the devices are absent.
+		printf "\357\273\277device = #odd\r\n" | exits 2 ":1: device needs a value" cfg apply -
+		printf "\357\273\277 device=\"#odd\" ; why\r\n[profile other]\r\n\ttos = 160" | cfg apply -
+		cfg save two.conf --json | holds ".profiles == {default: {device: \"#odd\"}, other: {dscp: \"40\"}}"
+		cfg apply one.conf
+		equal "$(cfg show --json --profile cluster)" "$before"
+		cfg apply two.conf; cfg save again.conf; cmp two.conf again.conf
+
+		unload_product; load_product
+		unshare --mount sh -ec "mount -t tmpfs none /etc; cp one.conf /etc/rdmaxport.conf
+			rdmaxport-cfg apply; rdmaxport-cfg save; cmp one.conf /etc/rdmaxport.conf
+			[ \$(ls /etc) = rdmaxport.conf ]"
+		equal "$(cfg show --json --profile cluster)" "$before"
+		exits 1 "Read-only file system" cfg save'
+}
+vm_test saved_settings_come_back 6.12/rxe
+
+a_refused_file_changes_nothing() {
+	on a 'start dscp=26; cfg set --profile old sl=1; cd /tmp
+		before=$(cfg save -)
+		refused() { printf "dscp = 8\n[profile new]\nsl = 2\n%b\n" "$2" | exits 2 "$1" cfg apply -; }
+		refused "input:5: dscp=96 is out of range" "[profile late]\ndscp = 96"
+		refused "input:4: max_conns is for the whole host" "max_conns = 9"
+		refused "input:5: max_conns=0 is not valid" "[profile default]\nmax_conns = 0"
+		refused "profile new: device=rxe0 contradicts rails=rxe1" "device = rxe0\nrails = rxe1"
+		printf "dscp = 8\n[profile new]\nsl = 2\n" >new.conf
+		cfg apply new.conf --dry-run
+		equal "$(cfg save -)" "$before"
+		for step in 1 2 3 4; do
+			exits 1 "the earlier settings are back" env FAIL_AT=$step \
+				LD_PRELOAD="$LAB_PRODUCT/tests/fail-ioctl.so" rdmaxport-cfg apply new.conf
+			equal "$(cfg save -)" "$before"
+		done'
+}
+vm_test a_refused_file_changes_nothing 6.12/rxe
+
+live_conns_are_counted_and_kept() {
+	on_both start
+	on a 'cfg set --profile cluster dscp=40
+		traffic_start 192.0.2.2 --size 4K --depth 1 --profile cluster
+		cfg save - | cfg apply -
+		cfg stats --prometheus >/tmp/metrics
+		grep -x "rdmaxport_links_made_total 1" /tmp/metrics
+		grep -x "# TYPE rdmaxport_memory_bytes gauge" /tmp/metrics
+		grep -x "rdmaxport_conns{profile=\"cluster\",state=\"up\"} 1" /tmp/metrics
+		grep -x "rdmaxport_links{device=\"rxe0\",port=\"1\",netdev=\"eth0\"} 1" /tmp/metrics
+		cfg stats --watch --count 2 --json | jq -s . | holds "length == 2 and
+			(.[1].per_second.messages_sent > 0) == (.[1].totals.messages_sent > .[0].totals.messages_sent)
+			and .[1].per_second.links_made == 0 and .[1].per_second.memory_bytes == null"
+		traffic_end ".failovers == 0"
+		. /src/userspace/completion.sh
+		COMP_LINE="rdmaxport-cfg set rails=rxe0,rx" COMP_POINT=99 _rdmaxport_cfg rdmaxport-cfg
+		equal "${COMPREPLY[*]}" "rxe0,rxe0 rxe0,rxe1"'
+}
+vm_test live_conns_are_counted_and_kept 6.12/rxe
+
+# A VLAN on a bond of two ports that have DCB, with an RDMA device.
+dcb_rail_up() {
+	on a 'insmod "$LAB_PRODUCT/dcb/dcb_dummy.ko"
+		ip link add bond8 type bond mode active-backup
+		for port in dcb0 dcb1; do
+			ip link add $port type dcb_dummy
+			ip link set $port master bond8
+		done
+		ip link add link bond8 name bond8.5 type vlan id 5
+		ip link set bond8 up; ip link set bond8.5 up
+		ip address add 203.0.113.1/24 dev bond8.5
+		rail_device 8 bond8
+		await devices "any(.ports[].gids[]; .gid == \"::ffff:203.0.113.1\")"'
+}
+
+dcb_rail_down() {
+	on a 'clean_up; rdma link delete rxe8; ip link delete bond8; rmmod dcb_dummy
+		rm -f /run/rdmaxport-qos.conf'
+}
+
+qos_reaches_every_port_or_none() {
+	dcb_rail_up
+	on a 'start device=bond8.5; cd /tmp
+		state() {
+			for port in dcb0 dcb1; do
+				dcb -j pfc show dev $port
+				dcb -j -N app show dev $port
+			done | jq -c -s "map(if .prio_pfc then .prio_pfc | indices(true) else .dscp_prio // [] | map(.[:2]) | sort end)"
+		}
+		dcb pfc set dev dcb0 prio-pfc 6:on
+		dcb app add dev dcb0 dscp-prio 48:6 26:1
+		before=$(state)
+		equal "$before" "[[6],[[26,1],[48,6]],[],[]]"
+
+		exits 2 "has no DSCP" cfg qos apply
+		cfg set dscp=26
+		cfg set --profile both device=auto rails=bond8.5,eth0
+		exits 2 "eth0 has no DCB" cfg qos apply --profile both
+		cfg reset --profile both
+		cfg qos --json | holds "[.ports[] | [.netdev, .trust, .priority, .pfc, .lossless]] ==
+			[[\"dcb0\", \"dscp\", 1, \"6\", false], [\"dcb1\", \"pcp\", null, \"none\", false]]"
+		cfg qos apply --dry-run --json | holds ".priority == 1 and (.changes | length == 3)"
+		exits 3 "not permitted" setpriv --bounding-set -net_admin rdmaxport-cfg qos apply
+		echo dcb1 >/sys/module/dcb_dummy/parameters/refusing
+		exits 1 "dcb1 refuses the change: No space" cfg qos apply --priority 3
+		cfg save before.conf
+		printf "device = bond8.5\ndscp = 8\n[qos default]\npriority = 2" |
+			exits 1 "the earlier settings are back" cfg apply -
+		equal "$(state) $(cfg get dscp)" "$before 26"
+
+		echo >/sys/module/dcb_dummy/parameters/refusing
+		cfg qos apply --priority 3
+		after="[[3,6],[[26,3],[48,6]],[3],[[26,3]]]"
+		equal "$(state)" "$after"
+		cfg qos apply --json | holds ".changes == [] and all(.ports[]; .lossless)"
+
+		cfg save qos.conf
+		dcb app flush dev dcb1 dscp-prio; dcb pfc set dev dcb1 prio-pfc all:off
+		cfg apply before.conf; cfg save - --json | holds ".qos == {}"
+		cfg apply qos.conf
+		equal "$(state)" "$after"
+		sed s/bond8.5/late0/ qos.conf | exits 0 "has no port for QoS at present" cfg apply -
+		cfg save - --json | holds ".qos == {default: 3}"'
+	dcb_rail_down
+}
+vm_test qos_reaches_every_port_or_none 6.12/rxe

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading and writing rdmaxport.conf. The module judges the values. */
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <ini.h>
+
+#include "config.h"
+#include "text.h"
+
+#define MAX_LINE 1024
+
+struct reading {
+	struct text text;
+	struct config config;
+	bool heading;		/* the line taken last opens a section */
+	bool announcing;
+	bool empty;
+	bool in_qos;
+	char profile[RDMAXPORT_NAME_SIZE];
+};
+
+struct config config_new(void)
+{
+	struct config config = { new_object(), new_object(), NULL, new_object() };
+
+	child(config.profiles, "default");
+	return config;
+}
+
+bool is_profile_name(const char *name)
+{
+	const char *c = name;
+
+	while (isascii(*c) && (isalnum(*c) || *c == '-' || *c == '_'))
+		c++;
+	return !*c && c > name && c - name < RDMAXPORT_NAME_SIZE;
+}
+
+/* inih tells of a section only with a key, so each heading is followed by an empty one. */
+static char *next_line(char *buffer, int room, void *stream)
+{
+	struct reading *reading = stream;
+	const char *after;
+	char *line;
+
+	reading->announcing = reading->heading;
+	reading->heading = false;
+	if (reading->announcing) {
+		snprintf(buffer, room, "=");
+		return buffer;
+	}
+	line = text_line(&reading->text);
+	if (!line)
+		return NULL;
+
+	line = trim(line);
+	if (snprintf(buffer, room, "%s", strchr("#;", *line) ? "" : line) >= room - 1)
+		text_refuse(&reading->text, "the line is longer than %d characters", room - 2);
+	reading->heading = *line == '[';
+	after = reading->heading ? strchr(line, ']') : NULL;
+	if (after && !strchr("#;", after[1 + strspn(after + 1, " \t")]))
+		text_refuse(&reading->text, "there is more after the section's ']'");
+	return buffer;
+}
+
+static void open_section(struct reading *reading, const char *section)
+{
+	char kind[16], name[64], more;
+
+	if (sscanf(section, "%15s %63s %c", kind, name, &more) != 2 ||
+	    (strcmp(kind, "profile") && strcmp(kind, "qos")))
+		text_refuse(&reading->text, "[%s] is neither [profile NAME] nor [qos NAME]",
+			    section);
+	if (!is_profile_name(name))
+		text_refuse(&reading->text, "a profile's name has up to %d letters, digits, '-' and '_'",
+			    RDMAXPORT_NAME_SIZE - 1);
+	memcpy(reading->profile, name, sizeof(reading->profile));
+	reading->in_qos = !strcmp(kind, "qos");
+	if (!reading->in_qos)
+		child(reading->config.profiles, name);
+	else if (!json_object_object_get(reading->config.qos, name))
+		put(reading->config.qos, name, NULL);
+	if (json_object_object_length(reading->config.profiles) > MAX_PROFILES ||
+	    json_object_object_length(reading->config.qos) > MAX_PROFILES)
+		text_refuse(&reading->text, "there can be at most %d profiles", MAX_PROFILES);
+}
+
+static void take_priority(struct reading *reading, const char *key, const char *value)
+{
+	const char *earlier = text_at(reading->config.qos, reading->profile);
+
+	if (strcmp(key, "priority"))
+		text_refuse(&reading->text, "[qos] has only the key priority, not '%s'", key);
+	if (*value < '0' || *value > '7' || value[1])
+		text_refuse(&reading->text, "the priority is '%s', not 0 to 7", value);
+	if (earlier && strcmp(earlier, value))
+		text_refuse(&reading->text, "priority is given twice, with different values");
+	put_known(reading->config.qos, reading->profile, *value - '0');
+}
+
+static void take_setting(struct reading *reading, const char *key, const char *value)
+{
+	json_object *profile = child(reading->config.profiles, reading->profile);
+	json_object *lines = child(reading->config.lines, reading->profile);
+
+	if (!find_setting(key) && strcmp(key, "tos"))
+		text_refuse(&reading->text, "there is no setting '%s'; try 'rdmaxport-cfg help settings'",
+			    key);
+	if (!*value || strlen(value) >= RDMAXPORT_VALUE_SIZE)
+		text_refuse(&reading->text, "%s needs a value of 1 to %d characters", key,
+			    RDMAXPORT_VALUE_SIZE - 1);
+	for (const char *c = value; *c; c++)
+		if (!isascii(*c))
+			text_refuse(&reading->text, "%s has a character that is not ASCII, such as a typographic quote or space",
+				    key);
+	if (text_at(profile, key) && strcmp(text_at(profile, key), value))
+		text_refuse(&reading->text, "%s has another value on line %s", key,
+			    text_at(lines, key));
+	put_text(profile, key, value);
+	put_count(lines, key, reading->text.line);
+}
+
+static int take_line(void *user, const char *section, const char *key, const char *given)
+{
+	struct reading *reading = user;
+	char *copy = must(strdup(given)), *value = unquote(copy);
+
+	for (char *tab = value; (tab = strchr(tab, '\t'));)
+		*tab = ' ';
+	reading->empty = false;
+	if (reading->announcing)
+		open_section(reading, section);
+	else if (reading->in_qos)
+		take_priority(reading, key, value);
+	else if (*section || strcmp(key, "version"))
+		take_setting(reading, key, value);
+	else if (strcmp(value, CONFIG_VERSION))
+		text_refuse(&reading->text, "the file has version '%s', and this tool reads version %s",
+			    value, CONFIG_VERSION);
+	free(copy);
+	return 1;
+}
+
+struct config config_read(const char *path)
+{
+	struct reading reading = { text_read(path), config_new(), .empty = true,
+				   .profile = "default" };
+	static char comments[] = "#;";
+
+	ini_allow_multiline = false;
+	ini_stop_on_first_error = true;
+	ini_inline_comment_prefixes = comments;
+	ini_max_line = MAX_LINE;
+	if (ini_parse_stream(next_line, &reading, take_line, &reading))
+		text_refuse(&reading.text, "this is neither KEY = VALUE nor a [section]");
+	if (reading.empty)
+		die(STATUS_REFUSED, "%s is empty; to go back to the defaults, put 'version = %s' in it",
+		    reading.text.path, CONFIG_VERSION);
+	json_object_object_foreach(reading.config.qos, name, priority)
+		if (!priority)
+			die(STATUS_REFUSED, "%s: [qos %s] has no priority", reading.text.path,
+			    name);
+	reading.config.path = reading.text.path;
+	return reading.config;
+}
+
+static void print_profile(FILE *to, const char *name, json_object *profile)
+{
+	if (json_object_object_length(profile))
+		fprintf(to, "\n[profile %s]\n", name);
+	json_object_object_foreach(profile, key, value) {
+		const char *text = json_object_get_string(value);
+
+		fprintf(to, strchr("#;\"'", *text) ? "%s = \"%s\"\n" : "%s = %s\n", key, text);
+	}
+}
+
+void config_print(FILE *to, const struct config *config)
+{
+	fputs("version = " CONFIG_VERSION "\n", to);
+	json_object_object_foreach(config->profiles, name, profile)
+		print_profile(to, name, profile);
+	json_object_object_foreach(config->qos, owner, priority)
+		fprintf(to, "\n[qos %s]\npriority = %d\n", owner, json_object_get_int(priority));
+}
+
+static int fill(int fd, mode_t mode, const struct config *config)
+{
+	FILE *file = must(fdopen(fd, "w"));
+	int err = 0;
+
+	fputs("# Written by rdmaxport-cfg. See rdmaxport.conf(5).\n", file);
+	config_print(file, config);
+	if (fflush(file) || ferror(file) || fchmod(fd, mode) || fsync(fd))
+		err = errno;
+	return fclose(file) ? errno : err;
+}
+
+/* Readers see the old file or the new one, also after a crash. Returns 0 or an errno. */
+int config_write(const char *path, const struct config *config)
+{
+	char *target = realpath(path, NULL) ?: must(strdup(path));
+	char *draft = text_of("%s.XXXXXX", target);
+	struct stat old = { .st_mode = S_IFREG | 0644 };
+	int fd, err;
+
+	if (!stat(target, &old) && !S_ISREG(old.st_mode))
+		die(STATUS_REFUSED, "%s is not a regular file; '-' is standard output", path);
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return errno;
+	err = fill(fd, old.st_mode & 0777, config);
+	if (!err && rename(draft, target))
+		err = errno;
+	if (err) {
+		unlink(draft);
+		return err;
+	}
+
+	fd = open(dirname(target), O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	return 0;
+}

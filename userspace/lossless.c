@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Planning and making changes to PFC and the DSCP map. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lossless.h"
+
+/* Returns -1 if there is none. Drivers that allow several entries take the highest. */
+int priority_of(const struct dcb *dcb, int dscp)
+{
+	return dcb->priorities[dscp] ? 31 - __builtin_clz(dcb->priorities[dscp]) : -1;
+}
+
+const char *priorities_text(uint8_t bits)
+{
+	const char *text = NULL;
+
+	for (int priority = 0; priority < PRIORITIES; priority++)
+		if (bits & 1 << priority)
+			text = text_of("%s%s%d", text ?: "", text ? "," : "", priority);
+	return text ?: "none";
+}
+
+const char *lossless_add(struct lossless_plan *plan, const char *netdev, int dscp, int priority)
+{
+	struct port_plan *port = NULL;
+	int err;
+
+	for (size_t i = 0; i < plan->count; i++)
+		if (!strcmp(plan->ports[i].netdev, netdev))
+			port = &plan->ports[i];
+	if (!port) {
+		plan->ports = must(reallocarray(plan->ports, plan->count + 1, sizeof(*port)));
+		port = &plan->ports[plan->count++];
+		*port = (struct port_plan){ netdev };
+		err = dcb_read(netdev, &port->before);
+		if (err == EOPNOTSUPP)
+			return text_of("%s has no DCB, so PFC cannot be set on it; name the other ports in device or rails",
+				       netdev);
+		if (err)
+			return text_of("cannot read the DCB of %s: %s", netdev, strerror(err));
+		port->wanted = port->before;
+	}
+
+	if (port->claimed >> dscp & 1 && priority_of(&port->wanted, dscp) != priority)
+		return text_of("DSCP %d on %s cannot have both priority %d and %d", dscp, netdev,
+			       priority_of(&port->wanted, dscp), priority);
+	port->claimed |= 1ULL << dscp;
+	port->wanted.priorities[dscp] = 1 << priority;
+	port->wanted.pfc.pfc_en |= 1 << priority;
+	return NULL;
+}
+
+/* Some drivers drop a DSCP's old entry when it gets a new one, hence the ENOENT. */
+static int remap(const char *netdev, int dscp, uint8_t from, uint8_t to)
+{
+	int err = 0;
+
+	for (int priority = 0; priority < PRIORITIES && !err; priority++)
+		if (to & ~from & 1 << priority)
+			err = dcb_map(netdev, dscp, priority, true);
+	for (int priority = 0; priority < PRIORITIES && !err; priority++) {
+		if (from & ~to & 1 << priority)
+			err = dcb_map(netdev, dscp, priority, false);
+		if (err == ENOENT)
+			err = 0;
+	}
+	return err;
+}
+
+static bool has_reached(const struct dcb *now, const struct dcb *goal)
+{
+	return now->pfc.pfc_en == goal->pfc.pfc_en &&
+	       !memcmp(now->priorities, goal->priorities, sizeof(now->priorities));
+}
+
+/* Sends only what differs, since a NIC may reset its queues at each change. */
+static const char *bring_to(const char *netdev, const struct dcb *goal)
+{
+	struct dcb now;
+	int err = dcb_read(netdev, &now);
+
+	if (!err && now.pfc.pfc_en != goal->pfc.pfc_en)
+		err = dcb_set_pfc(netdev, &goal->pfc);
+	for (int dscp = 0; dscp < DSCP_VALUES && !err; dscp++)
+		err = remap(netdev, dscp, now.priorities[dscp], goal->priorities[dscp]);
+	err = err ?: dcb_read(netdev, &now);
+	if (!err && has_reached(&now, goal))
+		return NULL;
+	return text_of("%s %s%s%s", netdev,
+		       err ? "refuses the change: " : "accepts the change but does not keep it",
+		       err ? strerror(err) : "",
+		       now.firmware_managed ? "; its firmware runs DCBX, so set the switch instead" : "");
+}
+
+const char *lossless_commit(const struct lossless_plan *plan)
+{
+	const char *problem = NULL, *lasting;
+	size_t tried = 0;
+
+	for (; tried < plan->count && !problem; tried++)
+		problem = bring_to(plan->ports[tried].netdev, &plan->ports[tried].wanted);
+	while (problem && tried--) {
+		lasting = bring_to(plan->ports[tried].netdev, &plan->ports[tried].before);
+		if (lasting)
+			complain("cannot go back: %s", lasting);
+	}
+	return problem;
+}
+
+static void add_change(json_object *changes, const char *netdev, const char *what)
+{
+	json_object *change = append_object(changes);
+
+	put_text(change, "netdev", netdev);
+	put_text(change, "change", what);
+}
+
+json_object *lossless_changes(const struct lossless_plan *plan)
+{
+	json_object *changes = new_array();
+
+	for (size_t i = 0; i < plan->count; i++) {
+		const struct port_plan *port = &plan->ports[i];
+		uint8_t added = port->wanted.pfc.pfc_en & ~port->before.pfc.pfc_en;
+
+		if (added)
+			add_change(changes, port->netdev,
+				   text_of("turn PFC on for priority %s", priorities_text(added)));
+		for (int dscp = 0; dscp < DSCP_VALUES; dscp++)
+			if (port->wanted.priorities[dscp] != port->before.priorities[dscp])
+				add_change(changes, port->netdev,
+					   text_of("map DSCP %d to priority %d%s", dscp,
+						   priority_of(&port->wanted, dscp),
+						   port->before.maps_dscp ? "" :
+						   ", so that the port trusts DSCP for all traffic"));
+	}
+	return changes;
+}

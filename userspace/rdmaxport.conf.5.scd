@@ -1,0 +1,56 @@
+rdmaxport.conf(5)
+
+# NAME
+
+rdmaxport.conf - lasting settings of the rdmaxport RDMA transport
+
+# DESCRIPTION
+
+*rdmaxport-cfg save* writes _/etc/rdmaxport.conf_, and *rdmaxport-cfg apply* reads it.
+The unit *rdmaxport.service* applies it at boot, before remote file systems and
+rbdmap.
+
+The file is the whole state. A key or a profile that it leaves out goes back to
+its default, even if it was given as a module parameter. If any of the file is
+refused, none of it is applied. A device that is not there yet is waited for.
+
+# FORMAT
+
+Lines are _KEY_ = _VALUE_ or a heading in brackets. *#* and *;* start a comment at the
+start of a line or after a space. Indentation means nothing, and a value may be
+in quotes. The text is UTF-8, with any line ends, of at most 16 MiB.
+
+*version = 1*
+	Comes before any heading. A file without it is read as version 1. Other
+	versions, and unknown headings and keys, are refused.
+
+*[profile* _NAME_*]*
+	The profile's own settings, which *rdmaxport-cfg*(8) lists. It inherits the rest
+	from the profile *default*. Settings before any heading are those of *default*.
+	There can be 32 profiles.
+
+*[qos* _NAME_*]*
+	Has one key, *priority*, from 0 to 7. On every physical port under the rails
+	of the profile _NAME_, its *dscp* is mapped to that priority, and PFC is turned on
+	for it. A rail that is absent is named and passed over; reload the unit once
+	it is there. Taking the section away leaves the ports as they are.
+
+# EXAMPLE
+
+```
+version = 1
+
+[profile default]
+device = 192.0.2.0/24
+dscp = 26
+
+[profile cluster]
+dscp = 40
+
+[qos default]
+priority = 3
+```
+
+# SEE ALSO
+
+*rdmaxport-cfg*(8), *dcb*(8)

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A text file that a user names, read whole. */
+#ifndef TEXT_H
+#define TEXT_H
+
+#include "cfg.h"
+
+struct text {
+	const char *path;
+	char *rest;		/* what has not been taken yet; every line ends in \n alone */
+	unsigned int line;	/* the last one taken */
+};
+
+struct text text_read(const char *path);
+char *text_line(struct text *text);
+char *trim(char *string);
+char *unquote(char *string);
+bool starts_with(const char *string, const char *prefix);
+json_object *text_json(struct text *text);
+
+#define text_refuse(text, format, ...) \
+	die(STATUS_REFUSED, "%s:%u: " format, (text)->path, (text)->line, ##__VA_ARGS__)
+
+#endif
