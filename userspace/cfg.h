@@ -3,6 +3,7 @@
 #ifndef CFG_H
 #define CFG_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -41,6 +42,10 @@ enum option_id {
 	OPT_WATCH,
 	OPT_PROMETHEUS,
 	OPT_PRIORITY,
+	OPT_NAME,
+	OPT_NODE,
+	OPT_ENTRY,
+	OPT_APPLY,
 	OPTIONS
 };
 
@@ -65,6 +70,7 @@ int run_bench(const struct invocation *call);
 int run_save(const struct invocation *call);
 int run_apply(const struct invocation *call);
 int run_qos(const struct invocation *call);
+int run_import(const struct invocation *call);
 
 /* main.c */
 const char *option_name(enum option_id id);
@@ -104,6 +110,7 @@ __attribute__((format(printf, 2, 3), noreturn))
 void die(enum status status, const char *format, ...);
 void *must(void *allocated);
 __attribute__((format(printf, 1, 2))) char *text_of(const char *format, ...);
+__attribute__((format(printf, 1, 0))) char *vtext_of(const char *format, va_list args);
 void print_escaped(FILE *to, const char *text);
 char *as_utf8(const char *text);
 json_object *new_object(void);
@@ -149,6 +156,8 @@ struct setting {
 	const char *affects;
 	const char *values;
 	const char *help;
+	int least;
+	int greatest;
 };
 
 /* It ends with an entry that has no key. */

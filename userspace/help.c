@@ -7,7 +7,7 @@
 #include "rdmaxport_settings.h"
 
 #define ENTRY(key, type, least, greatest, initial, affects, values, help) \
-	{ #key, initial, #affects, values, help },
+	{ #key, initial, #affects, values, help, least, greatest },
 
 const struct setting settings_table[] = { RDMAXPORT_SETTINGS(ENTRY) {} };
 

@@ -54,6 +54,10 @@ static const struct command commands[] = {
 	{ "save", run_save, 0, 1, TAKES(JSON), "[FILE]", "write all settings to a file" },
 	{ "apply", run_apply, 0, 1, TAKES(JSON) | TAKES(DRY_RUN), "[FILE] [--dry-run]",
 	  "take all settings from a file, or none" },
+	{ "import", run_import, 2, 2,
+	  COMMON | TAKES(NAME) | TAKES(NODE) | TAKES(ENTRY) | TAKES(APPLY),
+	  "ceph|scale|cufile|dat FILE [--name DAEMON] [--node NAMES] [--entry NAMES] [--apply]",
+	  "convert another program's RDMA settings" },
 	{ "help", run_help, 0, 1, TAKES(JSON), "[settings|COMMAND]", "this, or more" },
 };
 
@@ -78,6 +82,10 @@ static const struct option options[] = {
 	{ "watch", no_argument, NULL, OPT_WATCH },
 	{ "prometheus", no_argument, NULL, OPT_PROMETHEUS },
 	{ "priority", required_argument, NULL, OPT_PRIORITY },
+	{ "name", required_argument, NULL, OPT_NAME },
+	{ "node", required_argument, NULL, OPT_NODE },
+	{ "entry", required_argument, NULL, OPT_ENTRY },
+	{ "apply", no_argument, NULL, OPT_APPLY },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{ "version", no_argument, NULL, OPT_VERSION },
 	{}

@@ -73,17 +73,23 @@ void *must(void *allocated)
 	return allocated;
 }
 
+char *vtext_of(const char *format, va_list args)
+{
+	char *text;
+
+	return must(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
 /* Commands that run once and exit do not free these. */
 char *text_of(const char *format, ...)
 {
 	va_list args;
 	char *text;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&text, format, args);
+	text = vtext_of(format, args);
 	va_end(args);
-	return must(length < 0 ? NULL : text);
+	return text;
 }
 
 json_object *new_object(void)

@@ -93,6 +93,23 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	Replace every profile by those of the file, and apply its QoS: all or nothing.
 	See *rdmaxport.conf*(5). *-* is standard input.
 
+*import* ceph|scale|cufile|dat _FILE_ [*--name* _DAEMON_] [*--node* _NAMES_] [*--entry* _NAMES_] [*--apply*]
+	Print another program's RDMA settings in the format of *rdmaxport.conf*(5), and
+	say on standard error what became of each. *--apply* also sets them, and keeps the
+	keys that they leave out. _FILE_ is parsed and never run; *-* is standard input.
+
+	*ceph* reads ceph.conf, or what *ceph config dump* or *show* prints. *--name* is the
+	daemon, as in osd.7, and *--node* its host and masks, as in store2,class:ssd.
+
+	*scale* reads what *mmlsconfig* prints, or *mmchconfig* lines. *--node* is the node
+	and its classes, with commas.
+
+	*cufile* reads cufile.json. *--entry* picks the list of a file system or a mount.
+	If the profile has rails already, the list narrows them.
+
+	*dat* reads dat.conf, and takes the entries that this host has hardware for, or
+	those that *--entry* lists with commas.
+
 *help* [*settings*]
 	Print the commands, or the settings.
 

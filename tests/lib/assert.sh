@@ -21,6 +21,15 @@ contains() {
 	[[ $1 = *"$2"* ]] || fail "expected '$2' in: $1"
 }
 
+# holds FILTER: the JSON on standard input passes jq's test.
+holds() {
+	local json
+
+	json=$(cat)
+	[ -n "$json" ] || fail "no JSON to hold against ($1)"
+	jq -e "$1" <<<"$json" >/dev/null || fail "not ($1) in: $(tr -s ' \n' ' ' <<<"$json")"
+}
+
 # exits STATUS WORDS COMMAND...: the command ends with that status, and says those words on stderr.
 exits() {
 	local expected=$1 words=$2 status=0 said

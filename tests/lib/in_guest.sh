@@ -19,14 +19,6 @@ start() {
 	[ "$LAB_HOST" = 1 ] || cfg serve >/dev/null
 }
 
-# holds FILTER: the JSON on standard input passes jq's test.
-holds() {
-	local json
-
-	json=$(cat)
-	jq -e "$1" <<<"$json" >/dev/null || fail "not ($1) in: $(tr -s ' \n' ' ' <<<"$json")"
-}
-
 # await COMMAND FILTER: polls "rdmaxport-cfg COMMAND" until its JSON passes the test.
 await() {
 	local deadline=$((SECONDS + PATIENCE))

@@ -131,3 +131,18 @@ qos_reaches_every_port_or_none() {
 	dcb_rail_down
 }
 vm_test qos_reaches_every_port_or_none 6.12/rxe
+
+imports_are_applied_over_what_is_set() {
+	on a 'start rails=rxe0/1/1,rxe1/1/2 log_level=info
+		list() { echo "{\"properties\": {\"rdma_dev_addr_list\": [\"$1\"]}}"; }
+		list 203.0.113.9 | exits 2 "names none of the rails" cfg import cufile - --apply
+		list 198.51.100.1 | cfg import cufile - --apply
+		equal "$(cfg get rails)" rxe1/1/2
+		printf "[global]\nms_cluster_type = async+rdma\nms_async_rdma_device_name = rxe0" >/tmp/ceph.conf
+		cfg import ceph /tmp/ceph.conf --apply
+		cfg save - --json | holds ".profiles | .default.log_level == \"info\" and
+			(.cluster | .device == \"rxe0\" and .dscp == \"24\" and .buffer_size == \"128K\")"
+		printf "verbsPorts rxe0 eth1\nverbsRdmaRoCEToS 106" | cfg import scale - | cfg apply -
+		cfg save - --json | holds ".profiles == {default: {dscp: \"26\", rails: \"rxe0/1,eth1\"}}"'
+}
+vm_test imports_are_applied_over_what_is_set 6.12/rxe

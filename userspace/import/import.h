@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Turning other programs' settings into ours. Their files are parsed, and never run. */
+#ifndef IMPORT_H
+#define IMPORT_H
+
+#include "config.h"
+#include "text.h"
+
+#define MAX_RAILS 8
+
+/* What became of a setting. */
+enum fate { TAKEN, CONVERTED, IGNORED, NO_COUNTERPART, WARNING, NOTE };
+
+struct import {
+	const struct invocation *call;
+	struct text text;		/* its line is the one that remarks are about; 0 for none */
+	json_object *settings;		/* ours */
+	json_object *profiles;		/* name: @settings; if there is none, "default" gets them */
+	json_object *source;		/* the values that the owner would use, by its names */
+	json_object *remarks;
+	bool broken;			/* some line was passed over */
+};
+
+/* import.c */
+__attribute__((format(printf, 4, 5)))
+void remark(struct import *import, enum fate fate, const char *subject, const char *format, ...);
+__attribute__((format(printf, 2, 3), noreturn))
+void import_refuse(struct import *import, const char *format, ...);
+void set_number(struct import *import, const char *subject, const char *key, long long value);
+void set_tos(struct import *import, const char *subject, long long tos);
+
+/* words.c */
+char *continued_line(struct text *text);
+int split_words(char *line, const char *quotes, char **words, int room);
+bool list_has(const char *list, const char *item);
+bool lists_meet(const char *one, const char *other);
+bool is_device_name(const char *name);
+bool is_netdev_name(const char *name);
+bool is_ip_address(const char *text);
+bool whole_number(const char *text, long long *value);
+
+void import_ceph(struct import *import);
+void import_scale(struct import *import);
+void import_cufile(struct import *import);
+void import_dat(struct import *import);
+
+#endif

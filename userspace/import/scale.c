@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/* import scale: what each of Storage Scale's attributes becomes. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "scale.h"
+
+struct ports {
+	const struct attribute *from;
+	const char *problem;
+	unsigned int count;
+	const char *rail[MAX_RAILS];
+	long long fabric[MAX_RAILS];
+};
+
+static bool is(const struct attribute *attribute, const char *key)
+{
+	return !strcasecmp(attribute->key, key);
+}
+
+static bool is_reset(const struct attribute *attribute)
+{
+	return !strcasecmp(attribute->value, "default") || !strcasecmp(attribute->value, "delete");
+}
+
+static const char *add_port(struct ports *ports, char *rest)
+{
+	const char *device = strsep(&rest, "/"), *port = strsep(&rest, "/"), *place;
+	long long number = 1, fabric = 0;
+
+	if (!is_device_name(device))
+		return text_of("'%s' is not the name of a device", device);
+	if (port && (!whole_number(port, &number) || number < 1 || number > UINT8_MAX))
+		return text_of("the port of %s is '%s', not a number from 1 to 255", device, port);
+	if (rest && (!whole_number(rest, &fabric) || fabric < 0 || fabric > UINT16_MAX))
+		return text_of("the fabric of %s is '%s', not a number up to 65535", device, rest);
+	if (ports->count == MAX_RAILS)
+		return text_of("there can be at most %d rails", MAX_RAILS);
+
+	/* A netdev says which port it is on. */
+	place = !port && is_netdev_name(device) ? text_of("%s/auto/", device) :
+						  text_of("%s/%lld/", device, number);
+	for (unsigned int i = 0; i < ports->count; i++)
+		if (starts_with(ports->rail[i], place))
+			return text_of("%s is listed twice", device);
+	ports->fabric[ports->count] = fabric;
+	ports->rail[ports->count++] = text_of("%s%lld", place, fabric);
+	return NULL;
+}
+
+static struct ports parse_ports(const struct attribute *attribute)
+{
+	char *rest = must(strdup(is_reset(attribute) ? "" : attribute->value)), *word;
+	struct ports ports = { attribute };
+
+	while (!ports.problem && (word = strsep(&rest, " \t,")))
+		if (*word)
+			ports.problem = add_port(&ports, word);
+	return ports;
+}
+
+static void convert_ports(struct import *import, const struct attribute *attribute)
+{
+	struct ports ports = parse_ports(attribute);
+	const char *rails = ports.rail[0];
+
+	if (ports.problem)
+		import_refuse(import, "%s: %s", attribute->key, ports.problem);
+	if (!ports.count)
+		return remark(import, NOTE, attribute->key, "it names no port");
+	for (unsigned int i = 1; i < ports.count; i++)
+		rails = text_of("%s,%s", rails, ports.rail[i]);
+	put_text(import->settings, "rails", rails);
+	remark(import, TAKEN, attribute->key, "rails = %s%s", rails,
+	       strstr(rails, "/auto/") ? "; the module finds a netdev's RDMA port" : "");
+	if (strchr(attribute->value, ','))
+		remark(import, WARNING, attribute->key, "IBM separates ports with spaces; Storage Scale may not read these commas");
+}
+
+static void convert(struct import *import, const struct attribute *attribute)
+{
+	static const char *const numbers[][2] = {
+		{ "verbsRdmaQpRtrSl", "sl" },
+		{ "verbsRdmaQpRtrMinRnrTimer", "min_rnr_timer" },
+		{ "verbsRdmaQpRtsTimeout", "ack_timeout" },
+	};
+	bool is_tos = is(attribute, "verbsRdmaRoCEToS");
+	const char *key = NULL;
+	long long number;
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (is(attribute, numbers[i][0]))
+			key = numbers[i][1];
+
+	if (is_reset(attribute) || (is_tos && !strcmp(attribute->value, "-1")))
+		remark(import, NOTE, attribute->key, "it asks for the default");
+	else if (is(attribute, "verbsPorts"))
+		convert_ports(import, attribute);
+	else if (is(attribute, "verbsRdma"))
+		remark(import, TAKEN, attribute->key, "RDMA is on");
+	else if (!key && !is_tos)
+		remark(import, NO_COUNTERPART, attribute->key, "%s", is(attribute, "verbsRdmaCm") ?
+		       "rdmaxport always connects through rdma_cm" : "rdmaxport has no such setting");
+	else if (!whole_number(attribute->value, &number))
+		import_refuse(import, "%s is '%s', not a number", attribute->key, attribute->value);
+	else if (is_tos)
+		set_tos(import, attribute->key, number);
+	else
+		set_number(import, attribute->key, key, number);
+}
+
+static bool is_for_node(const struct scale *scale, const struct attribute *attribute)
+{
+	return !attribute->nodes ||
+	       lists_meet(attribute->nodes, scale->import->call->option[OPT_NODE]);
+}
+
+/* The last that applies to the node wins. */
+static const struct attribute *in_force(const struct scale *scale, const char *key)
+{
+	for (size_t i = scale->count; i--;)
+		if (is(&scale->all[i], key) && is_for_node(scale, &scale->all[i]))
+			return &scale->all[i];
+	return NULL;
+}
+
+static bool others_have(const struct ports *groups, size_t count, size_t own, long long fabric)
+{
+	for (size_t group = 0; group < count; group++)
+		for (unsigned int i = 0; group != own && i < groups[group].count; i++)
+			if (groups[group].fabric[i] == fabric)
+				return true;
+	return false;
+}
+
+/* The file does not say which nodes are servers, so every group is held against the rest. */
+static void check_fabrics(struct scale *scale)
+{
+	static struct ports groups[MAX_ATTRIBUTES];
+	struct import *import = scale->import;
+	size_t count = 0;
+
+	for (const struct attribute *a = scale->all; a < scale->all + scale->count; a++) {
+		if (!is(a, "verbsPorts"))
+			continue;
+		import->text.line = a->line;
+		groups[count] = parse_ports(a);
+		if (groups[count].problem && a != in_force(scale, a->key))
+			remark(import, WARNING, a->key, "%s", groups[count].problem);
+		count += groups[count].count && !groups[count].problem;
+	}
+
+	for (size_t group = 0; count > 1 && group < count; group++) {
+		const struct ports *own = &groups[group];
+		const char *nodes = own->from->nodes ?: "the nodes with the common setting";
+		unsigned int alone = 0;
+
+		import->text.line = own->from->line;
+		for (unsigned int i = 0; i < own->count; i++) {
+			if (others_have(groups, count, group, own->fabric[i]))
+				continue;
+			alone++;
+			remark(import, WARNING, own->from->key, "only %s are on fabric %lld, so %s reaches no other node; GPUDirect I/O fails on a fabric that has no server",
+			       nodes, own->fabric[i], own->rail[i]);
+		}
+		if (alone == own->count)
+			remark(import, WARNING, own->from->key,
+			       "%s share no fabric with any other node", nodes);
+	}
+}
+
+static bool rdma_is_off(struct scale *scale)
+{
+	const struct attribute *a = in_force(scale, "verbsRdma");
+
+	if (!a || !strcasecmp(a->value, "enable") || !strcasecmp(a->value, "yes"))
+		return false;
+	scale->import->text.line = a->line;
+	if (strcasecmp(a->value, "disable") && strcasecmp(a->value, "no") && !is_reset(a))
+		import_refuse(scale->import, "%s is '%s', not enable or disable", a->key, a->value);
+	return true;
+}
+
+void import_scale(struct import *import)
+{
+	static struct scale scale;
+	bool off;
+
+	scale.import = import;
+	scale_read(&scale);
+	off = rdma_is_off(&scale);
+	for (const struct attribute *a = scale.all; a < scale.all + scale.count; a++) {
+		import->text.line = a->line;
+		if (!is_for_node(&scale, a)) {
+			remark(import, NOTE, a->key, "left out, because it is for %s; name a node and its classes with --node",
+			       a->nodes);
+		} else if (a != in_force(&scale, a->key)) {
+			remark(import, IGNORED, a->key, "line %u replaces it",
+			       in_force(&scale, a->key)->line);
+		} else {
+			put_text(import->source, a->key, a->value);
+			if (off)
+				remark(import, IGNORED, a->key, "RDMA is off on this node");
+			else
+				convert(import, a);
+		}
+	}
+	check_fabrics(&scale);
+}
