@@ -12,8 +12,8 @@ rdx-xport := $(addprefix kmod/xport/, accept.o advert.o carry.o clock.o conn.o d
 rdx-ctl := $(addprefix kmod/ctl/, apply.o control.o parameters.o request.o tables.o)
 
 rdmaxport-y := kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) $(rdx-ctl)
-rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o main.o memory.o ping.o \
-	responder.o session.o shape.o shared.o stream.o verify.o verify_in.o verify_out.o)
+rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o main.o memory.o \
+	ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o verify_out.o)
 
 rdx-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \

@@ -38,7 +38,14 @@ enum rdmaxport_diag_test {
 	RDMAXPORT_TEST_STREAM,		/* one way, as fast as it goes */
 	RDMAXPORT_TEST_VERIFY,		/* checked messages of all kinds, both ways */
 	RDMAXPORT_TEST_CALL,		/* small calls, whose replies have data */
+	RDMAXPORT_TEST_DESCRIBE,	/* the responder says how its end is set up */
 };
+
+/*
+ * A description has lines of KEY=VALUE: the profile and its settings, and then for each link
+ * "link" with the responder's address, and values in effect. It is the peer's word, unchecked.
+ */
+#define RDMAXPORT_DESCRIPTION_SIZE	2048
 
 /* Connect, but send nothing before RDMAXPORT_WAIT_GO. Not for VERIFY. */
 #define RDMAXPORT_START_DEFER		(1U << 0)
@@ -130,6 +137,9 @@ struct rdmaxport_diag_tally {
  * @histogram: 0, or the address of RDMAXPORT_RTT_BUCKETS 64-bit counts, which PING and CALL
  *             set once they have finished
  * @tally: set to the figures so far
+ * @conn: set to the number that the run's conn has in the tables
+ * @description: 0, or the address of RDMAXPORT_DESCRIPTION_SIZE bytes, which DESCRIBE sets to
+ *               a string once it has finished
  */
 struct rdmaxport_ioc_wait {
 	struct rdmaxport_ioc_header header;
@@ -139,6 +149,8 @@ struct rdmaxport_ioc_wait {
 	__u32 connected;
 	__aligned_u64 histogram;
 	struct rdmaxport_diag_tally tally;
+	__aligned_u64 conn;
+	__aligned_u64 description;
 };
 
 #define RDMAXPORT_IOC_SERVE	_IOWR(RDMAXPORT_IOC_MAGIC, 0x40, struct rdmaxport_ioc_header)

@@ -70,6 +70,7 @@ int run_bench(const struct invocation *call);
 int run_save(const struct invocation *call);
 int run_apply(const struct invocation *call);
 int run_qos(const struct invocation *call);
+int run_doctor(const struct invocation *call);
 int run_import(const struct invocation *call);
 
 /* main.c */
@@ -142,6 +143,7 @@ void put_link(json_object *object, const struct rdmaxport_row_link *link);
 uint64_t number_option(const struct invocation *call, enum option_id id, uint64_t least,
 		       uint64_t greatest, uint64_t fallback);
 size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, size_t room);
+size_t parse_hosts(const struct invocation *call, struct rdmaxport_ioc_address *peers);
 
 /* set.c */
 void await_moves(const char *profile, json_object *stuck);
@@ -183,6 +185,7 @@ struct outcome {
 	uint64_t histogram[RDMAXPORT_RTT_BUCKETS];
 };
 
+int64_t now_ms(void);
 void run_plan(struct plan *plan, struct outcome *outcome);
 
 /* measure.c */

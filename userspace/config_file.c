@@ -116,10 +116,6 @@ static void take_setting(struct reading *reading, const char *key, const char *v
 	if (!*value || strlen(value) >= RDMAXPORT_VALUE_SIZE)
 		text_refuse(&reading->text, "%s needs a value of 1 to %d characters", key,
 			    RDMAXPORT_VALUE_SIZE - 1);
-	for (const char *c = value; *c; c++)
-		if (!isascii(*c))
-			text_refuse(&reading->text, "%s has a character that is not ASCII, such as a typographic quote or space",
-				    key);
 	if (text_at(profile, key) && strcmp(text_at(profile, key), value))
 		text_refuse(&reading->text, "%s has another value on line %s", key,
 			    text_at(lines, key));
@@ -134,6 +130,8 @@ static int take_line(void *user, const char *section, const char *key, const cha
 
 	for (char *tab = value; (tab = strchr(tab, '\t'));)
 		*tab = ' ';
+	text_need_ascii(&reading->text, key);
+	text_need_ascii(&reading->text, value);
 	reading->empty = false;
 	if (reading->announcing)
 		open_section(reading, section);
@@ -152,11 +150,10 @@ struct config config_read(const char *path)
 {
 	struct reading reading = { text_read(path), config_new(), .empty = true,
 				   .profile = "default" };
-	static char comments[] = "#;";
 
 	ini_allow_multiline = false;
 	ini_stop_on_first_error = true;
-	ini_inline_comment_prefixes = comments;
+	ini_inline_comment_prefixes = "#;";
 	ini_max_line = MAX_LINE;
 	if (ini_parse_stream(next_line, &reading, take_line, &reading))
 		text_refuse(&reading.text, "this is neither KEY = VALUE nor a [section]");

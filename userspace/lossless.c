@@ -91,7 +91,8 @@ static const char *bring_to(const char *netdev, const struct dcb *goal)
 	return text_of("%s %s%s%s", netdev,
 		       err ? "refuses the change: " : "accepts the change but does not keep it",
 		       err ? strerror(err) : "",
-		       now.firmware_managed ? "; its firmware runs DCBX, so set the switch instead" : "");
+		       !now.firmware_managed ? "" :
+		       "; its firmware runs DCBX, so set the switch instead");
 }
 
 const char *lossless_commit(const struct lossless_plan *plan)
@@ -134,7 +135,7 @@ json_object *lossless_changes(const struct lossless_plan *plan)
 					   text_of("map DSCP %d to priority %d%s", dscp,
 						   priority_of(&port->wanted, dscp),
 						   port->before.maps_dscp ? "" :
-						   ", so that the port trusts DSCP for all traffic"));
+						   ", and trust DSCP for all traffic"));
 	}
 	return changes;
 }

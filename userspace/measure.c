@@ -4,8 +4,6 @@
 
 static void take_common_options(const struct invocation *call, struct rdmaxport_ioc_start *start)
 {
-	size_t peers = 0;
-
 	/* A limit that was given replaces the test's own, whichever kind that is. */
 	if (call->option[OPT_COUNT] || call->option[OPT_SECONDS]) {
 		start->count = number_option(call, OPT_COUNT, 1, INT64_MAX, 0);
@@ -13,15 +11,7 @@ static void take_common_options(const struct invocation *call, struct rdmaxport_
 	}
 	start->timeout_ms = number_option(call, OPT_TIMEOUT, 1, MAX_SECONDS, 10) * 1000;
 
-	/* A name may have many addresses, but each later HOST is left room for one. */
-	for (int i = 0; i < call->count; i++) {
-		struct rdmaxport_ioc_address *first = &start->peers[peers];
-
-		peers += parse_host(call->arguments[i], first,
-				    RDMAXPORT_DIAG_MAX_PEERS - peers - (call->count - 1 - i));
-		if (!first->family)
-			die(STATUS_REFUSED, "'%s' names no host", call->arguments[i]);
-	}
+	parse_hosts(call, start->peers);
 	copy_profile(start->profile, existing_profile(call));
 }
 

@@ -104,3 +104,20 @@ size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, siz
 	free(copy);
 	return count;
 }
+
+/* Fills the zeroed @peers from the arguments, and returns how many there are. */
+size_t parse_hosts(const struct invocation *call, struct rdmaxport_ioc_address *peers)
+{
+	size_t count = 0;
+
+	/* A name may have many addresses, but each later HOST is left room for one. */
+	for (int i = 0; i < call->count; i++) {
+		struct rdmaxport_ioc_address *first = &peers[count];
+
+		count += parse_host(call->arguments[i], first,
+				    RDMAXPORT_DIAG_MAX_PEERS - count - (call->count - 1 - i));
+		if (!first->family)
+			die(STATUS_REFUSED, "'%s' names no host", call->arguments[i]);
+	}
+	return count;
+}

@@ -68,15 +68,15 @@ void print_prometheus(const char *profile)
 	json_object *by_state = new_object(), *by_port = new_object();
 
 	for_each_row(conn, conns) {
-		const char *labels[] = { "profile", conn->profile,
-					 "state", conn_state_name(conn->state) ?: "unknown" };
+		const char *const labels[] = { "profile", conn->profile, "state",
+					       conn_state_name(conn->state) ?: "unknown" };
 
 		count_in(by_state, labels, ARRAY_SIZE(labels));
 	}
 	for_each_row(link, links) {
 		char port[16];
-		const char *labels[] = { "device", link->source.device, "port", port,
-					 "netdev", link->source.netdev };
+		const char *const labels[] = { "device", link->source.device, "port", port,
+					       "netdev", link->source.netdev };
 
 		snprintf(port, sizeof(port), "%u", link->source.port);
 		count_in(by_port, labels, ARRAY_SIZE(labels));

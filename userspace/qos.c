@@ -167,7 +167,8 @@ static json_object *describe_ports(const char *profile, int dscp)
 		put_known(port, "priority", priority);
 		put_text(port, "pfc", err ? NULL : priorities_text(dcb.pfc.pfc_en));
 		put_flag(port, "lossless", priority >= 0 && dcb.pfc.pfc_en & 1 << priority);
-		put_text(port, "problem", !err ? NULL : err == EOPNOTSUPP ? "no DCB" : strerror(err));
+		put_text(port, "problem",
+			 !err ? NULL : err == EOPNOTSUPP ? "no DCB" : strerror(err));
 	}
 	return list;
 }

@@ -79,6 +79,18 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	and rounded up. *--hold* keeps the conns idle for that long first; Ctrl-C ends
 	the hold and starts the traffic.
 
+*doctor* [_HOST_...] [*--seconds* _N_]
+	Check the module and the profile's rails: port, GID, MTU, bonds, the chain from
+	DSCP to PFC, ECN, ARP and routes, memory, and error counters, which it watches
+	for *--seconds*, by default 1. Each check ends ok, warning, failure or unknown,
+	with the command that mends it where there is one. Only a failure makes the
+	exit status 1. It changes no setting. It cannot see the switch, and says what
+	that must be set to.
+
+	With _HOST_, which must run *serve*, it also links every rail with full-size
+	packets, compares the two ends' settings, and sends ICMP echoes of RoCE's size
+	and DSCP to find loss, an MTU black hole or a rewritten DSCP.
+
 *qos* [*apply* [*--priority* _N_] [*--dry-run*]]
 	Show what each physical port under the profile's rails does with its DSCP.
 	*apply* maps the DSCP to a priority and turns PFC on for that, on all the ports or
@@ -129,6 +141,7 @@ a test once what was sent is accounted for, and the second ends it at once.
 
 *--timeout* _SECONDS_
 	How long a test tries for its first link, on all of its conns. The default is 10.
+	For *doctor* it is 20, and bounds each wait for the peer.
 
 # SETTINGS
 

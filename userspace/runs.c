@@ -48,7 +48,7 @@ static void catch_one_interrupt(void)
 	sigaction(SIGINT, &action, NULL);
 }
 
-static int64_t now_ms(void)
+int64_t now_ms(void)
 {
 	struct timespec now;
 

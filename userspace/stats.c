@@ -2,7 +2,6 @@
 /* stats: the counters, in total and for each conn. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cfg.h"
@@ -73,24 +72,16 @@ static void print_sample(json_object *sample)
 		    json_object_object_get(sample, "conns"));
 }
 
-static double now_s(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
-}
-
 static void watch(const struct invocation *call)
 {
 	unsigned int interval = number_option(call, OPT_SECONDS, 1, MAX_SECONDS, 1);
 	uint64_t count = number_option(call, OPT_COUNT, 1, INT64_MAX, UINT64_MAX);
 	json_object *last = take_sample(call->option[OPT_PROFILE], NULL, 0), *sample;
-	double then = now_s(), now;
+	double then = now_ms() / 1e3, now;
 
 	while (count-- && !fflush(stdout)) {
 		sleep(interval);
-		now = now_s();
+		now = now_ms() / 1e3;
 		sample = take_sample(call->option[OPT_PROFILE], child(last, "totals"), now - then);
 		if (call->option[OPT_JSON]) {
 			puts(json_object_to_json_string_ext(sample, JSON_C_TO_STRING_PLAIN));

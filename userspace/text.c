@@ -89,6 +89,15 @@ char *unquote(char *string)
 	return string + 1;
 }
 
+/* What is pasted from a web page can look right and be something else. */
+void text_need_ascii(const struct text *text, const char *word)
+{
+	for (const char *c = word; *c; c++)
+		if (!isascii(*c))
+			text_refuse(text, "'%.200s' has a character that is not ASCII, such as a typographic quote or a no-break space",
+				    word);
+}
+
 /* The whole text as JSON, which may have comments. */
 json_object *text_json(struct text *text)
 {

@@ -16,6 +16,7 @@ char *text_line(struct text *text);
 char *trim(char *string);
 char *unquote(char *string);
 bool starts_with(const char *string, const char *prefix);
+void text_need_ascii(const struct text *text, const char *word);
 json_object *text_json(struct text *text);
 
 #define text_refuse(text, format, ...) \

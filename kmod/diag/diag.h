@@ -76,6 +76,7 @@ struct diag_session {
 	const char *problem;		/* NULL if the conn knows it */
 	struct completion finished;
 	u64 *histogram;
+	const char *description;
 	struct diag_dmabuf *dmabuf;
 	unsigned long go_sent;
 	struct rdmaxport_msg go;
@@ -87,7 +88,7 @@ struct diag_session {
 };
 
 extern struct workqueue_struct *diag_wq;
-extern const struct diag_test diag_call, diag_ping, diag_stream, diag_verify;
+extern const struct diag_test diag_call, diag_describe, diag_ping, diag_stream, diag_verify;
 
 /* A queue of rx, linked through their scratch. */
 static inline void diag_rx_enqueue(struct rdmaxport_rx *rx, struct list_head *queue)
@@ -126,6 +127,9 @@ int diag_send(struct diag_session *session, struct rdmaxport_msg *msg);
 int diag_send_call(struct diag_session *session, struct rdmaxport_call *call);
 void diag_count_done(struct diag_session *session, int status);
 void diag_finish(struct diag_session *session, int status, const char *problem);
+
+/* describe.c */
+u64 diag_conn_number(struct rdmaxport_conn *conn);
 
 /* shared.c */
 enum diag_role { DIAG_SOURCE, DIAG_SINK };

@@ -214,11 +214,16 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 	request->finished = !!left;
 	request->status = left ? -session->status : 0;
 	request->connected = READ_ONCE(session->connected);
+	request->conn = diag_conn_number(session->conn);
 
 	if (left && request->histogram && session->histogram &&
 	    copy_to_user(u64_to_user_ptr(request->histogram), session->histogram,
 			 RDMAXPORT_RTT_BUCKETS * sizeof(u64)))
 		return rdx_refuse(why, -EFAULT, "the histogram's address is bad");
+	if (left && request->description && session->description &&
+	    copy_to_user(u64_to_user_ptr(request->description), session->description,
+			 RDMAXPORT_DESCRIPTION_SIZE))
+		return rdx_refuse(why, -EFAULT, "the description's address is bad");
 
 	if (request->status) {
 		explain_end(session, &info, why);

@@ -11,6 +11,7 @@ static const struct diag_test *const tests[] = {
 	[RDMAXPORT_TEST_STREAM] = &diag_stream,
 	[RDMAXPORT_TEST_VERIFY] = &diag_verify,
 	[RDMAXPORT_TEST_CALL] = &diag_call,
+	[RDMAXPORT_TEST_DESCRIBE] = &diag_describe,
 };
 
 static int create_histogram(struct diag_session *session)

@@ -30,6 +30,12 @@ holds() {
 	jq -e "$1" <<<"$json" >/dev/null || fail "not ($1) in: $(tr -s ' \n' ' ' <<<"$json")"
 }
 
+# finds VERDICT CHECK WORDS: so does the doctor whose JSON is on standard input, in a text or a mend.
+finds() {
+	holds "any(.checks[]; .verdict == \"$1\" and .check == \"$2\" and
+		(\"\\(.subject): \\(.text) \$ \\(.mend)\" | contains(\"$3\")))"
+}
+
 # exits STATUS WORDS COMMAND...: the command ends with that status, and says those words on stderr.
 exits() {
 	local expected=$1 words=$2 status=0 said

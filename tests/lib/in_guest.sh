@@ -174,6 +174,16 @@ device_counter() {
 	cat "/sys/class/infiniband/$1/ports/1/hw_counters/$2"
 }
 
+# examine [HOST]: runs the doctor, whose exit status is that of what it finds.
+examine() {
+	{ cfg doctor --json "$@" ${1:+--timeout "$PATIENCE"} || true; } | jq -c . >/tmp/found
+}
+
+# found VERDICT CHECK WORDS
+found() {
+	finds "$@" </tmp/found
+}
+
 clean_up() {
 	stop_guard
 	pkill -KILL -x rdmaxport-cfg || true

@@ -20,7 +20,7 @@ random_option() {
 	4) pick sl roce_ver port_num && key=$REPLY && pick 1 2 02 v2 1.0 ;;
 	5) pick support_srq cm enable_hugepage && key=$REPLY && pick true TRUE false False 0 2 yes no off ;;
 	6) key=local_gid && pick ::ffff:192.0.2.9 'a\#b' 'a\;b' 'a b' '$nothing' 'a=b' ;;
-	7) key=type && pick ib iwarp ;;
+	7) key='type' && pick ib iwarp ;;
 	8) pick ms_type ms_public_type ms_cluster_type && key=$REPLY && pick async+rdma async+posix '' ;;
 	esac
 	value=$REPLY

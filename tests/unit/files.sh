@@ -21,6 +21,7 @@ case_a_broken_file_is_refused_with_its_line() {
 	refused 'input:1: the line is longer' "rails = $(printf 'a%.0s' {1..2000})"
 	refused 'input:32: there can be at most 32' "$(printf '[profile p%s]\n' {1..32})"
 	refused 'UTF-16' '\xff\xfes\0l\0'
+	refused 'no-break space' 'sl =\xc2\xa01\n'
 	refused 'is empty' '# nothing\n'
 	refused "no setting '\\x1b[2J'" '\033[2J = 1\n'
 }

@@ -70,6 +70,8 @@ case_import_ceph_conf() {
 	gives '[profile public] device=hca port=2 buffer_size=9K srq=off' ceph all
 	said 'ms_async_rdma_dscp: ignored by its owner'
 
+	printf '[global]\nms_type\xc2\xa0= async+rdma' | exits 2 'no-break space' cfg import ceph -
+	exits 2 'it is empty' cfg import ceph /dev/null
 	printf '[global]\n// why\n' | exits 2 'input:2: this is not KEY = VALUE' cfg import ceph -
 	printf '[global]\nkey = "a#b"\n' | exits 2 'input:2: the quote is not closed' cfg import ceph -
 	printf 'ms_type=async+rdma\nms_async_rdma_dscp=300' | exits 2 'input:2: ms_async_rdma_dscp is 300' cfg import ceph -
@@ -183,7 +185,7 @@ case_import_dat() {
 		named $cm "db.example.invalid 0" ""
 		seven $cm "eth0 0"
 		one $cm "eth0 0" "" two $cm "eth1 0" ""
-		pasted $cm “eth0 0” “”
+		pasted $cm $(printf '\u201ceth0 0\u201d \u201c\u201d')
 	END
 	gives '[profile default] rails=[127.0.0.1]' dat dat
 	said 'dat:5: the line: ignored by its owner: it has 7 fields' 'dat:6: the line' 'typographic' \

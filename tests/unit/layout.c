@@ -19,4 +19,4 @@ SIZE(row_counter, 56);
 SIZE(ioc_serve, 576);
 SIZE(ioc_start, 792);
 SIZE(diag_tally, 168);
-SIZE(ioc_wait, 712);
+SIZE(ioc_wait, 728);

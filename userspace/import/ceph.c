@@ -26,7 +26,7 @@ static void choose_profiles(struct ceph *ceph)
 {
 	bool public = is_rdma(ceph, CEPH_PUBLIC_TYPE), cluster = is_rdma(ceph, CEPH_CLUSTER_TYPE);
 	bool everywhere = public && cluster && is_rdma(ceph, CEPH_MS_TYPE);
-	const char *names[] = {
+	const char *const names[] = {
 		[CEPH_MS_TYPE] = everywhere ? "default" : NULL,
 		[CEPH_PUBLIC_TYPE] = public && !everywhere ? "public" : NULL,
 		[CEPH_CLUSTER_TYPE] = cluster && !everywhere ? "cluster" : NULL,

@@ -47,11 +47,11 @@ static int rank_section(struct ceph *ceph, const char *who, const char *key)
 {
 	const char *name = ceph->import->call->option[OPT_NAME];
 	size_t length = strlen(who);
-	char type[8] = "";
+	char type[8];
 
 	if (!strcmp(who, "global"))
 		return 0;
-	sscanf(who, "%7[^.]", type);
+	snprintf(type, sizeof(type), "%.*s", (int)strcspn(who, "."), who);
 	if (!list_has(DAEMON_TYPES, type)) {
 		remark(ceph->import, IGNORED, key, "no daemon reads [%s]; case and spaces matter, as in [global]",
 		       who);
@@ -96,10 +96,13 @@ void ceph_offer(struct ceph *ceph, const char *who, const char *mask, const char
 	int id = find_option(key), section, place;
 	struct ceph_value *held;
 
+	if (strstr(key, "ms_") || strstr(key, "rdma"))
+		text_need_ascii(&ceph->import->text, key);
 	if (id < 0)
 		return explain_stranger(ceph->import, key);
 	if (strlen(value) > MAX_VALUE)
 		import_refuse(ceph->import, "%s has more than %d characters", key, MAX_VALUE);
+	text_need_ascii(&ceph->import->text, value);
 	section = rank_section(ceph, who, key);
 	place = section < 0 ? -1 : rank_mask(ceph->import, mask, key);
 	held = &ceph->values[id];

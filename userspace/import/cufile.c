@@ -148,7 +148,8 @@ static void convert_list(struct import *import, json_object *list)
 static void convert_word(struct import *import, json_object *object, const char *subject,
 			 const char *key, const char *const words[][2], const char *nuance)
 {
-	const char *word = json_object_get_string(member(import, object, subject, json_type_string));
+	json_object *value = member(import, object, subject, json_type_string);
+	const char *word = json_object_get_string(value);
 
 	if (!word)
 		return;

@@ -132,6 +132,8 @@ int run_import(const struct invocation *call)
 	if (profile && !is_profile_name(profile))
 		die(STATUS_REFUSED, "a profile's name has up to %d letters, digits, '-' and '_'",
 		    RDMAXPORT_NAME_SIZE - 1);
+	if (!*import.text.rest)
+		import_refuse(&import, "it is empty; did the command that wrote it fail?");
 	format->read(&import);
 	import.text.line = 0;
 	any = json_object_object_length(import.settings);

@@ -19,8 +19,11 @@ static void add(struct scale *scale, const char *key, char *value, const char *n
 {
 	bool all = !nodes || !*nodes || !strcmp(nodes, "common") || !strcmp(nodes, "all");
 
+	if (strcasestr(key, "verbs"))
+		text_need_ascii(&scale->import->text, key);
 	if (strncasecmp(key, "verbs", strlen("verbs")))
 		return;
+	text_need_ascii(&scale->import->text, value);
 	if (scale->count == MAX_ATTRIBUTES)
 		import_refuse(scale->import, "there are more than %d RDMA attributes",
 			      MAX_ATTRIBUTES);
@@ -34,7 +37,8 @@ static char *percent_decode(char *text)
 	char *out = text;
 
 	for (const char *in = text; *in; in++) {
-		if (*in == '%' && isxdigit((unsigned char)in[1]) && isxdigit((unsigned char)in[2])) {
+		if (*in == '%' && isxdigit((unsigned char)in[1]) &&
+		    isxdigit((unsigned char)in[2])) {
 			*out++ = strtol((char[]){ in[1], in[2], 0 }, NULL, 16) ?: '?';
 			in += 2;
 		} else {
@@ -112,7 +116,8 @@ static void read_listing(struct scale *scale, char *line, const char *nodes)
 {
 	char *key = strsep(&line, " \t"), *value = line ?: key + strlen(key), *bracket;
 
-	if (!strncasecmp(key, "verbs", strlen("verbs")) && (strchr(key, '=') || *trim(value) == '='))
+	if (!strncasecmp(key, "verbs", strlen("verbs")) &&
+	    (strchr(key, '=') || *trim(value) == '='))
 		import_refuse(scale->import, "mmlsconfig prints no '='; for a command, put mmchconfig in front");
 	value[strcspn(value, "#")] = '\0';
 	bracket = strchr(value, '[');

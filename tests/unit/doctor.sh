@@ -1,0 +1,168 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154,SC2016 # tests/unit/check sets top, cc and build
+# The doctor on made-up hosts, whose sysfs follows the layout of mlx5's. See stand_in.c.
+
+build_stand_in() {
+	local flags
+
+	build_tool
+	read -r -a flags < <(pkg-config --cflags --libs json-c smartcols libibverbs libkmod libmnl inih)
+	"${cc[@]}" -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers -o stand-in \
+		"$top/tests/unit/stand_in.c" "$build"/*.o "$build"/*/*.o "${flags[@]}" \
+		-Wl,--wrap={list_table,module_is_loaded,existing_profile,setting_of,dcb_read,sleep}
+}
+
+# write TEXT FILE...
+write() {
+	local file
+
+	for file in "${@:2}"; do
+		mkdir -p "$(dirname "$file")"
+		printf '%b\n' "$1" >"$file"
+	done
+}
+
+NET=sys/class/net HCA=sys/class/infiniband/mlx5_bond_0
+
+# A VLAN on a hardware LAG of two ports, with DSCP 26 lossless.
+healthy_host() {
+	rm -rf sys meanwhile
+	write '4: ACTIVE' $HCA/ports/1/state
+	write 0 $HCA/ports/1/hw_counters/{packet_seq_err,rnr_nak_retry_err}
+	write '' $HCA/tc/1/traffic_class $NET/v5/lower_lag $NET/lag/lower_p{0,1} $NET/p0/device/infiniband/mlx5_bond_0
+	write 9000 $NET/{v5,lag,p0,p1}/mtu
+	write 'p0 p1' $NET/lag/bonding/slaves
+	write up $NET/p{0,1}/bonding_slave/mii_status
+	write 1 $NET/p{0,1}/ecn/roce_{np,rp}/enable/3
+	jq -n '{pfc: 3, map: {"26": 3}} as $port | {settings: {dscp: "26", memory_limit: "1G"},
+		counters: {memory_bytes: 1000000}, dcb: {p0: $port, p1: $port},
+		rails: [{device: "mlx5_bond_0", netdev: "v5", gid_index: 3, transport: "roce-v2",
+			address: "2001:db8::1"}]}' >kernel.json
+}
+
+kernel_says() {
+	jq "$1" kernel.json >changed
+	mv changed kernel.json
+}
+
+# diagnoses VERDICT CHECK WORDS: and then makes the host healthy again.
+diagnoses() {
+	local status=0
+
+	./stand-in doctor --json >found || status=$?
+	finds "$@" <found
+	equal "$status" "$([ "$1" = failure ] && echo 1 || echo 0)"
+	healthy_host
+}
+
+case_doctor_on_hardware() {
+	build_stand_in
+	healthy_host
+	./stand-in doctor --json | holds '.result == "ok" and ([.checks[] | select(.verdict != "ok").check] | unique == ["switch"])'
+	diagnoses unknown switch 'leave 26 as it is, and give it priority 3'
+	diagnoses ok gid 'GID 3, 2001:db8::1 on v5, roce-v2'
+
+	write '1: DOWN' $HCA/ports/1/state
+	diagnoses failure port 'ip link set v5 up'
+	write '2: INIT' $HCA/ports/1/state
+	diagnoses failure port 'no subnet manager'
+	kernel_says '.rails[0].transport = "roce-v1"'
+	diagnoses warning gid 'set roce_version=v2'
+	kernel_says '.rails[0].address = "fe80::1"'
+	diagnoses warning gid link-local
+	kernel_says '.settings.gid_index = "3"'
+	diagnoses warning gid 'local_gid=2001:db8::1'
+	write 1500 $NET/p1/mtu
+	diagnoses failure mtu 'ip link set p1 mtu 9000'
+	write 1500 $NET/p9/mtu
+	kernel_says '.rails += [.rails[0] | .netdev = "p9"]'
+	diagnoses warning mtu 'ip link set p9 mtu 9000'
+
+	write 'Global tclass=160' $HCA/tc/1/traffic_class
+	diagnoses failure class 'DSCP 40, in place of dscp=26'
+	write 'Global tclass=106' $HCA/tc/1/traffic_class
+	diagnoses ok class 'by a host-wide override'
+	kernel_says '.settings.dscp = "auto" | .dcb[] = {pfc: 5, map: {"0": 0, "59": 5}}'
+	diagnoses failure pfc 'DSCP 0 has priority 0, which is lossy; PFC is on only for 5 $ rdmaxport-cfg set dscp=59'
+	kernel_says '.settings.dscp = "auto"'
+	write 106 sys/kernel/config/rdma_cm/mlx5_bond_0/ports/1/default_roce_tos
+	diagnoses ok pfc '26 has priority 3'
+	kernel_says '.dcb.p1.map = {}'
+	diagnoses warning pfc 'p1: it maps no DSCP'
+	kernel_says '.dcb.p1.map = {"8": 1}'
+	diagnoses warning pfc 'p1: DSCP 26 is not mapped'
+	kernel_says '.dcb.p1 = {pfc: 4, map: {"26": 4}}'
+	diagnoses warning pfc '3 on p0, but 4 on p1'
+	write 0 $NET/p1/ecn/roce_rp/enable/3
+	diagnoses warning ecn 'echo 1 >/sys/class/net/p1/ecn/roce_rp/enable/3'
+
+	write down $NET/p1/bonding_slave/mii_status
+	diagnoses warning bond 'p1 is down'
+	write '' $NET/p1/device/infiniband/mlx5_7
+	diagnoses warning bond 'not hardware LAG'
+
+	kernel_says '.counters.memory_bytes = 1000000000'
+	diagnoses warning memory 'set memory_limit='
+	kernel_says '.counters.host_conns = 4096'
+	diagnoses warning conns 'set max_conns=8192'
+	write 9 $HCA/ports/1/hw_counters/packet_seq_err
+	diagnoses ok counters 'mlx5_bond_0/1: none'
+	write "echo 7 >$HCA/ports/1/hw_counters/rnr_nak_retry_err" meanwhile
+	diagnoses warning counters 'rnr_nak_retry_err rose by 7'
+	write "jq '.dcb.p1.pauses = 5' kernel.json >new; mv new kernel.json" meanwhile
+	diagnoses warning counters 'p1: pauses received on priority 3 rose by 5'
+}
+
+case_device_names_stay_text() {
+	local name=$'a"\\\n;$(x)\e'
+
+	build_stand_in
+	healthy_host
+	jq --arg name "$name" '.rails[0] += {device: $name, netdev: $name}' kernel.json >changed
+	mv changed kernel.json
+	./stand-in stats --prometheus | python3 -c '
+import sys
+from prometheus_client.parser import text_string_to_metric_families as parse
+links = [s for family in parse(sys.stdin.read()) for s in family.samples if s.name == "rdmaxport_links"]
+assert [(s.labels["device"], s.value) for s in links] == [(sys.argv[1], 1)], links' "$name"
+
+	write '1: DOWN' "sys/class/infiniband/$name/ports/1/state"
+	equal "$({ ./stand-in doctor --json || true; } | jq -r '.checks[] | select(.check == "port").mend')" \
+		"ip link set '$name' up"
+	contains "$(./stand-in doctor)" '\x0a;$(x)\x1b/1: it is down'
+}
+
+# make_module NAME C-SOURCE: as much of a module as libkmod reads.
+make_module() {
+	mkdir -p lib/modules/9.9
+	gcc -c -x c -o "lib/modules/9.9/$1.ko" - <<<"$2"
+	depmod -b "$PWD" 9.9 2>/dev/null
+}
+
+case_doctor_says_why_the_module_is_not_loaded() {
+	ours() {
+		make_module rdmaxport "char magic[] __attribute__((section(\".modinfo\"))) = \"vermagic=$1 SMP\";
+			struct { long crc; char name[56]; } need __attribute__((section(\"__versions\"))) =
+				{ $2, \"rdma_connect\" };"
+	}
+	says() {
+		exits 3 '' ./stand-in doctor
+		{ ./stand-in doctor --json || true; } | finds "$1" module "$2"
+	}
+
+	build_stand_in
+	echo '{}' >kernel.json
+	write 9.9 proc/sys/kernel/osrelease
+	make_module rdma_cm 'asm(".globl __crc_rdma_connect; .set __crc_rdma_connect, 0x1234");'
+	says failure 'not built for this kernel, 9.9 $ dkms install'
+	ours 9.8 0x1234
+	says failure 'built for Linux 9.8, not 9.9'
+	ours 9.9 0x4321
+	says failure 'another RDMA stack: rdma_connect'
+	ours 9.9 0x1234
+	says failure 'not loaded $ modprobe rdmaxport'
+	write '\06\0\0\0\0' sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c
+	says failure 'not loaded $ modprobe rdmaxport'
+	write '\06\0\0\0\01' sys/firmware/efi/efivars/SecureBoot-*
+	says failure 'unsigned, and Secure Boot'
+}

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Linked into the tool in place of the kernel, to put it on hardware that the lab lacks. The
+ * working directory is the host's root, and its kernel.json has what ioctls and netlink would say.
+ */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "netlink.h"
+#include "sysfs.h"
+
+#define MAX_ROWS 64
+#define COPY(to, text) snprintf(to, sizeof(to), "%s", (text) ?: "")
+
+__attribute__((constructor)) static void use_this_directory(void)
+{
+	host_root = getcwd(NULL, 0);
+}
+
+static json_object *recorded(const char *key)
+{
+	return json_object_object_get(json_object_from_file("kernel.json"), key);
+}
+
+static int number_at(json_object *object, const char *key)
+{
+	return json_object_get_int(json_object_object_get(object, key));
+}
+
+static void fill_source(struct rdmaxport_ioc_source *source, json_object *rail)
+{
+	COPY(source->device, text_at(rail, "device"));
+	COPY(source->netdev, text_at(rail, "netdev"));
+	source->port = 1;
+	source->gid_index = number_at(rail, "gid_index");
+	while (strcmp(transport_name(source->transport) ?: "", field(rail, "transport")))
+		source->transport++;
+	source->address.family = AF_INET6;
+	inet_pton(AF_INET6, field(rail, "address"), source->address.bytes);
+	memcpy(source->gid, source->address.bytes, sizeof(source->gid));
+}
+
+struct rows __wrap_list_table(enum rdmaxport_table table, const char *profile, size_t row_size)
+{
+	struct rows rows = { calloc(MAX_ROWS, row_size) };
+	struct rdmaxport_row_counter *counters = rows.items;
+	struct rdmaxport_row_source *sources = rows.items;
+	struct rdmaxport_row_link *links = rows.items;
+	json_object *rails = recorded("rails");
+
+	for (size_t i = 0; i < json_object_array_length(rails); i++) {
+		if (table == RDMAXPORT_TABLE_SOURCES) {
+			sources[rows.count++].rail = i;
+			fill_source(&sources[i].source, json_object_array_get_idx(rails, i));
+		} else if (table == RDMAXPORT_TABLE_LINKS) {
+			fill_source(&links[rows.count++].source,
+				    json_object_array_get_idx(rails, i));
+		}
+	}
+	json_object_object_foreach(recorded("counters"), name, value) {
+		if (table != RDMAXPORT_TABLE_COUNTERS)
+			break;
+		COPY(counters[rows.count].name, name);
+		counters[rows.count++].value = json_object_get_uint64(value);
+	}
+	return rows;
+}
+
+bool __wrap_module_is_loaded(void)
+{
+	return recorded("settings");
+}
+
+const char *__wrap_existing_profile(const struct invocation *call)
+{
+	return "default";
+}
+
+char *__wrap_setting_of(const char *profile, const char *key)
+{
+	return strdup(text_at(recorded("settings"), key) ?: find_setting(key)->initial);
+}
+
+int __wrap_dcb_read(const char *netdev, struct dcb *dcb)
+{
+	json_object *port = json_object_object_get(recorded("dcb"), netdev);
+
+	*dcb = (struct dcb){};
+	if (!port)
+		return EOPNOTSUPP;
+	dcb->pfc.pfc_en = 1 << number_at(port, "pfc");
+	dcb->pfc.indications[number_at(port, "pfc")] = number_at(port, "pauses");
+	json_object_object_foreach(child(port, "map"), dscp, priority) {
+		dcb->priorities[atoi(dscp)] = 1 << json_object_get_int(priority);
+		dcb->maps_dscp = true;
+	}
+	return 0;
+}
+
+/* What happens while the doctor waits is in the script "meanwhile". */
+unsigned int __wrap_sleep(unsigned int seconds)
+{
+	return access("meanwhile", F_OK) ? 0 : system("sh meanwhile");
+}

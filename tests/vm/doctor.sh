@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# The doctor, on faults that the lab can stage. tests/unit/doctor.sh has those that need hardware.
+
+a_healthy_pair_gets_no_warning() {
+	on_both 'start rails=rxe0,rxe1 dscp=26'
+	on b 'cfg set polling_us=5'
+	on a 'examine 192.0.2.2
+		holds ".result == \"ok\"" </tmp/found
+		found ok peer "rxe1/1 reaches 198.51.100.2 by roce-v2, with full-size packets both ways, at MTU 4096"
+		found ok path "eth1 to 198.51.100.2: all 32 echoes of 4140 bytes"
+		found ok ends "rail 1: both send DSCP 26"
+		found ok settings "polling_us is 0 here and 5 there"
+		found unknown switch "cannot see it"
+		cfg reset rails; examine 2001:db8::2
+		found ok dscp "eth0 to 2001:db8::2: echoes keep DSCP 26"
+		cfg doctor | grep -E "^ok +port +rxe0/1: it is active"'
+}
+vm_test a_healthy_pair_gets_no_warning 6.12/rxe
+
+faults_of_the_peer_are_told_apart() {
+	on a 'start dscp=26'
+	on b 'start dscp=10'
+	on a 'examine 192.0.2.2; found warning ends "this host sends DSCP 26 and the peer 10"
+		examine 192.0.2.2:7999; found failure peer "nobody listens"
+		exits 1 "" cfg doctor 203.0.113.9
+		examine 203.0.113.9; found failure peer "no route"
+		cfg set rails=rxe0/1/1
+		examine 192.0.2.2; found failure peer "no common fabric"
+		cfg reset rails'
+}
+vm_test faults_of_the_peer_are_told_apart 6.12/rxe
+
+faults_of_the_path_are_told_apart() {
+	on_both 'start dscp=26'
+	# Like a switch that clears the DSCP, and loses the echo with sequence number 5.
+	on b 'tc qdisc add dev eth0 ingress
+		tc filter add dev eth0 ingress protocol ip prio 1 u32 match ip protocol 1 0xff \
+			match u16 0x0500 0xffff at 26 action drop
+		tc filter add dev eth0 ingress protocol ip prio 2 u32 match u32 0 0 \
+			action pedit munge ip dsfield set 0 pipe action csum ip'
+	on a 'examine 192.0.2.2
+		found warning dscp "leave with DSCP 26 and come back with 0"
+		found warning path "lossy: 1 of 32"'
+	# Like a switch with a small MTU.
+	on b 'tc filter delete dev eth0 ingress
+		tc filter add dev eth0 ingress protocol ip u32 match u16 0x1000 0x1000 at 2 action drop'
+	on a 'cfg set ack_timeout=16; examine 192.0.2.2
+		found failure path "an MTU black hole"
+		found failure peer "full-size packets do not arrive"'
+	on b 'tc qdisc delete dev eth0 ingress'
+}
+vm_test faults_of_the_path_are_told_apart 6.12/rxe
+
+faults_of_the_host_are_named() {
+	on a 'start device=rocep9s0; examine
+		found failure rail "there are rxe0 port 1 (eth0)"
+		printf "device = rxe0\ngid_index = 9" | cfg apply -
+		examine; found failure rail "reset gid_index"
+		cfg set gid_index=0; examine; found warning gid link-local
+		cfg reset gid_index
+		unshare --net rdmaxport-cfg doctor --json >/tmp/found || true
+		found failure rail "no address in this network namespace"
+
+		cfg set device=auto rails=rxe0,rxe1
+		ip address flush dev eth1 scope global; ip address add 192.0.2.11/24 dev eth1
+		await show "[.rails[].address] == [\"192.0.2.1\", \"192.0.2.11\"]"
+		sysctl -q net.ipv4.conf.all.rp_filter=1
+		examine
+		found warning arp "eth1: it shares a subnet with eth0"
+		found failure routing "eth1: the route from 192.0.2.11 leaves by another port"
+		jq -r "[.checks[].mend // empty] | unique[]" /tmp/found | sh -e
+		examine; found ok arp eth1; found ok routing "eth1: the route from 192.0.2.11 leaves by it"
+		ip rule delete from 192.0.2.11; restore_rail 1
+		sysctl -q net.ipv4.conf.all.{rp_filter,arp_ignore,arp_announce}=0'
+}
+vm_test faults_of_the_host_are_named 6.12/rxe
+
+the_doctors_commands_make_a_bond_lossless() {
+	dcb_rail_up
+	on a 'start device=bond8.5; examine
+		found warning pfc "dcb1: PFC is off"
+		found ok bond "its member dcb1 is up"
+		jq -r "[.checks[].mend // empty] | unique[]" /tmp/found | sh -e
+		examine
+		found ok pfc "dcb1: it trusts DSCP, and 26 has priority 3"
+		holds ".result == \"ok\"" </tmp/found'
+	dcb_rail_down
+}
+vm_test the_doctors_commands_make_a_bond_lossless 6.12/rxe
+
+# The real module's symbol versions, against the real stack's.
+a_module_for_another_stack_is_named() {
+	on a 'modules=/lib/modules/$(uname -r)
+		mkdir /tmp/modules
+		cp "$LAB_PRODUCT/modules/rdmaxport.ko" /tmp/modules
+		xz -d <"$(modinfo -n rdma_cm)" >/tmp/modules/rdma_cm.ko
+		examine; found failure module "not built for this kernel"
+		mount --bind /tmp/modules "$modules"; depmod 2>/dev/null
+		examine; found failure module "modprobe rdmaxport"
+		perl -0777 -pi -e "s/....(\0{4}rdma_listen\0)/zzzz\$1/s" /tmp/modules/rdmaxport.ko
+		examine; found failure module "another RDMA stack"
+		umount "$modules"; rm -r /tmp/modules'
+}
+vm_test a_module_for_another_stack_is_named 6.12/rxe
+
+ends_with_different_mtus_are_named() {
+	on_both 'start; cfg set ack_timeout=16'
+	on b 'ip link set eth0 mtu 1500'
+	on a 'examine 192.0.2.2; found failure peer "compare the MTU at both ends"'
+	on b 'ip link set eth0 mtu 4200'
+}
+vm_test ends_with_different_mtus_are_named 6.12/rxe

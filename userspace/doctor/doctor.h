@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* doctor: checks of the host, and of the path to a peer. */
+#ifndef DOCTOR_H
+#define DOCTOR_H
+
+#include "sysfs.h"
+
+enum verdict { OK, UNKNOWN, WARNING, FAILURE };
+
+struct doctor {
+	const struct invocation *call;
+	const char *profile;
+	struct rows rails;	/* of struct rdmaxport_row_source */
+	json_object *checks;
+	json_object *switch_needs;	/* sentences, as keys */
+	enum verdict worst;
+};
+
+/* doctor.c */
+__attribute__((format(printf, 6, 7)))
+void report(struct doctor *doctor, enum verdict verdict, const char *check, const char *subject,
+	    const char *mend, const char *format, ...);
+const char *shell_word(const char *text);
+const char *our_command(const struct doctor *doctor, const char *arguments);
+const char *port_name(const struct rdmaxport_ioc_source *source);
+const char *port_path(const struct rdmaxport_ioc_source *source, const char *file);
+
+/* loading.c */
+bool check_module(struct doctor *doctor);
+
+/* ports.c */
+int roce_mtu(long long netdev_mtu);
+void check_ports(struct doctor *doctor);
+
+/* marking.c */
+int dscp_in_use(const struct doctor *doctor, const struct rdmaxport_ioc_source *source);
+void check_marking(struct doctor *doctor);
+
+/* subnets.c */
+void check_subnets(struct doctor *doctor);
+
+/* counters.c */
+void check_limits(struct doctor *doctor);
+json_object *sample_counters(const struct doctor *doctor);
+void check_counters(struct doctor *doctor, json_object *before);
+
+/* echo.c */
+#define ECHOES 32
+
+struct echoes {
+	int err;		/* why none could be sent */
+	bool answered;		/* a small one came back */
+	int full_size;		/* how many of ECHOES came back */
+	int dscp;		/* that they came back with */
+};
+
+struct echoes send_echoes(const struct rdmaxport_ioc_source *from,
+			  const struct rdmaxport_ioc_address *to, int bytes, int dscp,
+			  int timeout_ms);
+
+/* probe.c */
+struct probe {
+	struct rdmaxport_ioc_address peers[RDMAXPORT_DIAG_MAX_PEERS];
+	size_t peer_count;
+	int timeout_ms;
+	unsigned int rails;
+	struct rows links;	/* of struct rdmaxport_row_link */
+	const char *problem;	/* of the conn, or NULL */
+	json_object *far;	/* the peer's settings, or NULL */
+	json_object *far_links;	/* its address: what its end of the link has */
+};
+
+void run_probe(const struct doctor *doctor, struct probe *probe);
+
+/* peer.c */
+void check_peer(struct doctor *doctor);
+
+#endif

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each rail's port: its state, GID, MTU and bond. */
+#include <string.h>
+#include <sys/socket.h>
+
+#include "doctor.h"
+
+/* What the kernel sets aside for RoCE's headers. */
+#define ROCE_HEADERS 96
+
+int roce_mtu(long long netdev_mtu)
+{
+	int mtu = 4096;
+
+	while (mtu > 256 && mtu + ROCE_HEADERS > netdev_mtu)
+		mtu /= 2;
+	return mtu;
+}
+
+static long long mtu_of(const char *netdev)
+{
+	return host_number(text_of(NET_CLASS "%s/mtu", netdev));
+}
+
+static void check_state(struct doctor *doctor, const struct rdmaxport_ioc_source *source)
+{
+	const char *state = host_text(port_path(source, "state")), *name = port_name(source);
+
+	if (!state)
+		report(doctor, UNKNOWN, "port", name, NULL, "sysfs does not give its state");
+	else if (strstr(state, "ACTIVE"))
+		report(doctor, OK, "port", name, NULL, "it is active, at %s",
+		       host_text(port_path(source, "rate")) ?: "an unknown rate");
+	else if (strstr(state, "INIT") || strstr(state, "ARMED"))
+		report(doctor, FAILURE, "port", name, "systemctl start opensm",
+		       "it has a link, but no subnet manager has set it up");
+	else
+		report(doctor, FAILURE, "port", name,
+		       text_of("ip link set %s up", shell_word(source->netdev)),
+		       "it is down; if %s is up, check the cable and the switch port",
+		       source->netdev);
+}
+
+static void check_gid(struct doctor *doctor, const struct rdmaxport_ioc_source *source)
+{
+	bool link_local = source->address.family == AF_INET6 && source->address.bytes[0] == 0xfe &&
+			  (source->address.bytes[1] & 0xc0) == 0x80;
+	const char *name = port_name(source), *row;
+	char address[ADDRESS_TEXT_SIZE];
+
+	row = text_of("%s on %s, %s", address_text(&source->address, address), source->netdev,
+		      transport_name(source->transport));
+	if (source->gid_index >= 0)
+		row = text_of("GID %d, %s", source->gid_index, row);
+
+	if (link_local)
+		report(doctor, WARNING, "gid", name,
+		       our_command(doctor, "reset gid_index local_gid"),
+		       "%s, is link-local, and reaches only peers on the same link that use theirs",
+		       row);
+	else if (source->transport == RDMAXPORT_TRANSPORT_ROCE_V1)
+		report(doctor, WARNING, "gid", name,
+		       our_command(doctor, "set roce_version=v2 gid_index=auto --port-wide"),
+		       "%s, has no DSCP, crosses no router, and reaches no peer that uses v2", row);
+	else if (strcmp(setting_of(doctor->profile, "gid_index"), "auto"))
+		report(doctor, WARNING, "gid", name,
+		       our_command(doctor, text_of("set gid_index=auto local_gid=%s",
+						   gid_text(source->gid, address))),
+		       "%s, is chosen by its index, which moves when addresses come and go", row);
+	else
+		report(doctor, OK, "gid", name, NULL, "%s", row);
+}
+
+static void check_mtu(struct doctor *doctor, const struct rdmaxport_row_source *rail)
+{
+	const struct rdmaxport_ioc_source *source = &rail->source;
+	long long mtu = mtu_of(source->netdev);
+	const struct rdmaxport_row_source *other;
+	const char *port, *name = source->netdev;
+
+	if (mtu < 0)
+		return report(doctor, UNKNOWN, "mtu", name, NULL, "sysfs does not give it");
+	put(doctor->switch_needs, text_of("carry IP packets of %lld bytes for %s", mtu, name),
+	    NULL);
+	for_each_name(port, physical_ports(name))
+		if (mtu_of(port) < mtu)
+			return report(doctor, FAILURE, "mtu", name,
+				      text_of("ip link set %s mtu %lld", shell_word(port), mtu),
+				      "it has %lld, but %s under it has %lld", mtu, port,
+				      mtu_of(port));
+	for_each_row(other, doctor->rails)
+		if (other->rail != rail->rail && other->source.transport == source->transport &&
+		    roce_mtu(mtu_of(other->source.netdev)) > roce_mtu(mtu))
+			return report(doctor, WARNING, "mtu", name,
+				      text_of("ip link set %s mtu %lld", shell_word(name),
+					      mtu_of(other->source.netdev)),
+				      "it has %lld, and the rail on %s has %lld", mtu,
+				      other->source.netdev, mtu_of(other->source.netdev));
+	if (source->transport == RDMAXPORT_TRANSPORT_IWARP)
+		report(doctor, OK, "mtu", name, NULL, "it has %lld", mtu);
+	else
+		report(doctor, OK, "mtu", name, NULL, "it has %lld, which gives RoCE %d%s", mtu,
+		       roce_mtu(mtu), roce_mtu(mtu) < 4096 ? "; 4192 would give it 4096" : "");
+}
+
+static void check_bond(struct doctor *doctor, const struct rdmaxport_ioc_source *source,
+		       const char *bond)
+{
+	char *rest = host_text(text_of(NET_CLASS "%s/bonding/slaves", bond)), *member;
+	json_object *devices = new_object();
+	const char *device, *state;
+
+	while (rest && (member = strsep(&rest, " ")) && *member) {
+		state = host_text(text_of(NET_CLASS "%s/bonding_slave/mii_status", member));
+		if (state && !strcmp(state, "up"))
+			report(doctor, OK, "bond", bond, NULL, "its member %s is up", member);
+		else
+			report(doctor, WARNING, "bond", bond,
+			       text_of("ip link set %s up", shell_word(member)),
+			       "its member %s is down; if that does not mend it, check the cable",
+			       member);
+		for_each_name(device, host_names(text_of(NET_CLASS "%s/device/infiniband", member),
+						 ""))
+			put(devices, device, NULL);
+	}
+
+	/* With hardware LAG, the members' RDMA devices give way to one. */
+	if (json_object_object_length(devices) > 1) {
+		const char *rails = NULL;
+
+		for_each_name(device, devices)
+			rails = rails ? text_of("%s,%s", rails, device) : device;
+		report(doctor, WARNING, "bond", bond,
+		       our_command(doctor, text_of("set device=auto port=auto rails=%s",
+						   shell_word(rails))),
+		       "it is a plain bond, not hardware LAG: its members have their own RDMA devices, %s, and RDMA uses only that of the active one; give each an address and a rail",
+		       rails);
+	} else if (json_object_object_length(devices)) {
+		report(doctor, OK, "bond", bond, NULL, "one RDMA device, %s, serves its members",
+		       source->device);
+	}
+}
+
+static void check_bonds(struct doctor *doctor, const struct rdmaxport_ioc_source *source,
+			const char *netdev)
+{
+	const char *lower;
+
+	check_bond(doctor, source, netdev);
+	for_each_name(lower, host_names(text_of(NET_CLASS "%s", netdev), "lower_"))
+		check_bonds(doctor, source, lower);
+}
+
+static void explain_rail(struct doctor *doctor, const struct rdmaxport_row_source *rail)
+{
+	const char *mend = our_command(doctor, "devices");
+
+	if (strstr(rail->problem, "--port-wide"))
+		mend = our_command(doctor, text_of("set roce_version=%s --port-wide",
+						   setting_of(doctor->profile, "roce_version")));
+	else if (strstr(rail->problem, "gid_index="))
+		mend = our_command(doctor, "reset gid_index");
+	else if (strstr(rail->problem, "no address in this network namespace"))
+		mend = "ip address add ADDRESS dev NETDEV    # in a container, on a macvlan";
+	else if (strstr(rail->problem, "has no RDMA device"))
+		mend = "rdma link add rxe0 type rxe netdev NETDEV    # or load the NIC's RDMA driver";
+	else if (strstr(rail->problem, "no device matches"))
+		mend = our_command(doctor, "set rails=auto device=SUBNET");
+	report(doctor, FAILURE, "rail", text_of("%u", rail->rail), mend, "%s", rail->problem);
+}
+
+void check_ports(struct doctor *doctor)
+{
+	const struct rdmaxport_row_source *rail;
+
+	for_each_row(rail, doctor->rails) {
+		if (rail->problem[0]) {
+			explain_rail(doctor, rail);
+			continue;
+		}
+		check_state(doctor, &rail->source);
+		check_gid(doctor, &rail->source);
+		if (rail->source.transport != RDMAXPORT_TRANSPORT_INFINIBAND)
+			check_mtu(doctor, rail);
+		check_bonds(doctor, &rail->source, rail->source.netdev);
+	}
+}
