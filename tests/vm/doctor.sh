@@ -107,7 +107,7 @@ vm_test a_module_for_another_stack_is_named 6.12/rxe
 ends_with_different_mtus_are_named() {
 	on_both 'start; cfg set ack_timeout=16'
 	on b 'ip link set eth0 mtu 1500'
-	on a 'examine 192.0.2.2; found failure peer "compare the MTU at both ends"'
+	on a 'examine 192.0.2.2; found failure path "come back in pieces of 1500"'
 	on b 'ip link set eth0 mtu 4200'
 }
 vm_test ends_with_different_mtus_are_named 6.12/rxe

@@ -52,6 +52,7 @@ struct echoes {
 	bool answered;		/* a small one came back */
 	int full_size;		/* how many of ECHOES came back */
 	int dscp;		/* that they came back with */
+	int fragment;		/* the largest, if they came back in pieces; otherwise 0 */
 };
 
 struct echoes send_echoes(const struct rdmaxport_ioc_source *from,

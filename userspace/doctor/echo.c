@@ -27,6 +27,7 @@ struct pinger {
 	struct sockaddr_storage to;
 	uint64_t seen;		/* a bit for each sequence number */
 	int dscp;
+	int fragment;
 };
 
 static struct sockaddr *to_sockaddr(const struct rdmaxport_ioc_address *address,
@@ -62,6 +63,7 @@ static int open_pinger(struct pinger *p, const struct rdmaxport_ioc_source *from
 	    bind(p->fd, to_sockaddr(&from->address, &local), sizeof(local)) ||
 	    set_option(p, IP_TOS, IPV6_TCLASS, dscp << 2) ||
 	    set_option(p, IP_RECVTOS, IPV6_RECVTCLASS, 1) ||
+	    set_option(p, IP_RECVFRAGSIZE, IPV6_RECVFRAGSIZE, 1) ||
 	    set_option(p, IP_MTU_DISCOVER, IPV6_MTU_DISCOVER, IP_PMTUDISC_PROBE))
 		return errno;
 	return 0;
@@ -85,31 +87,37 @@ static int send_one(const struct pinger *p, int sequence, int bytes)
 		      sizeof(p->to)) < 0 ? errno : 0;
 }
 
+static void take_control(struct pinger *p, const struct cmsghdr *control)
+{
+	int value = *CMSG_DATA(control);
+
+	if (control->cmsg_len == CMSG_LEN(sizeof(value)))
+		memcpy(&value, CMSG_DATA(control), sizeof(value));
+	if (control->cmsg_type == (p->v4 ? IP_TOS : IPV6_TCLASS))
+		p->dscp = value >> 2;
+	else
+		p->fragment = value;
+}
+
 static void receive_one(struct pinger *p)
 {
 	uint32_t packet[32] = {};
-	char control[CMSG_SPACE(sizeof(int))] __attribute__((aligned(8)));
+	char control[2 * CMSG_SPACE(sizeof(int))] __attribute__((aligned(8)));
 	struct iovec part = { packet, sizeof(packet) };
 	struct msghdr message = { .msg_iov = &part, .msg_iovlen = 1, .msg_control = control,
 				  .msg_controllen = sizeof(control) };
 	struct icmp6_hdr header;
-	struct cmsghdr *class;
-	int tos = 0;
 
 	if (poll(&(struct pollfd){ p->fd, POLLIN }, 1, RESEND_MS) <= 0 ||
 	    recvmsg(p->fd, &message, MSG_DONTWAIT) < 0)
 		return;
 	memcpy(&header, packet + (p->v4 ? *(uint8_t *)packet & 0xf : 0), sizeof(header));
-	class = CMSG_FIRSTHDR(&message);
-	if (header.icmp6_type != (p->v4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY) || !class ||
+	if (header.icmp6_type != (p->v4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY) ||
 	    header.icmp6_id != p->id || header.icmp6_seq > ECHOES + ECHOES / BATCH)
 		return;
 
-	if (p->v4)
-		tos = *CMSG_DATA(class);
-	else
-		memcpy(&tos, CMSG_DATA(class), sizeof(tos));
-	p->dscp = tos >> 2;
+	for (struct cmsghdr *c = CMSG_FIRSTHDR(&message); c; c = CMSG_NXTHDR(&message, c))
+		take_control(p, c);
 	p->seen |= 1ULL << header.icmp6_seq;
 }
 
@@ -145,6 +153,7 @@ struct echoes send_echoes(const struct rdmaxport_ioc_source *from,
 	}
 	echoes.full_size = __builtin_popcountll(p.seen & ((1ULL << ECHOES) - 1));
 	echoes.dscp = p.dscp;
+	echoes.fragment = p.fragment;
 	if (p.fd >= 0)
 		close(p.fd);
 	return echoes;

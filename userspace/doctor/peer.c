@@ -38,7 +38,13 @@ static void check_path(struct doctor *doctor, const struct probe *probe,
 			      "loss and DSCP cannot be seen, because ICMP echoes fail: %s",
 			      echoes.err ? strerror(echoes.err) : "no answer");
 
-	if (!echoes.full_size && mtu > 0)
+	if (echoes.fragment)
+		report(doctor, mtu ? WARNING : FAILURE, "path", path,
+		       text_of("ip link set %s mtu %d    # or raise it on the peer",
+			       shell_word(from->netdev), echoes.fragment),
+		       "the peer's MTU is smaller: echoes of %d bytes come back in pieces of %d",
+		       bytes, echoes.fragment);
+	else if (!echoes.full_size && mtu)
 		report(doctor, UNKNOWN, "path", path, NULL,
 		       "loss cannot be seen, because large ICMP echoes get no answer");
 	else if (!echoes.full_size)

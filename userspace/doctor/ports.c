@@ -163,7 +163,7 @@ static void explain_rail(struct doctor *doctor, const struct rdmaxport_row_sourc
 	else if (strstr(rail->problem, "no address in this network namespace"))
 		mend = "ip address add ADDRESS dev NETDEV    # in a container, on a macvlan";
 	else if (strstr(rail->problem, "has no RDMA device"))
-		mend = "rdma link add rxe0 type rxe netdev NETDEV    # or load the NIC's RDMA driver";
+		mend = "rdma link add rxe0 type rxe netdev NETDEV    # or load the NIC's driver";
 	else if (strstr(rail->problem, "no device matches"))
 		mend = our_command(doctor, "set rails=auto device=SUBNET");
 	report(doctor, FAILURE, "rail", text_of("%u", rail->rail), mend, "%s", rail->problem);
