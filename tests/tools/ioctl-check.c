@@ -168,7 +168,8 @@ static void check_start(void)
 	EXPECT(start_is_refused(ping, 0, 0, 1, "not zero"));
 	EXPECT(start_is_refused(verify, 0, 1, 0, "not zero"));
 	EXPECT(start_is_refused(ping, 1U << 31, 0, 0, "flags"));
-	EXPECT(start_is_refused(RDMAXPORT_TEST_CALL + 1, 0, 0, 0, "out of range"));
+	EXPECT(start_is_refused(0, 0, 0, 0, "out of range"));
+	EXPECT(start_is_refused(UINT32_MAX, 0, 0, 0, "out of range"));
 	EXPECT(start_is_refused(ping, RDMAXPORT_START_DMABUF, 0, 0, "only verify"));
 	EXPECT(start_is_refused(verify, RDMAXPORT_START_DEFER, 0, 0, "deferred"));
 	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, -1, 0, "not a dma-buf"));
