@@ -111,11 +111,12 @@ guest_is_running() {
 	[ -s "$RUN/$1/pid" ] && kill -0 "$(cat "$RUN/$1/pid" 2>/dev/null)" 2>/dev/null
 }
 
-# Waits for the agent's next line.
+# Waits for the agent's next line. It comes a byte at a time, so a timeout can fall inside it.
 guest_reply() {
-	local name=$1 line deadline=$((SECONDS + GUEST_TIMEOUT))
+	local name=$1 line="" part deadline=$((SECONDS + GUEST_TIMEOUT))
 
-	until read -r -t 3 line <>"$RUN/$name/agent.out"; do
+	until read -r -t 3 part <>"$RUN/$name/agent.out"; do
+		line+=$part
 		if ! guest_is_running "$name" || [ "$SECONDS" -ge "$deadline" ]; then
 			say "lab: guest $name has died, or has not answered in $GUEST_TIMEOUT s:"
 			cat "$RUN/$name/qemu.log" >&2
@@ -124,7 +125,7 @@ guest_reply() {
 			return 1
 		fi
 	done
-	echo "$line"
+	echo "$line$part"
 }
 
 guest_submit() {
