@@ -241,7 +241,8 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 		.ex.invalidate_rkey = dead_key ? *dead_key : 0,
 	};
 
-	if (length <= link->inline_size) {
+	/* siw takes inline data only in a plain SEND. */
+	if (length <= link->inline_size && !(dead_key && link->iwarp)) {
 		/* The driver copies inline data itself, so it wants a CPU pointer. */
 		buffer->sge.addr = (uintptr_t)buffer->memory;
 		buffer->send.send_flags = IB_SEND_INLINE;
