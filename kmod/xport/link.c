@@ -251,6 +251,12 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 		ib_dma_sync_single_for_device(link->device, buffer->dma, length, DMA_TO_DEVICE);
 	}
 
+	/*
+	 * siw lends TCP the pages of an unsignalled SEND, and a later completion does not mean
+	 * that TCP has let go of them. A signalled one it copies.
+	 */
+	if (link->device->ops.driver_id == RDMA_DRIVER_SIW)
+		flags |= RDX_SEND_SIGNAL;
 	chain(link, &buffer->send, 0, !has_next_buffer(link, flags) || flags ||
 	      ++link->unsignalled_sends >= link->shape.send_buffers / 2);
 }
