@@ -31,15 +31,18 @@ static void post_registration(struct rdx_lane *lane, struct rdx_load *load, u32 
  */
 static void post_checked(struct rdx_lane *lane, struct rdx_load *load)
 {
+	u32 tag = RDX_TAG_CARRIED + lane->mover.loads_posted % RDX_BULK_DEPTH;
+
+	load->has_completed = false;
 	if (load->wr.wr.opcode != IB_WR_RDMA_READ ||
 	    lane->link.device->ops.driver_id != RDMA_DRIVER_RXE)
-		return rdx_link_post(&lane->link, &load->wr.wr, RDX_TAG_CARRIED);
+		return rdx_link_post(&lane->link, &load->wr.wr, tag);
 
 	load->witness_sge = (struct ib_sge){ load->sge.addr, 1, load->sge.lkey };
 	load->witness = load->wr;
 	load->witness.wr.sg_list = &load->witness_sge;
 	rdx_link_post(&lane->link, &load->wr.wr, RDX_TAG_NONE);
-	rdx_link_post(&lane->link, &load->witness.wr, RDX_TAG_CARRIED);
+	rdx_link_post(&lane->link, &load->witness.wr, tag);
 }
 
 static int post_load(struct rdx_lane *lane, struct rdx_load *load, struct rdx_offer *offer)
@@ -127,7 +130,7 @@ bool rdx_carry_post(struct rdx_lane *lane)
 	return false;
 }
 
-void rdx_carry_done(struct rdx_lane *lane)
+static void put_oldest_load(struct rdx_lane *lane)
 {
 	struct rdx_mover *mover = &lane->mover;
 	struct rdx_load *load = *rdx_ring_at(mover->loads, mover->loads_done++);
@@ -145,6 +148,17 @@ void rdx_carry_done(struct rdx_lane *lane)
 	}
 	load->pull->settled += length;
 	rdx_stock_put(&mover->stock, load);
+}
+
+/* siw completes a WRITE ahead of a READ that was posted before it, so each load is named. */
+void rdx_carry_done(struct rdx_lane *lane, unsigned int place)
+{
+	struct rdx_mover *mover = &lane->mover;
+
+	mover->loads[place]->has_completed = true;
+	while (mover->loads_done != mover->loads_posted &&
+	       (*rdx_ring_at(mover->loads, mover->loads_done))->has_completed)
+		put_oldest_load(lane);
 	rdx_transfers_put_settled(lane);
 	rdx_fault_point(&lane->link, RDX_FAULT_BULK);
 }

@@ -249,9 +249,9 @@ static void wake(struct rdx_link *link)
 
 static void completed(struct rdx_link *link, u32 tag)
 {
-	if (tag == RDX_TAG_CARRIED)
-		rdx_carry_done(to_lane(link));
-	else if (tag == RDX_TAG_INVALIDATED)
+	if (tag >= RDX_TAG_CARRIED)
+		rdx_carry_done(to_lane(link), tag - RDX_TAG_CARRIED);
+	else
 		rdx_grant_invalidated(to_lane(link));
 }
 

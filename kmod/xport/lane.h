@@ -33,8 +33,8 @@ enum rdx_drop {
 
 enum rdx_tag {
 	RDX_TAG_NONE,
-	RDX_TAG_CARRIED,
 	RDX_TAG_INVALIDATED,
+	RDX_TAG_CARRIED,	/* plus the load's place in its ring */
 };
 
 /* Pieces, each at the start of an object of @size bytes. */
@@ -75,6 +75,7 @@ struct rdx_load {
 	struct rdx_piece piece;
 	struct rdx_pull *pull;
 	u32 offers_after;	/* that are done when this is */
+	bool has_completed;
 	bool key_is_valid;	/* from the last use, and must be invalidated first */
 	struct ib_send_wr invalidate;
 	struct ib_rdma_wr wr;
@@ -236,7 +237,7 @@ void rdx_transfers_fail_all(struct rdmaxport_conn *conn);
 
 /* carry.c */
 bool rdx_carry_post(struct rdx_lane *lane);
-void rdx_carry_done(struct rdx_lane *lane);
+void rdx_carry_done(struct rdx_lane *lane, unsigned int place);
 
 /* stock.c */
 void rdx_stocks_init(struct rdx_lane *lane);

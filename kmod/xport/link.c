@@ -111,7 +111,9 @@ static void take_request(struct rdx_link *link, const struct ib_wc *wc)
 		link->alive |= !link->iwarp;
 	link->alive |= wc->opcode == IB_WC_RDMA_READ;
 
-	link->retired = upper_32_bits(wc->wr_id);
+	/* On siw a READ can complete after later requests have. */
+	if ((s32)(upper_32_bits(wc->wr_id) - link->retired) > 0)
+		link->retired = upper_32_bits(wc->wr_id);
 	list_for_each_entry_safe(buffer, next, &link->busy_sends, node) {
 		if ((s32)(upper_32_bits(buffer->send.wr_id) - link->retired) > 0)
 			break;

@@ -104,6 +104,8 @@ static void expect_refused(struct kunit *test, struct end *writer)
 	KUNIT_ASSERT_TRUE(test, with_link(writer, write_with_kept_key));
 	POLL(test, failovers(writer) > before || !is_poisoned());
 	KUNIT_EXPECT_TRUE(test, is_poisoned());
+	/* lockdep faults siw's socket locks if a listener closes on a pending connect. */
+	POLL(test, with_link(writer, is_confirmed));
 }
 
 /* The server wakes, and goes on with its reply. Then the old key is tried on other links. */
