@@ -43,7 +43,7 @@ source_unpack() {
 
 source_prepare() {
 	root_prepare trixie || return
-	root_install trixie trixie "$SOURCE_PACKAGE" bc bison flex libelf-dev libssl-dev perl ||
+	root_install trixie trixie "$SOURCE_PACKAGE" bc bison flex libelf-dev libssl-dev ||
 		return
 	locked source source_unpack
 }
