@@ -184,6 +184,8 @@ enum rdmaxport_row_state {
 
 /* This host accepted the conn. */
 #define RDMAXPORT_CONN_ACCEPTED		(1U << 0)
+/* The conn is one of libceph's sockets. It has one link, and ends with it. */
+#define RDMAXPORT_CONN_CEPH		(1U << 1)
 
 /* The number only names the conn on this host. It is not the id on the wire. */
 struct rdmaxport_row_conn {

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The ioctls of /dev/rdmaxport-ceph. They follow the rules in rdmaxport_ioctl.h.
+ *
+ * A destination is where Ceph daemons that run async+rdma listen. It is written
+ * ADDRESS[/LENGTH][:PORT[-PORT]], with brackets around an IPv6 address that has
+ * ports and no length. Of those that hold a daemon's address and port, the one with
+ * the longest prefix counts, and then the one with the fewest ports. There is one
+ * list for all network namespaces.
+ */
+#ifndef _UAPI_RDMAXPORT_CEPH_H
+#define _UAPI_RDMAXPORT_CEPH_H
+
+#include "rdmaxport_ioctl.h"
+
+#define RDMAXPORT_CEPH_DEVICE			"rdmaxport-ceph"
+
+#define RDMAXPORT_CEPH_MAX_DESTINATIONS		64
+#define RDMAXPORT_CEPH_DESTINATION_SIZE		80
+#define RDMAXPORT_CEPH_DEFAULT_BUFFER_SIZE	(128U << 10)
+#define RDMAXPORT_CEPH_MIN_BUFFER_SIZE		(4U << 10)
+#define RDMAXPORT_CEPH_MAX_BUFFER_SIZE		(1U << 20)
+
+/* The daemons connect through rdma_cm, and not by an exchange over TCP. */
+#define RDMAXPORT_CEPH_CM		(1U << 0)
+/* In a change: take the destination off the list. Its other fields must be zero. */
+#define RDMAXPORT_CEPH_DELETE		(1U << 1)
+
+/**
+ * struct rdmaxport_ceph_destination - a destination and its terms
+ * @destination: as above; it is read back in one canonical spelling
+ * @profile: for its links; empty means "default"
+ * @buffer_size: the daemons' ms_async_rdma_buffer_size in bytes; 0 means Ceph's default
+ * @flags: RDMAXPORT_CEPH_*
+ */
+struct rdmaxport_ceph_destination {
+	char destination[RDMAXPORT_CEPH_DESTINATION_SIZE];
+	char profile[RDMAXPORT_NAME_SIZE];
+	__u32 buffer_size;
+	__u32 flags;
+};
+
+/* Check the changes and apply none. */
+#define RDMAXPORT_CEPH_SET_DRY_RUN	(1U << 0)
+/* Delete a destination even though links to it are up. */
+#define RDMAXPORT_CEPH_SET_FORCE	(1U << 1)
+
+/**
+ * struct rdmaxport_ioc_ceph_set - change the list, all or nothing
+ * @header: flags are RDMAXPORT_CEPH_SET_*
+ * @changes: pointer to an array of &struct rdmaxport_ceph_destination
+ * @count: changes in the array, at most RDMAXPORT_CEPH_MAX_DESTINATIONS
+ * @change_size: bytes in each
+ *
+ * Adding a destination that is listed replaces its terms. Needs CAP_NET_ADMIN in the
+ * initial user namespace, or fails with EPERM. EINVAL refuses a value, or a list that
+ * would be too long. ENOENT says that a destination to delete is not listed. EBUSY says
+ * that a daemon with a link that is up would no longer be listed.
+ */
+struct rdmaxport_ioc_ceph_set {
+	struct rdmaxport_ioc_header header;
+	__aligned_u64 changes;
+	__u32 count;
+	__u32 change_size;
+};
+
+/**
+ * struct rdmaxport_row_ceph - a listed destination
+ * @terms: with the defaults filled in
+ * @links: to it that are up
+ * @reserved: zero
+ * @problem: why the last link to it failed, unless one to that daemon has come up since
+ */
+struct rdmaxport_row_ceph {
+	struct rdmaxport_ceph_destination terms;
+	__u32 links;
+	__u32 reserved;
+	char problem[RDMAXPORT_SENTENCE_SIZE];
+};
+
+/**
+ * struct rdmaxport_ioc_ceph_list - read the list; needs no privilege
+ * @header: no flags
+ * @rows: pointer to room for @capacity of &struct rdmaxport_row_ceph
+ * @row_size: bytes in each row; rows are cut or filled with zeros to fit
+ * @capacity: rows that fit
+ * @count: set to the rows that there are, which may be more than fit
+ * @reserved: zero
+ */
+struct rdmaxport_ioc_ceph_list {
+	struct rdmaxport_ioc_header header;
+	__aligned_u64 rows;
+	__u32 row_size;
+	__u32 capacity;
+	__u32 count;
+	__u32 reserved;
+};
+
+#define RDMAXPORT_IOC_CEPH_SET	_IOWR(RDMAXPORT_IOC_MAGIC, 0x80, struct rdmaxport_ioc_header)
+#define RDMAXPORT_IOC_CEPH_LIST	_IOWR(RDMAXPORT_IOC_MAGIC, 0x81, struct rdmaxport_ioc_header)
+
+#endif
