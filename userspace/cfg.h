@@ -46,6 +46,9 @@ enum option_id {
 	OPT_NODE,
 	OPT_ENTRY,
 	OPT_APPLY,
+	OPT_CM,
+	OPT_BUFFER_SIZE,
+	OPT_FORCE,
 	OPTIONS
 };
 
@@ -72,6 +75,9 @@ int run_apply(const struct invocation *call);
 int run_qos(const struct invocation *call);
 int run_doctor(const struct invocation *call);
 int run_import(const struct invocation *call);
+int run_ceph_add(const struct invocation *call);
+int run_ceph_del(const struct invocation *call);
+int run_ceph_list(const struct invocation *call);
 
 /* main.c */
 const char *option_name(enum option_id id);
@@ -92,6 +98,8 @@ struct rows {
 bool module_is_loaded(void);
 int control_device(void);
 int diag_device(void);
+bool ceph_is_loaded(void);
+int ceph_device(void);
 int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size);
 __attribute__((noreturn)) void die_of_request(int err, const struct rdmaxport_ioc_header *header);
 void copy_profile(char *to, const char *name);

@@ -30,16 +30,19 @@ _rdmaxport_values() {
 }
 
 _rdmaxport_words() {
-	local tool=$1 command=$2 previous=$3 word=$4
+	local tool=$1 command=$2 previous=$3 word=$4 topic
 
+	read -r -a topic <<<"$command"
 	case $command:$previous:$word in
 	*:--profile:*) "$tool" save - | sed -n 's/^\[profile \(.*\)\]$/\1/p' && echo default ;;
 	:*) "$tool" help | sed -n 's/^  \([a-z]\+\) .*/\1/p' ;;
-	*:*:-*) "$tool" help "$command" | grep -o -E -e '--[a-z-]+' ;;
-	*:--*) "$tool" help "$command" | sed -n "s/.*\\[${previous//[^a-z-]/} \\([a-z|]*\\)\\].*/\\1/p" | tr '|' '\n' ;;&
+	*:*:-*) "$tool" help "${topic[@]}" | grep -o -E -e '--[a-z-]+' ;;
+	*:--*) "$tool" help "${topic[@]}" | sed -n "s/.*\\[${previous//[^a-z-]/} \\([a-z|]*\\)\\].*/\\1/p" | tr '|' '\n' ;;&
 	set:*) "$tool" help settings | sed -n 's/^[a-z_]\+$/&=/p' ;;
 	get:* | reset:*) "$tool" help settings | grep -x '[a-z_]\+' ;;
 	help:*) _rdmaxport_words "$tool" '' '' '' && echo settings ;;
+	ceph:ceph:*) printf '%s\n' add del list ;;
+	'ceph del':*) "$tool" ceph list --json | sed -n 's/^ *"destination": "\(.*\)",$/\1/p' ;;
 	qos:qos:*) echo apply ;;
 	import:import:*) printf '%s\n' ceph scale cufile dat ;;
 	esac
@@ -52,6 +55,7 @@ _rdmaxport_cfg() {
 	[[ $line != *[[:space:]] ]] || words+=('')
 	word=${words[-1]}
 	for each in "${words[@]:1:${#words[@]}-2}"; do
+		[[ $command != ceph || $each = -* || $previous = --profile ]] || command+=" $each"
 		[[ $command || $each = -* || $previous = --profile ]] || command=$each
 		previous=$each
 	done
@@ -65,6 +69,8 @@ _rdmaxport_cfg() {
 	else
 		_rdmaxport_offer "$word" < <(_rdmaxport_words "$1" "$command" "$previous" "$word" 2>/dev/null |
 			grep . | sort -u)
+		# Readline starts a new word after a colon, too.
+		[[ $word != *:* || $COMP_WORDBREAKS != *:* ]] || COMPREPLY=("${COMPREPLY[@]#"${word%:*}:"}")
 	fi
 	[[ ${COMPREPLY[0]:-} != *= ]] || compopt -o nospace 2>/dev/null
 	return 0

@@ -38,6 +38,7 @@ static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn,
 	json_object *list;
 
 	put_count(object, "conn", conn->number);
+	put_text(object, "protocol", conn->flags & RDMAXPORT_CONN_CEPH ? "ceph" : "rdmaxport");
 	put_text(object, "state", conn_state_name(conn->state));
 	put_text(object, "role", conn->flags & RDMAXPORT_CONN_ACCEPTED ? "server" : "client");
 	put_text(object, "peer", address_text(&conn->peer, text));
@@ -62,7 +63,8 @@ static void print_conn(json_object *conn)
 		{ "STALE", "stale" },
 	};
 
-	printf("Conn %s: %s, %s %s, profile %s, %s s old\nAsked for:", field(conn, "conn"),
+	printf("Conn %s%s: %s, %s %s, profile %s, %s s old\nAsked for:", field(conn, "conn"),
+	       strcmp(field(conn, "protocol"), "ceph") ? "" : " (Ceph)",
 	       field(conn, "state"), strcmp(field(conn, "role"), "server") ? "to" : "from",
 	       field(conn, "peer"), field(conn, "profile"), field(conn, "age_s"));
 	json_object_object_foreach(json_object_object_get(conn, "asked"), key, value)

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cfg.h"
+#include "rdmaxport_ceph.h"
 
 #define TAKES(id)	(1U << OPT_##id)
 #define COMMON		(TAKES(JSON) | TAKES(PROFILE))
@@ -15,7 +16,7 @@
 enum { OPT_HELP = OPTIONS, OPT_VERSION };
 
 struct command {
-	const char *name;
+	const char *name;	/* of one word or two */
 	int (*run)(const struct invocation *call);
 	int least;
 	int most;
@@ -61,7 +62,15 @@ static const struct command commands[] = {
 	  COMMON | TAKES(NAME) | TAKES(NODE) | TAKES(ENTRY) | TAKES(APPLY),
 	  "ceph|scale|cufile|dat FILE [--name DAEMON] [--node NAMES] [--entry NAMES] [--apply]",
 	  "convert another program's RDMA settings" },
-	{ "help", run_help, 0, 1, TAKES(JSON), "[settings|COMMAND]", "this, or more" },
+	{ "ceph add", run_ceph_add, 1, RDMAXPORT_CEPH_MAX_DESTINATIONS,
+	  COMMON | TAKES(CM) | TAKES(BUFFER_SIZE) | TAKES(DRY_RUN),
+	  "DESTINATION... [--cm] [--buffer-size N] [--dry-run]",
+	  "let krbd and CephFS reach these daemons over RDMA" },
+	{ "ceph del", run_ceph_del, 1, RDMAXPORT_CEPH_MAX_DESTINATIONS,
+	  TAKES(JSON) | TAKES(FORCE) | TAKES(DRY_RUN), "DESTINATION... [--force] [--dry-run]",
+	  "leave these daemons to TCP again" },
+	{ "ceph list", run_ceph_list, 0, 0, TAKES(JSON), "", "Ceph destinations and their links" },
+	{ "help", run_help, 0, 2, TAKES(JSON), "[settings|COMMAND]", "this, or more" },
 };
 
 /* In the order of enum option_id. */
@@ -89,6 +98,9 @@ static const struct option options[] = {
 	{ "node", required_argument, NULL, OPT_NODE },
 	{ "entry", required_argument, NULL, OPT_ENTRY },
 	{ "apply", no_argument, NULL, OPT_APPLY },
+	{ "cm", no_argument, NULL, OPT_CM },
+	{ "buffer-size", required_argument, NULL, OPT_BUFFER_SIZE },
+	{ "force", no_argument, NULL, OPT_FORCE },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{ "version", no_argument, NULL, OPT_VERSION },
 	{}
@@ -99,26 +111,53 @@ const char *option_name(enum option_id id)
 	return options[id].name;
 }
 
-static const struct command *find_command(const char *name)
+static bool has_first_word(const struct command *command, const char *word)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (!strcmp(name, commands[i].name))
+	size_t length = strcspn(command->name, " ");
+
+	return strlen(word) == length && !strncmp(command->name, word, length);
+}
+
+/* @words ends with NULL. */
+static const struct command *find_command(char **words)
+{
+	bool known = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		const char *space = strchr(commands[i].name, ' ');
+
+		if (!has_first_word(&commands[i], words[0]))
+			continue;
+		if (!space || (words[1] && !strcmp(words[1], space + 1)))
 			return &commands[i];
-	die(STATUS_REFUSED, "there is no command '%s'; try 'rdmaxport-cfg help'", name);
+		known = true;
+	}
+	if (known)
+		die(STATUS_REFUSED, "%s needs one of the words that 'rdmaxport-cfg help %s' lists",
+		    words[0], words[0]);
+	die(STATUS_REFUSED, "there is no command '%s'; try 'rdmaxport-cfg help'", words[0]);
 }
 
 static void print_overview(FILE *to)
 {
 	fputs("Usage: rdmaxport-cfg COMMAND [--profile NAME] [--json] [ARGUMENT...]\n\n", to);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		fprintf(to, "  %-8s %s\n", commands[i].name, commands[i].summary);
+		fprintf(to, "  %-10s %s\n", commands[i].name, commands[i].summary);
 	fputs("\n'rdmaxport-cfg help COMMAND' gives its arguments, and 'help settings' the keys.\n",
 	      to);
 }
 
-static int print_help(const char *topic, bool json)
+static void print_usage(const struct command *command)
 {
-	const struct command *command;
+	printf("Usage: rdmaxport-cfg %s %s%s%s[--json]\n  %s\n", command->name, command->usage,
+	       *command->usage ? " " : "",
+	       command->options & TAKES(PROFILE) ? "[--profile NAME] " : "", command->summary);
+}
+
+static int print_help(char **words, bool json)
+{
+	const char *topic = words[0];
+	bool found = false;
 
 	if (topic && !strcmp(topic, "settings"))
 		return print_settings_help(json);
@@ -129,22 +168,30 @@ static int print_help(const char *topic, bool json)
 		return STATUS_DONE;
 	}
 
-	command = find_command(topic);
-	printf("Usage: rdmaxport-cfg %s %s%s%s [--json]\n  %s\n", command->name, command->usage,
-	       *command->usage && command->options & TAKES(PROFILE) ? " " : "",
-	       command->options & TAKES(PROFILE) ? "[--profile NAME]" : "", command->summary);
+	for (size_t i = 0; i < ARRAY_SIZE(commands) && !words[1]; i++) {
+		if (has_first_word(&commands[i], topic)) {
+			print_usage(&commands[i]);
+			found = true;
+		}
+	}
+	if (!found)
+		print_usage(find_command(words));
 	return STATUS_DONE;
 }
 
 static int run_help(const struct invocation *call)
 {
-	return print_help(call->count ? call->arguments[0] : NULL, call->option[OPT_JSON]);
+	return print_help(call->arguments, call->option[OPT_JSON]);
 }
 
-static int run_command(const char *name, const struct invocation *call)
+static int run_command(char **words, int count, struct invocation *call)
 {
-	const struct command *command = find_command(name);
+	const struct command *command = find_command(words);
+	const char *name = command->name;
+	int taken = strchr(name, ' ') ? 2 : 1;
 
+	call->arguments = words + taken;
+	call->count = count - taken;
 	for (int id = 0; id < OPTIONS; id++)
 		if (call->option[id] && !(command->options & 1U << id))
 			die(STATUS_REFUSED, "%s does not take --%s", name, option_name(id));
@@ -174,14 +221,12 @@ static int run(int argc, char **argv)
 	}
 
 	if (help)
-		return print_help(argv[optind], false);
+		return print_help(argv + optind, false);
 	if (optind == argc) {
 		print_overview(stderr);
 		return STATUS_REFUSED;
 	}
-	call.arguments = argv + optind + 1;
-	call.count = argc - optind - 1;
-	return run_command(argv[optind], &call);
+	return run_command(argv + optind, argc - optind, &call);
 }
 
 int main(int argc, char **argv)

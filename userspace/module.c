@@ -11,9 +11,11 @@
 #include <libkmod.h>
 
 #include "cfg.h"
+#include "rdmaxport_ceph.h"
 
 #define CONTROL_PATH	"/dev/" RDMAXPORT_CONTROL_DEVICE
 #define DIAG_PATH	"/dev/" RDMAXPORT_DIAG_DEVICE
+#define CEPH_PATH	"/dev/" RDMAXPORT_CEPH_DEVICE
 
 bool module_is_loaded(void)
 {
@@ -40,21 +42,21 @@ int control_device(void)
 	return fd;
 }
 
-static void load_diag(void)
+static void load_module(const char *name)
 {
 	struct kmod_ctx *kmod = must(kmod_new(NULL, NULL));
 	struct kmod_module *module;
 	int err;
 
 	kmod_set_log_priority(kmod, 0);
-	err = kmod_module_new_from_name(kmod, "rdmaxport_diag", &module);
+	err = kmod_module_new_from_name(kmod, name, &module);
 	if (!err) {
 		err = kmod_module_probe_insert_module(module, 0, NULL, NULL, NULL, NULL);
 		kmod_module_unref(module);
 	}
 	kmod_unref(kmod);
 	if (err)
-		die(STATUS_UNAVAILABLE, "cannot load the module rdmaxport_diag: %s%s",
+		die(STATUS_UNAVAILABLE, "cannot load the module %s: %s%s", name,
 		    strerror(abs(err)), err == -EPERM ? "; try sudo" : "");
 }
 
@@ -63,8 +65,25 @@ int diag_device(void)
 {
 	control_device();
 	if (access(DIAG_PATH, F_OK))
-		load_diag();
+		load_module("rdmaxport_diag");
 	return open_device(DIAG_PATH);
+}
+
+bool ceph_is_loaded(void)
+{
+	return !access(CEPH_PATH, F_OK);
+}
+
+/* To list a Ceph destination is to decide for the transport, so this may load both modules. */
+int ceph_device(void)
+{
+	static int fd = -1;
+
+	if (fd < 0 && !ceph_is_loaded())
+		load_module("rdmaxport_ceph");
+	if (fd < 0)
+		fd = open_device(CEPH_PATH);
+	return fd;
 }
 
 /* Returns 0 or an errno. */

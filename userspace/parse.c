@@ -29,11 +29,11 @@ static bool read_number(const char *text, bool is_size, uint64_t *value)
 uint64_t number_option(const struct invocation *call, enum option_id id, uint64_t least,
 		       uint64_t greatest, uint64_t fallback)
 {
+	bool is_size = id == OPT_SIZE || id == OPT_BUFFER_SIZE;
 	const char *text = call->option[id];
 	uint64_t value = fallback;
 
-	if (text &&
-	    (!read_number(text, id == OPT_SIZE, &value) || value < least || value > greatest))
+	if (text && (!read_number(text, is_size, &value) || value < least || value > greatest))
 		die(STATUS_REFUSED, "--%s is '%s', not a whole number from %ju to %ju",
 		    option_name(id), text, (uintmax_t)least, (uintmax_t)greatest);
 	return value;

@@ -37,7 +37,8 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	would use. It works without the module, but then marks nothing.
 
 *conns*
-	List conns and their links.
+	List conns and their links. A conn of Ceph's kernel client is marked. It has one
+	link and ends with it; after a change of settings, the client makes a new one.
 
 *stats* [*--prometheus*] [*--watch* [*--seconds* _N_] [*--count* _N_]]
 	Print the counters: totals since the module was loaded, and each conn's.
@@ -121,6 +122,25 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 
 	*dat* reads dat.conf, and takes the entries that this host has hardware for, or
 	those that *--entry* lists with commas.
+
+*ceph* *add* _DESTINATION_... [*--cm*] [*--buffer-size* _N_] [*--dry-run*]
+	Let krbd and CephFS reach the Ceph daemons at _DESTINATION_ over RDMA, with the
+	profile's settings. The daemons must run *async+rdma*. Give *--cm* if they have
+	*ms_async_rdma_cm*, and their *ms_async_rdma_buffer_size* if it is not 128K.
+	Adding a destination again replaces its terms. This loads the module
+	*rdmaxport_ceph*, even for a dry run.
+
+	_DESTINATION_ is _ADDRESS_[/_LENGTH_][:_PORT_[-_PORT_]], as in 192.0.2.0/24,
+	192.0.2.7:3300, 2001:db8::/64:6800-7300 or [2001:db8::7]:3300. A subnet's host
+	bits must be zero. If several hold a daemon, the longest prefix counts, and then
+	the fewest ports. There can be 64.
+
+*ceph* *del* _DESTINATION_... [*--force*] [*--dry-run*]
+	Take destinations off the list, all or none. One that is in use needs *--force*.
+	The client then speaks TCP to its daemons, which aborts those that run RDMA.
+
+*ceph* *list*
+	List the destinations, their links, and why the last link failed.
 
 *help* [*settings*]
 	Print the commands, or the settings.

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ceph add, del and list. */
+#include <errno.h>
+#include <string.h>
+
+#include "destinations.h"
+
+static int change(const struct invocation *call, const struct rdmaxport_ceph_destination *terms)
+{
+	static struct rdmaxport_ceph_destination changes[RDMAXPORT_CEPH_MAX_DESTINATIONS];
+	bool dry_run = call->option[OPT_DRY_RUN];
+	struct rdmaxport_ioc_header refusal;
+	json_object *root = new_object();
+	int err;
+
+	for (int i = 0; i < call->count; i++) {
+		const char *text = call->arguments[i];
+
+		if (strlen(text) >= sizeof(terms->destination))
+			die(STATUS_REFUSED, "'%s' is too long for a destination", text);
+		changes[i] = *terms;
+		memcpy(changes[i].destination, text, strlen(text));
+	}
+	err = destinations_change(changes, call->count,
+				  (dry_run ? RDMAXPORT_CEPH_SET_DRY_RUN : 0) |
+				  (call->option[OPT_FORCE] ? RDMAXPORT_CEPH_SET_FORCE : 0),
+				  &refusal);
+	if (err == EBUSY) {
+		complain("%s", refusal.error[0] ? refusal.error : strerror(err));
+		die(STATUS_FAILED, "unmap and unmount first; --force deletes it anyway, but %s",
+		    TCP_HAZARD);
+	}
+	if (err == ENOENT)
+		err = EINVAL;
+	if (err)
+		die_of_request(err, &refusal);
+
+	put_flag(root, "applied", !dry_run);
+	if (call->option[OPT_JSON])
+		print_json(root);
+	else if (dry_run)
+		puts("This would be accepted. Nothing has changed.");
+	json_object_put(root);
+	return STATUS_DONE;
+}
+
+int run_ceph_add(const struct invocation *call)
+{
+	struct rdmaxport_ceph_destination terms = {
+		.buffer_size = number_option(call, OPT_BUFFER_SIZE, RDMAXPORT_CEPH_MIN_BUFFER_SIZE,
+					     RDMAXPORT_CEPH_MAX_BUFFER_SIZE, 0),
+		.flags = call->option[OPT_CM] ? RDMAXPORT_CEPH_CM : 0,
+	};
+
+	ceph_device();
+	copy_profile(terms.profile, existing_profile(call));
+	return change(call, &terms);
+}
+
+int run_ceph_del(const struct invocation *call)
+{
+	control_device();
+	if (!ceph_is_loaded())
+		die(STATUS_REFUSED, "%s is not listed: the module rdmaxport_ceph is not loaded",
+		    call->arguments[0]);
+	return change(call, &(struct rdmaxport_ceph_destination){ .flags = RDMAXPORT_CEPH_DELETE });
+}
+
+int run_ceph_list(const struct invocation *call)
+{
+	static const struct column columns[] = {
+		{ "DESTINATION", "destination" }, { "PROFILE", "profile" }, { "CM", "cm" },
+		{ "BUFFER", "buffer_size" }, { "LINKS", "links" }, { "PROBLEM", "problem" },
+	};
+	json_object *root = new_object(), *list;
+
+	control_device();
+	list = put(root, "destinations", destinations_listed());
+	if (call->option[OPT_JSON])
+		print_json(root);
+	else if (json_object_array_length(list))
+		print_table(list, columns, ARRAY_SIZE(columns));
+	else
+		puts("No Ceph destinations.");
+	json_object_put(root);
+	return STATUS_DONE;
+}
