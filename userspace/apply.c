@@ -4,13 +4,30 @@
 #include <signal.h>
 #include <string.h>
 
-#include "config.h"
+#include "destinations.h"
+#include "lossless.h"
 
 static bool has_dscp(json_object *profiles, const char *name)
 {
 	json_object *all = resolve_profile(profiles, name);
 
 	return strcasecmp(text_at(all, "dscp") ?: text_at(all, "tos"), "auto");
+}
+
+/* An empty list more often means that nothing was applied yet than that all was deleted. */
+static json_object *destinations_to_save(const char *path, bool to_file)
+{
+	json_object *listed = destinations_listed(false);
+
+	if (json_object_array_length(listed) || !to_file || !config_has_destinations(path))
+		return listed;
+	if (ceph_is_loaded()) {
+		complain("no Ceph destination is listed, so %s loses those that it has", path);
+		return listed;
+	}
+	complain("rdmaxport_ceph is not loaded, so %s keeps the Ceph destinations that it has",
+		 path);
+	return config_read(path).destinations;
 }
 
 int run_save(const struct invocation *call)
@@ -28,6 +45,7 @@ int run_save(const struct invocation *call)
 			complain("the QoS of profile %s is left out, because it has no dscp now",
 				 name);
 	}
+	config.destinations = destinations_to_save(path, to_file);
 	err = to_file ? config_write(path, &config) : 0;
 	if (err)
 		die(err == EACCES ? STATUS_UNAVAILABLE : STATUS_FAILED, "cannot write %s: %s", path,
@@ -36,6 +54,7 @@ int run_save(const struct invocation *call)
 	put_text(root, "file", to_file ? path : NULL);
 	put(root, "profiles", config.profiles);
 	put(root, "qos", config.qos);
+	put(root, "destinations", config.destinations);
 	if (call->option[OPT_JSON])
 		print_json(root);
 	else if (!to_file)
@@ -43,22 +62,47 @@ int run_save(const struct invocation *call)
 	return STATUS_DONE;
 }
 
-/* For a config that has passed profiles_check(). Exits if it fails, with all put back. */
-int config_apply(const struct config *config, bool with_qos, json_object *report)
+/* Destinations go last and are never put back: a moment off the list would let TCP out. */
+static const char *replace_all(const struct config *config, bool whole,
+			       const struct destination_changes *changes)
 {
-	json_object *before = profiles_in_force(), *stuck;
 	struct rdmaxport_ioc_header refusal;
-	const char *problem = NULL;
-	sigset_t all, usual;
+	struct lossless_plan plan = {};
+	const char *problem;
 	int err;
 
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &usual);
 	err = profiles_replace(config->profiles, &refusal);
 	if (err)
-		problem = text_of("%s", refusal.error[0] ? refusal.error : strerror(err));
-	else if (with_qos)
-		problem = qos_replace(config->qos);
+		return text_of("%s", refusal_text(err, &refusal));
+	problem = whole ? qos_replace(config->qos, &plan) : NULL;
+	if (problem)
+		return problem;
+	err = destinations_change(changes, 0, &refusal);
+	if (err) {
+		lossless_undo(&plan, plan.count);
+		return text_of("%s", refusal_text(err, &refusal));
+	}
+	if (whole)
+		qos_remember(config->qos);
+	return NULL;
+}
+
+/*
+ * For a config that has passed profiles_check(). Unless it is @whole, QoS and the destinations
+ * that it leaves out stay. Exits if it fails, with all put back.
+ */
+int config_apply(const struct config *config, bool whole, json_object *report)
+{
+	json_object *before = profiles_in_force(), *stuck;
+	struct destination_changes changes;
+	struct rdmaxport_ioc_header refusal;
+	const char *problem;
+	sigset_t all, usual;
+
+	destinations_plan(config, whole, &changes);
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &usual);
+	problem = replace_all(config, whole, &changes);
 	if (problem && profiles_replace(before, &refusal))
 		die(STATUS_FAILED, "%s; and the earlier settings cannot be put back: %s", problem,
 		    refusal.error);
@@ -66,6 +110,7 @@ int config_apply(const struct config *config, bool with_qos, json_object *report
 		die(STATUS_FAILED, "%s; the earlier settings are back", problem);
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 
+	destinations_tell_deleted(&changes, false);
 	stuck = put(report, "not_moved", new_array());
 	await_moves(NULL, stuck);
 	return json_object_array_length(stuck) ? STATUS_FAILED : STATUS_DONE;
@@ -76,6 +121,7 @@ int run_apply(const struct invocation *call)
 	struct config config = config_read(call->count ? call->arguments[0] : CONFIG_PATH);
 	bool dry_run = call->option[OPT_DRY_RUN];
 	json_object *root = new_object();
+	struct destination_changes changes;
 	struct json_object_iter qos;
 	int status = STATUS_DONE;
 
@@ -87,9 +133,14 @@ int run_apply(const struct invocation *call)
 
 	put(root, "profiles", config.profiles);
 	put(root, "qos", config.qos);
+	put(root, "destinations", config.destinations);
 	put_flag(root, "applied", !dry_run);
-	if (!dry_run)
+	if (dry_run) {
+		destinations_plan(&config, true, &changes);
+		destinations_tell_deleted(&changes, true);
+	} else {
 		status = config_apply(&config, true, root);
+	}
 	if (call->option[OPT_JSON])
 		print_json(root);
 	else if (dry_run)

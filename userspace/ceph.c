@@ -7,7 +7,7 @@
 
 static int change(const struct invocation *call, const struct rdmaxport_ceph_destination *terms)
 {
-	static struct rdmaxport_ceph_destination changes[RDMAXPORT_CEPH_MAX_DESTINATIONS];
+	struct destination_changes changes = { .count = call->count };
 	bool dry_run = call->option[OPT_DRY_RUN];
 	struct rdmaxport_ioc_header refusal;
 	json_object *root = new_object();
@@ -18,15 +18,14 @@ static int change(const struct invocation *call, const struct rdmaxport_ceph_des
 
 		if (strlen(text) >= sizeof(terms->destination))
 			die(STATUS_REFUSED, "'%s' is too long for a destination", text);
-		changes[i] = *terms;
-		memcpy(changes[i].destination, text, strlen(text));
+		changes.each[i] = *terms;
+		memcpy(changes.each[i].destination, text, strlen(text));
 	}
-	err = destinations_change(changes, call->count,
-				  (dry_run ? RDMAXPORT_CEPH_SET_DRY_RUN : 0) |
+	err = destinations_change(&changes, (dry_run ? RDMAXPORT_CEPH_SET_DRY_RUN : 0) |
 				  (call->option[OPT_FORCE] ? RDMAXPORT_CEPH_SET_FORCE : 0),
 				  &refusal);
 	if (err == EBUSY) {
-		complain("%s", refusal.error[0] ? refusal.error : strerror(err));
+		complain("%s", refusal_text(err, &refusal));
 		die(STATUS_FAILED, "unmap and unmount first; --force deletes it anyway, but %s",
 		    TCP_HAZARD);
 	}
@@ -75,7 +74,7 @@ int run_ceph_list(const struct invocation *call)
 	json_object *root = new_object(), *list;
 
 	control_device();
-	list = put(root, "destinations", destinations_listed());
+	list = put(root, "destinations", destinations_listed(true));
 	if (call->option[OPT_JSON])
 		print_json(root);
 	else if (json_object_array_length(list))

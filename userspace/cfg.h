@@ -84,6 +84,8 @@ const char *option_name(enum option_id id);
 
 /* module.c */
 #define MAX_PROFILES 32
+#define HIDDEN_DEVICE \
+	"is loaded, but its device is not in this /dev; give it to the container, or take PrivateDevices= from the service"
 
 struct rows {
 	void *items;
@@ -99,8 +101,10 @@ bool module_is_loaded(void);
 int control_device(void);
 int diag_device(void);
 bool ceph_is_loaded(void);
+bool ceph_is_hidden(void);
 int ceph_device(void);
 int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size);
+const char *refusal_text(int err, const struct rdmaxport_ioc_header *header);
 __attribute__((noreturn)) void die_of_request(int err, const struct rdmaxport_ioc_header *header);
 void copy_profile(char *to, const char *name);
 const char *existing_profile(const struct invocation *call);
@@ -148,6 +152,7 @@ void put_source(json_object *object, const struct rdmaxport_ioc_source *source);
 void put_link(json_object *object, const struct rdmaxport_row_link *link);
 
 /* parse.c */
+bool read_number(const char *text, bool is_size, uint64_t *value);
 uint64_t number_option(const struct invocation *call, enum option_id id, uint64_t least,
 		       uint64_t greatest, uint64_t fallback);
 size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, size_t room);

@@ -8,9 +8,13 @@
 #define CONFIG_PATH	"/etc/rdmaxport.conf"
 #define CONFIG_VERSION	"1"
 
+/* Where a config's lines have those of its destinations. No profile can have this name. */
+#define DESTINATION_LINES "[ceph]"
+
 struct config {
 	json_object *profiles;	/* name: { key: value }, with only the profile's own keys */
 	json_object *qos;	/* profile's name: priority, as a number */
+	json_object *destinations;	/* an array of what put_destination() makes */
 	const char *path;	/* NULL unless it was read from a file */
 	json_object *lines;	/* like @profiles, with the number of each line */
 };
@@ -19,6 +23,7 @@ struct config {
 struct config config_new(void);
 bool is_profile_name(const char *name);
 struct config config_read(const char *path);
+bool config_has_destinations(const char *path);
 void config_print(FILE *to, const struct config *config);
 int config_write(const char *path, const struct config *config);
 
@@ -30,10 +35,13 @@ void profiles_check(const struct config *config);
 int profiles_replace(json_object *profiles, struct rdmaxport_ioc_header *refusal);
 
 /* apply.c */
-int config_apply(const struct config *config, bool with_qos, json_object *report);
+int config_apply(const struct config *config, bool whole, json_object *report);
 
 /* qos.c */
+struct lossless_plan;
+
 json_object *qos_asked(void);
-const char *qos_replace(json_object *qos);
+void qos_remember(json_object *qos);
+const char *qos_replace(json_object *qos, struct lossless_plan *plan);
 
 #endif

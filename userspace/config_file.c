@@ -11,7 +11,7 @@
 
 #include <ini.h>
 
-#include "config.h"
+#include "config_ceph.h"
 #include "text.h"
 
 #define MAX_LINE 1024
@@ -24,11 +24,14 @@ struct reading {
 	bool empty;
 	bool in_qos;
 	char profile[RDMAXPORT_NAME_SIZE];
+	struct ceph_section *ceph;	/* the one that is open, or NULL */
+	struct ceph_section sections[RDMAXPORT_CEPH_MAX_DESTINATIONS];
+	size_t section_count;
 };
 
 struct config config_new(void)
 {
-	struct config config = { new_object(), new_object(), NULL, new_object() };
+	struct config config = { new_object(), new_object(), new_array(), NULL, new_object() };
 
 	child(config.profiles, "default");
 	return config;
@@ -70,13 +73,25 @@ static char *next_line(char *buffer, int room, void *stream)
 	return buffer;
 }
 
+static void open_ceph_section(struct reading *reading)
+{
+	if (reading->section_count == ARRAY_SIZE(reading->sections))
+		text_refuse(&reading->text, "there can be at most %zu Ceph destinations",
+			    ARRAY_SIZE(reading->sections));
+	reading->ceph = &reading->sections[reading->section_count++];
+	reading->ceph->line = reading->text.line;
+}
+
 static void open_section(struct reading *reading, const char *section)
 {
 	char kind[16], name[64], more;
+	int words = sscanf(section, "%15s %63s %c", kind, name, &more);
 
-	if (sscanf(section, "%15s %63s %c", kind, name, &more) != 2 ||
-	    (strcmp(kind, "profile") && strcmp(kind, "qos")))
-		text_refuse(&reading->text, "[%s] is neither [profile NAME] nor [qos NAME]",
+	reading->ceph = NULL;
+	if (words == 1 && !strcmp(kind, "ceph"))
+		return open_ceph_section(reading);
+	if (words != 2 || (strcmp(kind, "profile") && strcmp(kind, "qos")))
+		text_refuse(&reading->text, "[%s] is not [profile NAME], [qos NAME] or [ceph]",
 			    section);
 	if (!is_profile_name(name))
 		text_refuse(&reading->text, "a profile's name has up to %d letters, digits, '-' and '_'",
@@ -135,6 +150,8 @@ static int take_line(void *user, const char *section, const char *key, const cha
 	reading->empty = false;
 	if (reading->announcing)
 		open_section(reading, section);
+	else if (reading->ceph)
+		ceph_section_take(reading->ceph, &reading->text, key, value);
 	else if (reading->in_qos)
 		take_priority(reading, key, value);
 	else if (*section || strcmp(key, "version"))
@@ -164,8 +181,26 @@ struct config config_read(const char *path)
 		if (!priority)
 			die(STATUS_REFUSED, "%s: [qos %s] has no priority", reading.text.path,
 			    name);
+	for (size_t i = 0; i < reading.section_count; i++)
+		ceph_section_close(&reading.sections[i], &reading.text, &reading.config);
 	reading.config.path = reading.text.path;
 	return reading.config;
+}
+
+/* It does not judge the rest, so that "save" can replace a file that is broken. */
+bool config_has_destinations(const char *path)
+{
+	struct stat status;
+	struct text text;
+	char *line;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	text = text_read(path);
+	while ((line = text_line(&text)))
+		if (starts_with(trim(line), "destination"))
+			return true;
+	return false;
 }
 
 static void print_profile(FILE *to, const char *name, json_object *profile)
@@ -186,6 +221,7 @@ void config_print(FILE *to, const struct config *config)
 		print_profile(to, name, profile);
 	json_object_object_foreach(config->qos, owner, priority)
 		fprintf(to, "\n[qos %s]\npriority = %d\n", owner, json_object_get_int(priority));
+	ceph_sections_print(to, config);
 }
 
 static int fill(int fd, mode_t mode, const struct config *config)

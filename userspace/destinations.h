@@ -3,13 +3,27 @@
 #ifndef DESTINATIONS_H
 #define DESTINATIONS_H
 
-#include "cfg.h"
+#include "config.h"
 #include "rdmaxport_ceph.h"
 
 #define TCP_HAZARD "libceph would then speak TCP to those daemons, which aborts one that runs RDMA"
 
-json_object *destinations_listed(void);
-int destinations_change(const struct rdmaxport_ceph_destination *changes, size_t count,
-			uint32_t flags, struct rdmaxport_ioc_header *refusal);
+/* One request, which the module carries out whole or not at all. */
+struct destination_changes {
+	struct rdmaxport_ceph_destination each[RDMAXPORT_CEPH_MAX_DESTINATIONS];
+	size_t count;
+};
+
+/* destinations.c */
+json_object *put_destination(json_object *destinations, const char *text, const char *profile,
+			     bool cm, uint32_t buffer_size);
+json_object *destinations_listed(bool with_state);
+int destinations_change(const struct destination_changes *changes, uint32_t flags,
+			struct rdmaxport_ioc_header *refusal);
+
+/* destinations_plan.c */
+void destinations_plan(const struct config *config, bool whole,
+		       struct destination_changes *changes);
+void destinations_tell_deleted(const struct destination_changes *changes, bool dry_run);
 
 #endif

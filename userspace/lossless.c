@@ -95,18 +95,27 @@ static const char *bring_to(const char *netdev, const struct dcb *goal)
 		       "; its firmware runs DCBX, so set the switch instead");
 }
 
+/* Puts the first @count ports back as they were. */
+void lossless_undo(const struct lossless_plan *plan, size_t count)
+{
+	const char *lasting;
+
+	while (count--) {
+		lasting = bring_to(plan->ports[count].netdev, &plan->ports[count].before);
+		if (lasting)
+			complain("cannot go back: %s", lasting);
+	}
+}
+
 const char *lossless_commit(const struct lossless_plan *plan)
 {
-	const char *problem = NULL, *lasting;
+	const char *problem = NULL;
 	size_t tried = 0;
 
 	for (; tried < plan->count && !problem; tried++)
 		problem = bring_to(plan->ports[tried].netdev, &plan->ports[tried].wanted);
-	while (problem && tried--) {
-		lasting = bring_to(plan->ports[tried].netdev, &plan->ports[tried].before);
-		if (lasting)
-			complain("cannot go back: %s", lasting);
-	}
+	if (problem)
+		lossless_undo(plan, tried);
 	return problem;
 }
 

@@ -19,6 +19,7 @@ struct lossless_plan {
 
 const char *lossless_add(struct lossless_plan *plan, const char *netdev, int dscp, int priority);
 const char *lossless_commit(const struct lossless_plan *plan);
+void lossless_undo(const struct lossless_plan *plan, size_t count);
 json_object *lossless_changes(const struct lossless_plan *plan);
 int priority_of(const struct dcb *dcb, int dscp);
 const char *priorities_text(uint8_t bits);

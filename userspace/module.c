@@ -10,8 +10,8 @@
 
 #include <libkmod.h>
 
-#include "cfg.h"
 #include "rdmaxport_ceph.h"
+#include "sysfs.h"
 
 #define CONTROL_PATH	"/dev/" RDMAXPORT_CONTROL_DEVICE
 #define DIAG_PATH	"/dev/" RDMAXPORT_DIAG_DEVICE
@@ -20,6 +20,18 @@
 bool module_is_loaded(void)
 {
 	return !access(CONTROL_PATH, F_OK);
+}
+
+/* Says whether the module is loaded although this /dev lacks its device. */
+static bool is_hidden(const char *module, const char *path)
+{
+	return access(path, F_OK) && host_text(text_of("/sys/module/%s/initstate", module));
+}
+
+static void refuse_hidden(const char *module, const char *path)
+{
+	if (is_hidden(module, path))
+		die(STATUS_UNAVAILABLE, "%s " HIDDEN_DEVICE, module);
 }
 
 static int open_device(const char *path)
@@ -35,10 +47,12 @@ int control_device(void)
 {
 	static int fd = -1;
 
-	if (fd < 0 && !module_is_loaded())
+	if (fd >= 0)
+		return fd;
+	refuse_hidden("rdmaxport", CONTROL_PATH);
+	if (!module_is_loaded())
 		die(STATUS_UNAVAILABLE, "the module is not loaded; try 'modprobe rdmaxport'");
-	if (fd < 0)
-		fd = open_device(CONTROL_PATH);
+	fd = open_device(CONTROL_PATH);
 	return fd;
 }
 
@@ -64,13 +78,21 @@ static void load_module(const char *name)
 int diag_device(void)
 {
 	control_device();
+	refuse_hidden("rdmaxport_diag", DIAG_PATH);
 	if (access(DIAG_PATH, F_OK))
 		load_module("rdmaxport_diag");
 	return open_device(DIAG_PATH);
 }
 
+bool ceph_is_hidden(void)
+{
+	return is_hidden("rdmaxport_ceph", CEPH_PATH);
+}
+
+/* A list that cannot be read must not pass for an empty one, so this exits if it is hidden. */
 bool ceph_is_loaded(void)
 {
+	refuse_hidden("rdmaxport_ceph", CEPH_PATH);
 	return !access(CEPH_PATH, F_OK);
 }
 
@@ -93,6 +115,11 @@ int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, s
 	return ioctl(fd, number, header) ? errno : 0;
 }
 
+const char *refusal_text(int err, const struct rdmaxport_ioc_header *header)
+{
+	return header->error[0] ? header->error : strerror(err);
+}
+
 void die_of_request(int err, const struct rdmaxport_ioc_header *header)
 {
 	enum status status = STATUS_FAILED;
@@ -101,7 +128,7 @@ void die_of_request(int err, const struct rdmaxport_ioc_header *header)
 		status = STATUS_REFUSED;
 	else if (err == EPERM || err == EACCES)
 		status = STATUS_UNAVAILABLE;
-	die(status, "%s", header->error[0] ? header->error : strerror(err));
+	die(status, "%s", refusal_text(err, header));
 }
 
 /* @name may be NULL, which leaves @to empty. */

@@ -8,7 +8,7 @@
 
 #include "cfg.h"
 
-static bool read_number(const char *text, bool is_size, uint64_t *value)
+bool read_number(const char *text, bool is_size, uint64_t *value)
 {
 	static const char units[] = "KMG";
 	const char *unit;

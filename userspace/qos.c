@@ -10,16 +10,16 @@
 #include "sysfs.h"
 
 /* A port does not know who set it. This is what was asked for since boot, for "save". */
-#define ASKED_PATH "/run/rdmaxport-qos.conf"
+#define ASKED_PATH text_of("%s/run/rdmaxport-qos.conf", host_root)
 
 json_object *qos_asked(void)
 {
 	return access(ASKED_PATH, F_OK) ? new_object() : config_read(ASKED_PATH).qos;
 }
 
-static void remember(json_object *qos)
+void qos_remember(json_object *qos)
 {
-	int err = config_write(ASKED_PATH, &(struct config){ new_object(), qos });
+	int err = config_write(ASKED_PATH, &(struct config){ new_object(), qos, new_array() });
 
 	if (err)
 		complain("'save' will not know of this QoS: cannot write %s: %s", ASKED_PATH,
@@ -68,19 +68,15 @@ static const char *plan_ports(struct lossless_plan *plan, json_object *ports, in
 }
 
 /* For "apply", which passes over rails that are absent. Returns a problem, or NULL. */
-const char *qos_replace(json_object *qos)
+const char *qos_replace(json_object *qos, struct lossless_plan *plan)
 {
-	struct lossless_plan plan = {};
 	const char *problem = NULL;
 	bool absent;
 
 	json_object_object_foreach(qos, profile, priority)
-		problem = problem ?: plan_ports(&plan, ports_of(profile, &absent), dscp_of(profile),
+		problem = problem ?: plan_ports(plan, ports_of(profile, &absent), dscp_of(profile),
 						json_object_get_int(priority));
-	problem = problem ?: lossless_commit(&plan);
-	if (!problem)
-		remember(qos);
-	return problem;
+	return problem ?: lossless_commit(plan);
 }
 
 /* Keeps the priority that the ports give the DSCP already. With none, it is DSCP / 8. */
@@ -131,7 +127,7 @@ static void apply(const struct invocation *call, const char *profile, json_objec
 		die(strstr(problem, strerror(EPERM)) ? STATUS_UNAVAILABLE : STATUS_FAILED, "%s",
 		    problem);
 	put_known(asked, profile, priority);
-	remember(asked);
+	qos_remember(asked);
 }
 
 static void print_changes(json_object *root, bool dry_run)

@@ -82,8 +82,8 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 
 *doctor* [_HOST_...] [*--seconds* _N_]
 	Check the module and the profile's rails: port, GID, MTU, bonds, the chain from
-	DSCP to PFC, ECN, ARP and routes, memory, and error counters, which it watches
-	for *--seconds*, by default 1. Each check ends ok, warning, failure or unknown,
+	DSCP to PFC, ECN, ARP and routes, memory, Ceph destinations, and error counters,
+	which it watches for *--seconds*, by default 1. Each check ends ok, warning, failure or unknown,
 	with the command that mends it where there is one. Only a failure makes the
 	exit status 1. It changes no setting. It cannot see the switch, and says what
 	that must be set to.
@@ -99,12 +99,13 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	the DSCP divided by 8. Other DSCPs and priorities are left alone.
 
 *save* [_FILE_]
-	Write every profile, and the QoS that was applied since boot, to
-	_/etc/rdmaxport.conf_ or _FILE_, atomically. *-* is standard output.
+	Write every profile and Ceph destination, and the QoS that was applied since boot,
+	to _/etc/rdmaxport.conf_ or _FILE_, atomically. *-* is standard output. While
+	*rdmaxport_ceph* is not loaded, the file keeps the destinations that it has.
 
 *apply* [_FILE_] [*--dry-run*]
-	Replace every profile by those of the file, and apply its QoS: all or nothing.
-	See *rdmaxport.conf*(5). *-* is standard input.
+	Replace every profile and Ceph destination by those of the file, and apply its
+	QoS: all or nothing. See *rdmaxport.conf*(5). *-* is standard input.
 
 *import* ceph|scale|cufile|dat _FILE_ [*--name* _DAEMON_] [*--node* _NAMES_] [*--entry* _NAMES_] [*--apply*]
 	Print another program's RDMA settings in the format of *rdmaxport.conf*(5), and
@@ -113,6 +114,7 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 
 	*ceph* reads ceph.conf, or what *ceph config dump* or *show* prints. *--name* is the
 	daemon, as in osd.7, and *--node* its host and masks, as in store2,class:ssd.
+	Each subnet of an RDMA *public_network* becomes a Ceph destination.
 
 	*scale* reads what *mmlsconfig* prints, or *mmchconfig* lines. *--node* is the node
 	and its classes, with commas.

@@ -14,6 +14,9 @@ The file is the whole state. A key or a profile that it leaves out goes back to
 its default, even if it was given as a module parameter. If any of the file is
 refused, none of it is applied. A device that is not there yet is waited for.
 
+A Ceph destination that the file leaves out is deleted, and named. If it is in
+use, the file is refused. At most 64 destinations can come or go at once.
+
 # FORMAT
 
 Lines are _KEY_ = _VALUE_ or a heading in brackets. *#* and *;* start a comment at the
@@ -35,6 +38,18 @@ in quotes. The text is UTF-8, with any line ends, of at most 16 MiB.
 	for it. A rail that is absent is named and passed over; reload the unit once
 	it is there. Taking the section away leaves the ports as they are.
 
+*[ceph]*
+	One Ceph destination, as *rdmaxport-cfg ceph add* lists it. There can be 64.
+	Applying one loads the module *rdmaxport_ceph*. The keys are:
+
+	*destination*: _ADDRESS_[/_LENGTH_][:_PORT_[-_PORT_]]. It must be given.
+
+	*profile*: *default*, or another that has a heading in the file.
+
+	*cm*: *on* if the daemons have *ms_async_rdma_cm*. The default is *off*.
+
+	*buffer_size*: their *ms_async_rdma_buffer_size*, from 4K to 1M. The default is 128K.
+
 # EXAMPLE
 
 ```
@@ -49,6 +64,10 @@ dscp = 40
 
 [qos default]
 priority = 3
+
+[ceph]
+destination = 192.0.2.0/24
+buffer_size = 128K
 ```
 
 # SEE ALSO

@@ -68,6 +68,12 @@ char *text_line(struct text *text)
 	return strsep(&text->rest, "\n");
 }
 
+/* For messages. Line 0 stands for the whole file. */
+const char *text_place(const struct text *text)
+{
+	return text->line ? text_of("%s:%u", text->path, text->line) : text->path;
+}
+
 char *trim(char *string)
 {
 	char *end = string + strlen(string);

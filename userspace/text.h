@@ -13,6 +13,7 @@ struct text {
 
 struct text text_read(const char *path);
 char *text_line(struct text *text);
+const char *text_place(const struct text *text);
 char *trim(char *string);
 char *unquote(char *string);
 bool starts_with(const char *string, const char *prefix);
@@ -20,6 +21,6 @@ void text_need_ascii(const struct text *text, const char *word);
 json_object *text_json(struct text *text);
 
 #define text_refuse(text, format, ...) \
-	die(STATUS_REFUSED, "%s:%u: " format, (text)->path, (text)->line, ##__VA_ARGS__)
+	die(STATUS_REFUSED, "%s: " format, text_place(text), ##__VA_ARGS__)
 
 #endif

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The rules of the ioctl ABI, as a program that is older, newer or wrong would meet them.
+ * "ioctl-check ceph" checks those of the Ceph module, and leaves its list as it was.
  * "ioctl-check BYTES COMMAND..." runs the command with a udmabuf as descriptor 9 instead.
  */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -14,10 +16,12 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <linux/udmabuf.h>
 
+#include "rdmaxport_ceph.h"
 #include "rdmaxport_diag.h"
 
 #define EXPECT(condition) expect(condition, #condition, __LINE__)
@@ -177,6 +181,177 @@ static void check_start(void)
 	EXPECT(call(RDMAXPORT_IOC_WAIT, &wait) == EINVAL);
 }
 
+/* Two changes, and their request, as a later version might know them. */
+static struct {
+	struct rdmaxport_ceph_destination terms;
+	uint64_t later;
+} ceph_changes[2];
+
+static struct {
+	struct rdmaxport_ioc_ceph_set set;
+	uint64_t later;
+} ceph;
+
+static void name_change(int index, const char *text)
+{
+	snprintf(ceph_changes[index].terms.destination, RDMAXPORT_CEPH_DESTINATION_SIZE, "%s",
+		 text);
+}
+
+static void fresh_ceph_set(void)
+{
+	memset(ceph_changes, 0, sizeof(ceph_changes));
+	name_change(0, "203.0.113.1");
+	name_change(1, "203.0.113.2");
+	ceph.later = 0;
+	ceph.set = (struct rdmaxport_ioc_ceph_set){
+		.header.size = sizeof(ceph),
+		.changes = (uintptr_t)ceph_changes,
+		.count = 2,
+		.change_size = sizeof(ceph_changes[0]),
+	};
+}
+
+static int ceph_count(void)
+{
+	struct rdmaxport_ioc_ceph_list list = { .header.size = sizeof(list), .row_size = 1 };
+
+	return call(RDMAXPORT_IOC_CEPH_LIST, &list) ? -1 : (int)list.count;
+}
+
+/* The request ends with @err, has a sentence only if it fails, and adds @growth to the list. */
+static int ceph_gives(int err, int growth)
+{
+	int before = ceph_count();
+	int result = call(RDMAXPORT_IOC_CEPH_SET, &ceph) == err &&
+		     !ceph.set.header.error[0] == !err;
+
+	fresh_ceph_set();
+	return result && before >= 0 && ceph_count() == before + growth;
+}
+
+/* It is always the second change that is wrong, so the first must not be applied. */
+static void check_ceph_refusals(void)
+{
+	struct rdmaxport_ceph_destination *second = &ceph_changes[1].terms;
+
+	fresh_ceph_set();
+	EXPECT(call(RDMAXPORT_IOC_CEPH_SET, NULL) == EFAULT);
+	EXPECT(call(RDMAXPORT_IOC_SET, &ceph) == ENOTTY);
+	ceph.set.header.size = 8;
+	EXPECT(call(RDMAXPORT_IOC_CEPH_SET, &ceph) == EINVAL);
+	fresh_ceph_set();
+	ceph.set.header.flags = 1U << 31;
+	EXPECT(ceph_gives(EINVAL, 0));
+	ceph.later = 1;
+	EXPECT(ceph_gives(E2BIG, 0));
+	ceph_changes[1].later = 1;
+	EXPECT(ceph_gives(E2BIG, 0));
+	ceph.set.changes = 8;
+	EXPECT(ceph_gives(EFAULT, 0));
+	ceph.set.count = RDMAXPORT_CEPH_MAX_DESTINATIONS + 1;
+	EXPECT(ceph_gives(EINVAL, 0));
+	ceph.set.change_size = 0;
+	EXPECT(ceph_gives(EINVAL, 0));
+	second->flags = 1U << 31;
+	EXPECT(ceph_gives(EINVAL, 0));
+	memset(second->destination, '1', sizeof(second->destination));
+	EXPECT(ceph_gives(EINVAL, 0));
+	memset(second->profile, 'p', sizeof(second->profile));
+	EXPECT(ceph_gives(EINVAL, 0));
+	name_change(1, "203.0.113.2/24");
+	EXPECT(ceph_gives(EINVAL, 0));
+	second->buffer_size = RDMAXPORT_CEPH_MIN_BUFFER_SIZE - 1;
+	EXPECT(ceph_gives(EINVAL, 0));
+	second->buffer_size = RDMAXPORT_CEPH_MAX_BUFFER_SIZE + 1;
+	EXPECT(ceph_gives(EINVAL, 0));
+	second->flags = RDMAXPORT_CEPH_DELETE;
+	EXPECT(ceph_gives(ENOENT, 0));
+}
+
+static int become_nobody(void)
+{
+	return setuid(65534);
+}
+
+static int become_root_of_a_user_namespace(void)
+{
+	return unshare(CLONE_NEWUSER | CLONE_NEWNET);
+}
+
+/* ceph_gives() lists too, which needs no privilege. */
+static int ceph_is_read_only_after(int (*become)(void))
+{
+	int status = -1;
+
+	if (!fork())
+		_exit(become() || !ceph_gives(EPERM, 0));
+	wait(&status);
+	return !status;
+}
+
+static void check_ceph_list(void)
+{
+	static struct {
+		struct rdmaxport_row_ceph row;
+		uint64_t later;
+	} rows[RDMAXPORT_CEPH_MAX_DESTINATIONS];
+	struct rdmaxport_ioc_ceph_list list = {
+		.header.size = sizeof(list),
+		.rows = (uintptr_t)rows,
+		.row_size = sizeof(rows[0]),
+		.capacity = 1,
+	};
+	const struct rdmaxport_row_ceph expected = {
+		.terms = { "203.0.113.2", "default", RDMAXPORT_CEPH_DEFAULT_BUFFER_SIZE },
+	};
+	int found = 0;
+
+	memset(rows, 0xff, sizeof(rows));
+	EXPECT(call(RDMAXPORT_IOC_CEPH_LIST, &list) == 0 && list.count >= 2);
+	EXPECT(!rows[0].later && rows[1].row.terms.destination[0] == (char)0xff);
+	list.capacity = RDMAXPORT_CEPH_MAX_DESTINATIONS;
+	EXPECT(call(RDMAXPORT_IOC_CEPH_LIST, &list) == 0);
+	for (unsigned int i = 0; i < list.count; i++)
+		found += !memcmp(&rows[i].row, &expected, sizeof(expected));
+	EXPECT(found == 1);
+
+	list.reserved = 1;
+	EXPECT(call(RDMAXPORT_IOC_CEPH_LIST, &list) == EINVAL && list.header.error[0]);
+	list.reserved = 0;
+	list.header.flags = 1;
+	EXPECT(call(RDMAXPORT_IOC_CEPH_LIST, &list) == EINVAL && list.header.error[0]);
+	list.header.flags = 0;
+	list.rows = 8;
+	EXPECT(call(RDMAXPORT_IOC_CEPH_LIST, &list) == EFAULT);
+}
+
+static void check_ceph(void)
+{
+	fd = open("/dev/" RDMAXPORT_CEPH_DEVICE, O_RDONLY);
+	EXPECT(fd >= 0);
+	check_ceph_refusals();
+	EXPECT(ceph_is_read_only_after(become_nobody));
+	EXPECT(ceph_is_read_only_after(become_root_of_a_user_namespace));
+
+	ceph.set.header.flags = RDMAXPORT_CEPH_SET_DRY_RUN;
+	EXPECT(ceph_gives(0, 0));
+	EXPECT(ceph_gives(0, 2));
+	EXPECT(ceph_gives(0, 0));
+	check_ceph_list();
+
+	ceph_changes[0].terms.flags = RDMAXPORT_CEPH_DELETE;
+	ceph_changes[1].terms.flags = RDMAXPORT_CEPH_DELETE | RDMAXPORT_CEPH_CM;
+	EXPECT(ceph_gives(EINVAL, 0));
+	/* "apply" does this to a destination that its file spells another way. */
+	ceph_changes[0].terms.flags = RDMAXPORT_CEPH_DELETE;
+	name_change(1, "203.0.113.1/32");
+	EXPECT(ceph_gives(0, 0));
+	ceph_changes[0].terms.flags = RDMAXPORT_CEPH_DELETE;
+	ceph_changes[1].terms.flags = RDMAXPORT_CEPH_DELETE;
+	EXPECT(ceph_gives(0, -2));
+}
+
 static int run_with_udmabuf(long bytes, char **command)
 {
 	int memory = memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -194,6 +369,14 @@ int main(int argc, char **argv)
 {
 	if (argc > 2)
 		return run_with_udmabuf(atol(argv[1]), argv + 2);
+	if (argc == 2 && strcmp(argv[1], "ceph")) {
+		fputs("usage: ioctl-check [ceph | BYTES COMMAND...]\n", stderr);
+		return 2;
+	}
+	if (argc == 2) {
+		check_ceph();
+		return !!failures;
+	}
 
 	fd = open("/dev/" RDMAXPORT_CONTROL_DEVICE, O_RDONLY);
 	EXPECT(fd >= 0);

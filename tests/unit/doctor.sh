@@ -9,7 +9,8 @@ build_stand_in() {
 	read -r -a flags < <(pkg-config --cflags --libs json-c smartcols libibverbs libkmod libmnl inih)
 	"${cc[@]}" -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers -o stand-in \
 		"$top/tests/unit/stand_in.c" "$build"/*.o "$build"/*/*.o "${flags[@]}" \
-		-Wl,--wrap={list_table,module_is_loaded,existing_profile,setting_of,dcb_read,sleep}
+		-Wl,--wrap={list_table,module_is_loaded,existing_profile,setting_of,dcb_read,sleep} \
+		-Wl,--wrap={control_device,ceph_device,ceph_is_loaded,request}
 }
 
 # write TEXT FILE...
@@ -139,6 +140,15 @@ make_module() {
 	depmod -b "$PWD" 9.9 2>/dev/null
 }
 
+# sign_module FILE NAME: appends a PKCS #7 signature by a new key, and the trailer that marks one.
+sign_module() {
+	openssl req -x509 -newkey rsa:2048 -nodes -subj "/CN=$2" -keyout key -out certificate 2>/dev/null
+	openssl cms -sign -binary -noattr -nocerts -outform DER -signer certificate -inkey key \
+		-in "$1" -out signature
+	perl -0777 -ne 'print $_, pack("x2 C x5 N", 2, length), "~Module signature appended~\n"' \
+		signature >>"$1"
+}
+
 case_doctor_says_why_the_module_is_not_loaded() {
 	ours() {
 		make_module rdmaxport "char magic[] __attribute__((section(\".modinfo\"))) = \"vermagic=$1 SMP\";
@@ -165,4 +175,10 @@ case_doctor_says_why_the_module_is_not_loaded() {
 	says failure 'not loaded $ modprobe rdmaxport'
 	write '\06\0\0\0\01' sys/firmware/efi/efivars/SecureBoot-*
 	says failure 'unsigned, and Secure Boot'
+
+	sign_module lib/modules/9.9/rdmaxport.ko 'DKMS module signing key'
+	says unknown "signed by 'DKMS module signing key'; if loading says that the key was rejected, enrol"
+	says unknown '$ mokutil --import /var/lib/dkms/mok.pub'
+	write live sys/module/rdmaxport/initstate
+	says failure 'PrivateDevices='
 }

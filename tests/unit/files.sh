@@ -9,7 +9,7 @@ case_a_broken_file_is_refused_with_its_line() {
 
 	build_tool
 	refused "input:1: the file has version '2'" 'version = 2\ndscp = 1\n'
-	refused 'input:3: [ceph 192.0.2.0/24] is neither' 'version = 1\r\n\r\n[ceph 192.0.2.0/24]\r\n'
+	refused 'input:3: [ceph 192.0.2.0/24] is not' 'version = 1\r\n\r\n[ceph 192.0.2.0/24]\r\n'
 	refused "input:3: there is no setting 'colour'" '[profile a]\n[profile b]\n  colour = red'
 	refused 'input:4: this is neither' '[profile a]\n[profile b]\nsl = 1\ndscp 26\n'
 	refused 'input:1: this is neither' '[profile a\n'
@@ -20,6 +20,15 @@ case_a_broken_file_is_refused_with_its_line() {
 	refused '[qos a] needs a dscp' '[qos a]\npriority = 3\n'
 	refused 'input:1: the line is longer' "rails = $(printf 'a%.0s' {1..2000})"
 	refused 'input:32: there can be at most 32' "$(printf '[profile p%s]\n' {1..32})"
+	refused 'input:2: [ceph] has no destination' 'sl = 1\n[ceph]\ncm = on\n[profile a]\n'
+	refused 'input:3: destination has another value on line 2' '[ceph]\ndestination = ::1\ndestination = ::2'
+	refused 'input:4: ::1 is on line 2 already' '[ceph]\ndestination = ::1\n[ceph]\ndestination = ::1'
+	refused "input:2: cm is 'maybe'" '[ceph]\ncm = maybe\ndestination = ::1'
+	refused "input:2: buffer_size is '128'" '[ceph]\nbuffer_size = 128\ndestination = ::1'
+	refused 'input:2: the file has no [profile pubic]' '[ceph]\nprofile = pubic\n[profile public]'
+	refused "input:2: [ceph] has the keys" '[ceph]\ndscp = 26'
+	refused 'input:2: destination needs a value' "[ceph]\ndestination = $(printf '1%.0s' {1..80})"
+	refused 'input:129: there can be at most 64' "$(printf '[ceph]\ndestination = 192.0.2.%s\n' {1..65})"
 	refused 'UTF-16' '\xff\xfes\0l\0'
 	refused 'no-break space' 'sl =\xc2\xa01\n'
 	refused 'is empty' '# nothing\n'
@@ -52,6 +61,7 @@ case_the_unit_the_pages_and_completion_are_installed() {
 	build_tool install DESTDIR="$PWD/root" PREFIX=/usr
 	cd root/usr || exit
 	grep -x 'ExecStart=/usr/sbin/rdmaxport-cfg apply' lib/systemd/system/rdmaxport.service
+	grep -x 'Before=remote-fs-pre.target rbdmap.service' lib/systemd/system/rdmaxport.service
 	grep -F 'priority' share/man/man5/rdmaxport.conf.5
 	# shellcheck disable=SC1091 # it is userspace/completion.sh
 	. share/bash-completion/completions/rdmaxport-cfg

@@ -35,9 +35,9 @@ case_import_ceph_conf() {
 		ms_async_rdma_device_name = irdma0
 		ms_async_rdma_roce_ver = 1
 	END
-	gives "[profile default] device=irdma3 $auto local_gid=::ffff:203.0.113.33 roce_version=v2 sl=3 dscp=24 buffer_size=128K" \
+	gives "[profile default] device=irdma3 $auto local_gid=::ffff:203.0.113.33 roce_version=v2 sl=3 dscp=24 buffer_size=128K [ceph] destination=203.0.113.0/24 profile=default cm=off buffer_size=128K" \
 		ceph site --name osd.3
-	said 'site:6: public_network: no counterpart' 203.0.113.0/24 'link-local' 'Ceph builds ignore it'
+	said 'site:6: public_network: converted' 203.0.113.0/24 'link-local' 'Ceph builds ignore it'
 	exits 2 'site:2: ms_async_rdma_local_gid is set for osd.3; say which daemon' cfg import ceph site
 
 	cat >traps <<-'END'
@@ -77,6 +77,33 @@ case_import_ceph_conf() {
 	printf 'ms_type=async+rdma\nms_async_rdma_dscp=300' | exits 2 'input:2: ms_async_rdma_dscp is 300' cfg import ceph -
 }
 
+case_import_ceph_public_network() {
+	# destinations FILTER LINES OPTION...
+	destinations() {
+		printf 'ms_public_type = async+rdma\n%b' "$2" | cfg import ceph - --json "${@:3}" 2>said |
+			holds ".destinations | $1"
+	}
+
+	build_tool
+	destinations 'map(.destination) == ["192.0.2.64/26", "2001:db8::/33"] and all(.profile == "public")' \
+		'public network = 192.0.2.77/26, 2001:DB8:7fff::1/33 192.0.2.64/26'
+	destinations '. == [{destination: "192.0.2.0/24", profile: "mine", cm: true, buffer_size: 4096}]' \
+		'public_network = 192.0.2.0/24\nms_async_rdma_cm = true\nms_async_rdma_type = iwarp
+		ms_async_rdma_buffer_size = 4K' --profile mine
+	said 'ms_async_rdma_cm: taken'
+	destinations 'length == 1' 'public_network = 0.0.0.0/0\nms_async_rdma_cm = true'
+	said 'every other cluster' 'type = iwarp, or neither'
+	destinations '. == []' 'ms_async_rdma_buffer_size = 8K'
+	said 'ceph add SUBNET --profile public --buffer-size 8192'
+	destinations '. == []' 'public_network = 192.0.2.0/24\nms_async_rdma_buffer_size = 2M'
+	said 'input:2: public_network: warning: it gives no Ceph destination'
+	destinations '. == []' 'public_network = 192.0.2.0/24\nms_public_type =\nms_cluster_type = async+rdma'
+	for subnet in 192.0.2.0 192.0.2.0/33 192.0.2/24 ::/-1; do
+		printf 'ms_type = async+rdma\npublic_network = %s' $subnet |
+			exits 2 "input:2: public_network has '$subnet'" cfg import ceph -
+	done
+}
+
 case_import_ceph_config_output() {
 	local rest='roce_version=auto sl=3 dscp=40 buffer_size=128K'
 
@@ -106,6 +133,7 @@ case_import_ceph_config_output() {
 	echo '[{"name": "ms_type", "value": "async+rdma", "source": "file"},
 		{"section": "osd", "name": "ms_async_rdma_dscp", "value": "160", "mask": ""}]' >json
 	gives "[profile mine] device=auto port=auto gid_index=auto $rest" ceph json --name osd.0 --profile mine
+	echo '// pasted' | cat - json | exits 2 'input:2: this is JSON, but' cfg import ceph - --name osd.0
 }
 
 case_import_scale() {

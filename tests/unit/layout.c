@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The ABI's sizes. This is compiled for 32 and for 64 bits, and with padding as an error. */
+#include "rdmaxport_ceph.h"
 #include "rdmaxport_diag.h"
 
 #define SIZE(name, bytes) static_assert(sizeof(struct rdmaxport_##name) == (bytes), #name)
@@ -20,3 +21,7 @@ SIZE(ioc_serve, 576);
 SIZE(ioc_start, 792);
 SIZE(diag_tally, 168);
 SIZE(ioc_wait, 728);
+SIZE(ceph_destination, 120);
+SIZE(ioc_ceph_set, 536);
+SIZE(row_ceph, 640);
+SIZE(ioc_ceph_list, 544);

@@ -2,6 +2,7 @@
 /*
  * Linked into the tool in place of the kernel, to put it on hardware that the lab lacks. The
  * working directory is the host's root, and its kernel.json has what ioctls and netlink would say.
+ * Requests for a change are not carried out, but written to "requests", one a line.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "netlink.h"
+#include "rdmaxport_ceph.h"
 #include "sysfs.h"
 
 #define MAX_ROWS 64
@@ -72,6 +74,101 @@ struct rows __wrap_list_table(enum rdmaxport_table table, const char *profile, s
 bool __wrap_module_is_loaded(void)
 {
 	return recorded("settings");
+}
+
+bool __wrap_ceph_is_loaded(void)
+{
+	return recorded("ceph");
+}
+
+int __wrap_control_device(void)
+{
+	return -1;
+}
+
+static void note_request(const char *line)
+{
+	FILE *file = must(fopen("requests", "a"));
+
+	fprintf(file, "%s\n", line);
+	fclose(file);
+}
+
+int __wrap_ceph_device(void)
+{
+	if (!recorded("ceph"))
+		note_request("ceph is loaded");
+	return -1;
+}
+
+static const char *set_text(const struct rdmaxport_ioc_set *set)
+{
+	const struct rdmaxport_ioc_change *change = (void *)(uintptr_t)set->changes;
+	const char *text = text_of("profile %s%s:", set->profile,
+				   set->header.flags & RDMAXPORT_SET_DRY_RUN ? " dry-run" : "");
+
+	for (size_t i = 0; i < set->count; i++)
+		text = text_of("%s %s=%s", text, change[i].key, change[i].value);
+	return text;
+}
+
+static const char *ceph_set_text(const struct rdmaxport_ioc_ceph_set *set)
+{
+	const struct rdmaxport_ceph_destination *change = (void *)(uintptr_t)set->changes;
+	uint32_t flags = set->header.flags;
+	const char *text = text_of("ceph%s%s", flags & RDMAXPORT_CEPH_SET_DRY_RUN ? " dry-run" : "",
+				   flags & RDMAXPORT_CEPH_SET_FORCE ? " force" : "");
+
+	for (size_t i = 0; i < set->count; i++, change++) {
+		bool bare = change->flags == RDMAXPORT_CEPH_DELETE && !*change->profile &&
+			    !change->buffer_size;
+
+		text = text_of("%s%c %s %s", text, i ? ',' : ':', bare ? "delete" : "add",
+			       change->destination);
+		if (!bare)
+			text = text_of("%s %s %s %u", text, change->profile,
+				       change->flags & RDMAXPORT_CEPH_CM ? "cm" : "-",
+				       change->buffer_size);
+	}
+	return text;
+}
+
+static int list_destinations(struct rdmaxport_ioc_ceph_list *list)
+{
+	struct rdmaxport_row_ceph *row = (void *)(uintptr_t)list->rows;
+	json_object *listed = recorded("ceph");
+
+	list->count = json_object_array_length(listed);
+	for (size_t i = 0; i < list->count && i < list->capacity; i++, row++) {
+		json_object *entry = json_object_array_get_idx(listed, i);
+
+		COPY(row->terms.destination, text_at(entry, "destination"));
+		COPY(row->terms.profile, text_at(entry, "profile"));
+		COPY(row->problem, text_at(entry, "problem"));
+		row->terms.flags = number_at(entry, "cm") ? RDMAXPORT_CEPH_CM : 0;
+		row->terms.buffer_size = number_at(entry, "buffer_size");
+	}
+	return 0;
+}
+
+/* A request is refused if its line has the text in refusal.of. */
+int __wrap_request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size)
+{
+	json_object *refusal = recorded("refusal");
+	const char *line;
+	int err = 1;
+
+	if (number == RDMAXPORT_IOC_CEPH_LIST)
+		return list_destinations((void *)header);
+	line = number == RDMAXPORT_IOC_SET ? set_text((void *)header) :
+					     ceph_set_text((void *)header);
+	note_request(line);
+	if (!refusal || !strstr(line, field(refusal, "of")))
+		return 0;
+	COPY(header->error, text_at(refusal, "error"));
+	while (strcmp(strerrorname_np(err), field(refusal, "errno")))
+		err++;
+	return err;
 }
 
 const char *__wrap_existing_profile(const struct invocation *call)

@@ -111,3 +111,41 @@ ends_with_different_mtus_are_named() {
 	on b 'ip link set eth0 mtu 4200'
 }
 vm_test ends_with_different_mtus_are_named 6.12/rxe
+
+# Members have RDMA devices of their own, and only the active one's has the bond's address.
+the_wrong_device_of_a_bond_is_named() {
+	on a 'ip link add bond8 type bond mode active-backup
+		for member in 6 7; do
+			ip link add member$member type dummy
+			ip link set member$member master bond8
+			rail_device $member member$member
+		done
+		ip link set bond8 up; rail_device 8 bond8
+		ip address add 203.0.113.1/24 dev bond8
+		await devices "[.ports[].gids[] | select(.gid == \"::ffff:203.0.113.1\")] | length == 2"
+		start
+		exits 2 "rdma_cm gives 203.0.113.1 on bond8 to rxe6 port 1, not to rxe8" \
+			cfg set device=rxe8 local_gid=203.0.113.1
+		exits 2 "rxe7" cfg set device=rxe7 local_gid=203.0.113.1
+		printf "device = rxe8\nlocal_gid = 203.0.113.1" | cfg apply -
+		examine; found failure rail "to rxe6 port 1, not to rxe8"
+		jq -r "[.checks[].mend // empty] | unique[]" /tmp/found | sh -e
+		examine; found ok gid "rxe6/1: GID"
+		clean_up
+		for device in rxe6 rxe7 rxe8; do rdma link delete $device; done
+		for netdev in bond8 member6 member7; do ip link delete $netdev; done'
+}
+vm_test the_wrong_device_of_a_bond_is_named 6.12/rxe
+
+# What LimitMEMLOCK=0 and PrivateDevices= do to a service.
+a_services_limits_are_harmless_or_named() {
+	on_both start
+	on a 'limited() { prlimit --memlock=0 setpriv --bounding-set -ipc_lock "$@"; }
+		limited rdmaxport-cfg verify 192.0.2.2 --json --count 30 --size 256K --timeout "$PATIENCE" |
+			holds "$CLEAN"
+		limited rdmaxport-cfg doctor --json | finds ok memory "memlock limits do not apply"
+		private() { unshare --mount sh -ec "mount -t tmpfs none /dev; exec rdmaxport-cfg $*"; }
+		exits 3 "PrivateDevices=" private show
+		{ private doctor --json || true; } | finds failure module "PrivateDevices="'
+}
+vm_test a_services_limits_are_harmless_or_named 6.12/rxe

@@ -77,6 +77,7 @@ static void check_host(struct doctor *doctor, unsigned int seconds)
 	check_marking(doctor);
 	check_subnets(doctor);
 	check_limits(doctor);
+	check_destinations(doctor);
 	if (doctor->call->count)
 		check_peer(doctor);
 	sleep(seconds);

@@ -44,6 +44,9 @@ void check_limits(struct doctor *doctor);
 json_object *sample_counters(const struct doctor *doctor);
 void check_counters(struct doctor *doctor, json_object *before);
 
+/* ceph.c */
+void check_destinations(struct doctor *doctor);
+
 /* echo.c */
 #define ECHOES 32
 

@@ -107,8 +107,7 @@ bool check_module(struct doctor *doctor)
 		return true;
 	}
 	if (host_text("/sys/module/rdmaxport/initstate")) {
-		report(doctor, FAILURE, "module", NULL, NULL,
-		       "it is loaded, but there is no /dev/rdmaxport here; give the container that device");
+		report(doctor, FAILURE, "module", NULL, NULL, "it " HIDDEN_DEVICE);
 		return false;
 	}
 

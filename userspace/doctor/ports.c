@@ -154,8 +154,13 @@ static void check_bonds(struct doctor *doctor, const struct rdmaxport_ioc_source
 static void explain_rail(struct doctor *doctor, const struct rdmaxport_row_source *rail)
 {
 	const char *mend = our_command(doctor, "devices");
+	char device[RDMAXPORT_DEVICE_SIZE];
+	unsigned int port;
 
-	if (strstr(rail->problem, "--port-wide"))
+	if (sscanf(rail->problem, "rdma_cm gives %*s on %*s to %63s port %u", device, &port) == 2)
+		mend = our_command(doctor, text_of("set rails=auto device=%s port=%u",
+						   shell_word(device), port));
+	else if (strstr(rail->problem, "--port-wide"))
 		mend = our_command(doctor, text_of("set roce_version=%s --port-wide",
 						   setting_of(doctor->profile, "roce_version")));
 	else if (strstr(rail->problem, "gid_index="))

@@ -5,13 +5,13 @@
 #include "ceph.h"
 
 /* Makes remarks be about the option's line. */
-static const struct ceph_value *about(struct ceph *ceph, enum ceph_id id)
+const struct ceph_value *about(struct ceph *ceph, enum ceph_id id)
 {
 	ceph->import->text.line = ceph->values[id].line;
 	return &ceph->values[id];
 }
 
-static bool is_iwarp(const struct ceph *ceph)
+bool is_iwarp(const struct ceph *ceph)
 {
 	return !strcmp(ceph->values[CEPH_FABRIC].text, "iwarp");
 }
@@ -44,11 +44,6 @@ static void choose_profiles(struct ceph *ceph)
 			remark(import, NOTE, v->name, "'%s' needs no profile of its own", v->text);
 		}
 	}
-
-	v = about(ceph, CEPH_PUBLIC_NETWORK);
-	if (public)
-		remark(import, NO_COUNTERPART, v->name, "Ceph's clients must use RDMA to reach %s; the kernel's client cannot, and nothing imported here changes that",
-		       *v->text ? v->text : "the monitors and OSDs");
 }
 
 static void leave_auto(struct import *import, const struct ceph_value *v, const char *key,
@@ -225,6 +220,11 @@ void import_ceph(struct import *import)
 	convert_class(&ceph);
 	convert_buffers(&ceph);
 	pass_over(&ceph, CEPH_HUGEPAGE, NO_COUNTERPART, "rdmaxport's buffers are kernel memory");
-	pass_over(&ceph, CEPH_CM, NO_COUNTERPART, "rdmaxport always connects through rdma_cm");
+	if (is_rdma(&ceph, CEPH_PUBLIC_TYPE))
+		convert_public_network(&ceph);
+	if (json_object_array_length(import->destinations))
+		pass_over(&ceph, CEPH_CM, TAKEN, "it is the destinations' cm");
+	else
+		pass_over(&ceph, CEPH_CM, NO_COUNTERPART, "only a Ceph destination has it");
 	pass_over(&ceph, CEPH_FABRIC, NO_COUNTERPART, "rdmaxport learns that from the device");
 }

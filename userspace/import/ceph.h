@@ -50,6 +50,13 @@ struct ceph {
 	struct ceph_value values[CEPH_IDS];
 };
 
+/* ceph.c */
+const struct ceph_value *about(struct ceph *ceph, enum ceph_id id);
+bool is_iwarp(const struct ceph *ceph);
+
+/* ceph_networks.c */
+void convert_public_network(struct ceph *ceph);
+
 /* ceph_values.c */
 void ceph_offer(struct ceph *ceph, const char *who, const char *mask, const char *key,
 		const char *value);

@@ -119,6 +119,8 @@ static void read_table(struct ceph *ceph)
 		if (!strstr(line, "ms_") && !strstr(line, "public_network"))
 			continue;
 		count = split_words(line, "", cells, MAX_CELLS);
+		if (count && strchr("\"{[", *cells[0]))
+			import_refuse(ceph->import, "this is JSON, but the file starts with something else");
 		if (count && strchr(cells[0], '='))
 			import_refuse(ceph->import, "this is ceph.conf, but its first line is neither a [section] nor a comment");
 		if (count)

@@ -19,11 +19,6 @@ static const struct format {
 	{ "dat", import_dat, 1U << OPT_ENTRY },
 };
 
-static const char *place(const struct text *text)
-{
-	return text->line ? text_of("%s:%u", text->path, text->line) : text->path;
-}
-
 void import_refuse(struct import *import, const char *format, ...)
 {
 	va_list args;
@@ -32,7 +27,7 @@ void import_refuse(struct import *import, const char *format, ...)
 	va_start(args, format);
 	text = vtext_of(format, args);
 	va_end(args);
-	die(STATUS_REFUSED, "%s: %s", place(&import->text), text);
+	die(STATUS_REFUSED, "%s: %s", text_place(&import->text), text);
 }
 
 void remark(struct import *import, enum fate fate, const char *subject, const char *format, ...)
@@ -54,7 +49,7 @@ void remark(struct import *import, enum fate fate, const char *subject, const ch
 	put_text(entry, "subject", subject);
 	put_text(entry, "fate", fates[fate]);
 	put_text(entry, "text", text);
-	complain("%s: %.200s: %s: %.1000s", place(&import->text), subject, fates[fate], text);
+	complain("%s: %.200s: %s: %.1000s", text_place(&import->text), subject, fates[fate], text);
 }
 
 void set_number(struct import *import, const char *subject, const char *key, long long value)
@@ -103,6 +98,7 @@ static int merge_and_apply(const struct config *imported, json_object *report)
 	struct config merged = config_new();
 
 	merged.profiles = profiles_in_force();
+	merged.destinations = imported->destinations;
 	json_object_object_foreach(imported->profiles, name, settings) {
 		json_object *own = child(merged.profiles, name);
 
@@ -123,8 +119,8 @@ int run_import(const struct invocation *call)
 	const struct format *format = choose_format(call);
 	const char *profile = call->option[OPT_PROFILE];
 	struct import import = { call, text_read(call->arguments[1]), new_object(), new_object(),
-				 new_object(), new_array() };
-	struct config config = { new_object(), new_object() };
+				 new_array(), new_object(), new_array() };
+	struct config config = { new_object(), new_object(), import.destinations };
 	json_object *root = new_object();
 	int status = STATUS_DONE;
 	bool any, applying;
@@ -148,6 +144,7 @@ int run_import(const struct invocation *call)
 		import_refuse(&import, "mend the lines above first; nothing has changed");
 
 	put(root, "profiles", config.profiles);
+	put(root, "destinations", config.destinations);
 	put(root, "source", import.source);
 	put(root, "remarks", import.remarks);
 	put_flag(root, "applied", applying);

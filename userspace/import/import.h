@@ -16,6 +16,7 @@ struct import {
 	struct text text;		/* its line is the one that remarks are about; 0 for none */
 	json_object *settings;		/* ours */
 	json_object *profiles;		/* name: @settings; if there is none, "default" gets them */
+	json_object *destinations;	/* of Ceph's, as in a config */
 	json_object *source;		/* the values that the owner would use, by its names */
 	json_object *remarks;
 	bool broken;			/* some line was passed over */

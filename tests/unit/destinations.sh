@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # the variables are jq's
+# Ceph destinations: what the tool asks of the module, and what it makes of the answers.
+
+# listed ROW...: loads the stand-in's Ceph module. A ROW is "DESTINATION PROFILE CM BYTES".
+listed() {
+	printf '%s\n' "$@" | jq -R -s '{settings: {}, counters: {}, rails: [], ceph: [splits("\n") |
+		select(. != "") | split(" ") | {destination: .[0], profile: .[1], cm: (.[2] == "cm"),
+		buffer_size: (.[3] | tonumber)}]}' >kernel.json
+	: >requests
+}
+
+# asked REQUEST...: exactly these were made of the Ceph module since the last time.
+asked() {
+	equal "$(grep ^ceph requests || true)" "$(printf '%s\n' "$@")"
+	: >requests
+}
+
+case_ceph_commands_ask_and_report() {
+	build_stand_in
+	listed '192.0.2.0/24 public cm 65536'
+	./stand-in ceph add 2001:db8::/64 '[2001:db8:1::7]:3300' --cm --buffer-size 64K
+	asked 'ceph: add 2001:db8::/64 default cm 65536, add [2001:db8:1::7]:3300 default cm 65536'
+	./stand-in ceph del 192.0.2.0/24 --force --dry-run --json | holds '.applied == false'
+	asked 'ceph dry-run force: delete 192.0.2.0/24'
+	./stand-in ceph list --json | holds '. == {destinations: [{destination: "192.0.2.0/24",
+		profile: "public", cm: true, buffer_size: 65536, links: 0, problem: null}]}'
+
+	exits 2 'not a whole number from 4096' ./stand-in ceph add 192.0.2.1 --buffer-size 2M
+	exits 2 'too long' ./stand-in ceph add 192.0.2.1 "$(printf '1%.0s' {1..80})"
+	exits 2 'does not take --force' ./stand-in ceph add 192.0.2.1 --force
+	exits 2 'help ceph' ./stand-in ceph 192.0.2.1
+	asked
+	kernel_says '.refusal = {of: "delete", errno: "EBUSY", error: "it has links"}'
+	exits 1 '--force deletes it anyway, but libceph would then speak TCP' ./stand-in ceph del 192.0.2.0/24
+	kernel_says '.refusal = {of: "delete", errno: "ENOENT", error: "it is not listed"}'
+	exits 2 'it is not listed' ./stand-in ceph del 192.0.2.9
+
+	listed
+	kernel_says 'del(.ceph)'
+	./stand-in ceph list --json | holds '.destinations == []'
+	exits 2 'is not loaded' ./stand-in ceph del 192.0.2.9
+	asked
+}
+
+case_ceph_destinations_are_saved_and_applied() {
+	local rows=('192.0.2.0/24 default - 131072' '[2001:db8::7]:3300-3301 public cm 5000')
+
+	build_stand_in
+	mkdir run
+	listed "${rows[@]}"
+	./stand-in save saved
+	./stand-in apply saved
+	asked
+	{ printf '\xef\xbb\xbf' && sed 's/^/\t/; s/= \(.*\)/= "\1" ; why/; s/$/\r/' saved | head -c -2; } >windows
+	./stand-in apply windows
+	asked
+
+	listed '192.0.2.0/24 default - 4096' '198.51.100.0/24 default - 4096'
+	exits 0 '198.51.100.0/24 would be deleted' ./stand-in apply saved --dry-run
+	set -- "delete 198.51.100.0/24, add ${rows[0]}, add ${rows[1]}"
+	asked "ceph dry-run: $1"
+	./stand-in apply saved
+	equal "$(tail -n 1 requests)" "ceph: $1"
+	asked "ceph dry-run: $1" "ceph: $1"
+
+	printf 'ms_type = async+rdma\npublic_network = 203.0.113.0/24' | ./stand-in import ceph - --apply
+	set -- 'add 203.0.113.0/24 default - 131072'
+	asked "ceph dry-run: $1" "ceph: $1"
+
+	listed
+	kernel_says 'del(.ceph)'
+	echo 'version = 1' | ./stand-in apply -
+	asked
+	cp saved kept
+	exits 0 'keeps the Ceph destinations' ./stand-in save kept
+	cmp saved kept
+	echo 'colour = red' >>kept
+	exits 2 "not 'colour'" ./stand-in save kept
+	grep -x 'colour = red' kept
+	listed
+	exits 0 'loses those that it has' ./stand-in save kept
+	equal "$(grep -c destination kept || true)" 0
+}
+
+case_a_refused_ceph_destination_changes_nothing() {
+	unchanged() {
+		equal "$(grep -v dry-run requests || true)" ''
+	}
+
+	build_stand_in
+	mkdir run
+	printf 'sl = 1\n[ceph]\ndestination = 192.0.2.0/24\n[ceph]\ndestination = 192.0.2.300\n' >site
+	listed '198.51.100.0/24 default - 4096'
+	kernel_says '.refusal = {of: "192.0.2.300", errno: "EINVAL", error: "that is no address"}'
+	exits 2 'site:5: that is no address' ./stand-in apply site
+	kernel_says '.refusal = {of: "delete", errno: "EBUSY", error: "it has links"}'
+	exits 1 'site leaves out a Ceph destination that is in use: it has links' ./stand-in apply site
+	exits 1 'in use' ./stand-in apply site --dry-run
+	unchanged
+
+	# A link comes up after the dry run.
+	kernel_says '.refusal.of = "ceph: delete"'
+	exits 1 'it has links; the earlier settings are back' ./stand-in apply site
+	equal "$(grep -v dry-run requests | sed 's/: delete.*//' | paste -s -d ,)" \
+		'profile default: sl=1,ceph,profile default:'
+	equal "$(ls run)" ''
+
+	listed "192.0.2."{1..64}" default - 4096"
+	exits 2 'more than 64 Ceph destinations would come or go' ./stand-in apply site
+	unchanged
+}
+
+case_doctor_names_a_failing_ceph_destination() {
+	failing() {
+		kernel_says '.ceph = [{destination: "192.0.2.0/24", profile: "default", problem: "it spoke TCP"}]'
+	}
+
+	build_stand_in
+	healthy_host
+	failing
+	diagnoses ok ceph '192.0.2.0/24: links that are up: 0'
+	failing
+	write live sys/module/libceph/initstate
+	diagnoses warning ceph '192.0.2.0/24: the last link failed: it spoke TCP'
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a config's Ceph destinations to the one request that makes them the module's. */
+#include <errno.h>
+#include <string.h>
+
+#include "destinations.h"
+
+static json_object *find(json_object *destinations, const char *text)
+{
+	for (size_t i = 0; i < json_object_array_length(destinations); i++)
+		if (!strcmp(field(json_object_array_get_idx(destinations, i), "destination"), text))
+			return json_object_array_get_idx(destinations, i);
+	return NULL;
+}
+
+static struct rdmaxport_ceph_destination *append(struct destination_changes *changes,
+						 json_object *entry)
+{
+	struct rdmaxport_ceph_destination *change = &changes->each[changes->count];
+
+	if (changes->count++ == ARRAY_SIZE(changes->each))
+		die(STATUS_REFUSED, "more than %zu Ceph destinations would come or go at once; take some off the list first, with 'rdmaxport-cfg ceph del'",
+		    ARRAY_SIZE(changes->each));
+	*change = (struct rdmaxport_ceph_destination){};
+	snprintf(change->destination, sizeof(change->destination), "%s",
+		 field(entry, "destination"));
+	return change;
+}
+
+static void append_addition(struct destination_changes *changes, json_object *entry)
+{
+	struct rdmaxport_ceph_destination *change = append(changes, entry);
+
+	copy_profile(change->profile, text_at(entry, "profile"));
+	change->buffer_size = json_object_get_int(json_object_object_get(entry, "buffer_size"));
+	if (json_object_get_boolean(json_object_object_get(entry, "cm")))
+		change->flags = RDMAXPORT_CEPH_CM;
+}
+
+/* Names the line that earns the same refusal by itself, if there is one. */
+static void refuse(const struct config *config, int err, const struct rdmaxport_ioc_header *refusal)
+{
+	struct rdmaxport_ioc_header again;
+	struct destination_changes alone;
+
+	if (err == EBUSY) {
+		complain("%s leaves out a Ceph destination that is in use: %s", config->path,
+			 refusal_text(err, refusal));
+		die(STATUS_FAILED, "nothing has changed; add it to the file, or unmap and unmount first");
+	}
+	if (err != EINVAL || !config->path)
+		die_of_request(err, refusal);
+	json_object_object_foreach(child(config->lines, DESTINATION_LINES), text, line) {
+		alone.count = 0;
+		append_addition(&alone, find(config->destinations, text));
+		if (destinations_change(&alone, RDMAXPORT_CEPH_SET_DRY_RUN, &again) &&
+		    !strcmp(again.error, refusal->error))
+			die(STATUS_REFUSED, "%s:%d: %s", config->path, json_object_get_int(line),
+			    refusal->error);
+	}
+	die(STATUS_REFUSED, "%s: %s", config->path, refusal->error);
+}
+
+/*
+ * Exits unless the module would accept the changes. With @whole, what the config leaves out is
+ * deleted. Deletions go first, so a destination that is only spelt another way is added back.
+ */
+void destinations_plan(const struct config *config, bool whole, struct destination_changes *changes)
+{
+	size_t wanted = json_object_array_length(config->destinations);
+	struct rdmaxport_ioc_header refusal;
+	json_object *listed, *entry;
+	int err;
+
+	/* The module's parameter may list some, so it is loaded before it is asked. */
+	if (wanted)
+		ceph_device();
+	listed = destinations_listed(false);
+
+	changes->count = 0;
+	for (size_t i = 0; whole && i < json_object_array_length(listed); i++) {
+		entry = json_object_array_get_idx(listed, i);
+		if (!find(config->destinations, field(entry, "destination")))
+			append(changes, entry)->flags = RDMAXPORT_CEPH_DELETE;
+	}
+	for (size_t i = 0; i < wanted; i++) {
+		entry = json_object_array_get_idx(config->destinations, i);
+		if (!json_object_equal(entry, find(listed, field(entry, "destination"))))
+			append_addition(changes, entry);
+	}
+
+	err = destinations_change(changes, RDMAXPORT_CEPH_SET_DRY_RUN, &refusal);
+	if (err)
+		refuse(config, err, &refusal);
+}
+
+void destinations_tell_deleted(const struct destination_changes *changes, bool dry_run)
+{
+	json_object *listed = destinations_listed(false);
+
+	for (size_t i = 0; i < changes->count; i++) {
+		const char *text = changes->each[i].destination;
+
+		if (!(changes->each[i].flags & RDMAXPORT_CEPH_DELETE))
+			continue;
+		if (dry_run)
+			complain("the Ceph destination %s would be deleted, unless the file spells it another way",
+				 text);
+		else if (!find(listed, text))
+			complain("the Ceph destination %s is deleted, so libceph will use TCP there",
+				 text);
+	}
+}
