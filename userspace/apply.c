@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* save and apply. */
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 #include "destinations.h"
@@ -97,11 +96,10 @@ int config_apply(const struct config *config, bool whole, json_object *report)
 	struct destination_changes changes;
 	struct rdmaxport_ioc_header refusal;
 	const char *problem;
-	sigset_t all, usual;
+	sigset_t usual;
 
 	destinations_plan(config, whole, &changes);
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &usual);
+	usual = hold_signals();
 	problem = replace_all(config, whole, &changes);
 	if (problem && profiles_replace(before, &refusal))
 		die(STATUS_FAILED, "%s; and the earlier settings cannot be put back: %s", problem,
@@ -111,6 +109,10 @@ int config_apply(const struct config *config, bool whole, json_object *report)
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 
 	destinations_tell_deleted(&changes, false);
+	if (whole && json_object_array_length(destinations_listed(false)) <
+		     json_object_array_length(config->destinations))
+		complain("%s spells one Ceph destination in two ways; 'rdmaxport-cfg ceph list' shows its terms",
+			 config->path);
 	stuck = put(report, "not_moved", new_array());
 	await_moves(NULL, stuck);
 	return json_object_array_length(stuck) ? STATUS_FAILED : STATUS_DONE;

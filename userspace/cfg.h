@@ -3,6 +3,7 @@
 #ifndef CFG_H
 #define CFG_H
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -159,6 +160,7 @@ size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, siz
 size_t parse_hosts(const struct invocation *call, struct rdmaxport_ioc_address *peers);
 
 /* set.c */
+sigset_t hold_signals(void);
 void await_moves(const char *profile, json_object *stuck);
 
 /* prometheus.c */

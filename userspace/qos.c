@@ -101,6 +101,7 @@ static void apply(const struct invocation *call, const char *profile, json_objec
 	json_object *asked = qos_asked(), *ports;
 	struct lossless_plan plan = {};
 	const char *problem;
+	sigset_t usual;
 	bool absent;
 
 	priority = number_option(call, OPT_PRIORITY, 0, PRIORITIES - 1, 0);
@@ -122,12 +123,14 @@ static void apply(const struct invocation *call, const char *profile, json_objec
 	put_flag(root, "applied", !call->option[OPT_DRY_RUN]);
 	if (call->option[OPT_DRY_RUN])
 		return;
+	usual = hold_signals();
 	problem = lossless_commit(&plan);
 	if (problem)
 		die(strstr(problem, strerror(EPERM)) ? STATUS_UNAVAILABLE : STATUS_FAILED, "%s",
 		    problem);
 	put_known(asked, profile, priority);
 	qos_remember(asked);
+	sigprocmask(SIG_SETMASK, &usual, NULL);
 }
 
 static void print_changes(json_object *root, bool dry_run)

@@ -23,6 +23,16 @@ static void take_key(struct rdmaxport_ioc_change *change, const char *key, size_
 	memcpy(change->key, key, length);
 }
 
+/* For a change of several steps, which Ctrl-C must not leave half done. Returns the old mask. */
+sigset_t hold_signals(void)
+{
+	sigset_t all, usual;
+
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &usual);
+	return usual;
+}
+
 static int submit(struct rdmaxport_ioc_set *set)
 {
 	return request(control_device(), RDMAXPORT_IOC_SET, &set->header, sizeof(*set));
@@ -119,10 +129,13 @@ static int apply(const struct invocation *call, uint32_t flags)
 		.change_size = sizeof(changes[0]),
 	};
 	json_object *root = new_object(), *stuck;
+	sigset_t usual;
 	int err;
 
 	copy_profile(set.profile, profile);
+	usual = hold_signals();
 	err = call->option[OPT_PORT_WIDE] ? submit_port_wide(&set) : submit(&set);
+	sigprocmask(SIG_SETMASK, &usual, NULL);
 	if (err)
 		die_of_request(err, &set.header);
 

@@ -9,7 +9,7 @@
 #include "ceph.h"
 
 #define BLANKS		" \t"
-#define MAX_CELLS	32
+#define MAX_CELLS	128
 #define LEVELS		"basic advanced dev unknown"
 #define SOURCES		"default file mon env cmdline override"
 
@@ -123,8 +123,11 @@ static void read_table(struct ceph *ceph)
 			import_refuse(ceph->import, "this is JSON, but the file starts with something else");
 		if (count && strchr(cells[0], '='))
 			import_refuse(ceph->import, "this is ceph.conf, but its first line is neither a [section] nor a comment");
-		if (count)
-			read_row(ceph, cells, count < MAX_CELLS ? count : MAX_CELLS);
+		if (count > MAX_CELLS)
+			import_refuse(ceph->import, "the row has more than %d words; try --format json",
+				      MAX_CELLS);
+		if (count > 0)
+			read_row(ceph, cells, count);
 	}
 }
 
