@@ -2,18 +2,26 @@
 
 obj-m := rdmaxport.o rdmaxport_diag.o
 
+# It finds libceph's sockets through netfilter, and knows them by a symbol's name.
+ifeq ($(CONFIG_NETFILTER)$(CONFIG_KALLSYMS),yy)
+obj-m += rdmaxport_ceph.o
+endif
+
 rdx-config := $(addprefix kmod/config/, profile.o selector.o settings.o why.o)
 rdx-fabric := $(addprefix kmod/fabric/, address.o bind.o choose.o device.o poller.o survey.o)
 rdx-mr := $(addprefix kmod/mr/, budget.o cursor.o piece.o pool.o region.o shared.o view.o)
 rdx-xport := $(addprefix kmod/xport/, accept.o advert.o carry.o clock.o conn.o dial.o engine.o \
-	gate.o grant.o handshake.o inbox.o lane.o link.o link_cm.o link_qp.o listener.o message.o \
-	pairing.o policy.o receive.o registry.o reply.o stock.o stream.o transfer.o transmit.o \
-	wait.o window.o)
-rdx-ctl := $(addprefix kmod/ctl/, apply.o control.o parameters.o request.o tables.o)
+	gate.o grant.o handshake.o inbox.o lane.o link.o link_cm.o link_path.o link_qp.o listener.o \
+	message.o pairing.o policy.o receive.o registry.o reply.o solo.o stock.o stream.o transfer.o \
+	transmit.o wait.o window.o)
+rdx-ctl := $(addprefix kmod/ctl/, apply.o conns.o control.o parameters.o request.o tables.o)
 
-rdmaxport-y := kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) $(rdx-ctl)
+rdmaxport-y := kmod/exports.o kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) \
+	$(rdx-ctl)
 rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o main.o memory.o \
 	ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o verify_out.o)
+rdmaxport_ceph-y := $(addprefix kmod/ceph/, adopt.o control.o destination.o exchange.o list.o \
+	main.o parameter.o receive.o record.o send.o source.o stream.o watch.o)
 
 rdx-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \

@@ -9,6 +9,17 @@
 
 #include "probes.h"
 
+#ifdef HAVE_HEX_H
+#include <linux/hex.h>
+#endif
+
+/* The flag with which a sender lends its pages. Where there is sendpage(), that is used instead. */
+#ifdef HAVE_SENDPAGE
+#define RDX_MSG_PAGES 0
+#else
+#define RDX_MSG_PAGES MSG_SPLICE_PAGES
+#endif
+
 #ifdef HAVE_WQ_PERCPU
 #define RDX_WQ_PERCPU WQ_PERCPU
 #else

@@ -97,7 +97,7 @@ static int parse_timeout(const struct parse *p)
 }
 
 /* Bytes, or K, M, G or T of them, with or without "B" or "iB". */
-static bool read_size(const char *text, u64 *bytes)
+bool rdx_size_parse(const char *text, u64 *bytes)
 {
 	static const char units[] = "KMGT";
 	size_t digits = strspn(text, "0123456789");
@@ -120,7 +120,7 @@ static int parse_size(const struct parse *p)
 
 	if (is_auto(p))
 		return store_word(p, RDX_AUTO, "auto");
-	if (!read_size(p->text, &value) || value < (u64)p->setting->min << 10 ||
+	if (!rdx_size_parse(p->text, &value) || value < (u64)p->setting->min << 10 ||
 	    value > (u64)p->setting->max << 10)
 		return refuse_value(p);
 	if (value & 1023)

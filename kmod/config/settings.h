@@ -112,6 +112,7 @@ struct rdx_settings {
 const char *rdx_key_name(enum rdx_key key);
 enum rdx_reach rdx_key_reach(enum rdx_key key);
 void rdx_settings_init(struct rdx_settings *settings);
+bool rdx_size_parse(const char *text, u64 *bytes);
 int rdx_key_find(const char *name, struct rdx_why *why);
 int rdx_settings_parse(struct rdx_settings *settings, const char *name, const char *value,
 		       struct rdx_why *why);

@@ -3,7 +3,6 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 
-#include "compat.h"
 #include "config/why.h"
 
 static __printf(2, 0) void append(struct rdx_why *why, const char *format, va_list args)
@@ -35,5 +34,3 @@ void rdx_why_add(struct rdx_why *why, const char *format, ...)
 	append(why, format, args);
 	va_end(args);
 }
-
-RDX_EXPORT_PRIVATE(rdx_refuse);

@@ -28,6 +28,9 @@ struct rdx_rows {
 /* apply.c */
 int rdx_apply(struct rdx_apply *apply, struct rdx_why *why);
 
+/* conns.c */
+int rdx_conn_table_list(enum rdmaxport_table table, struct rdx_rows *rows);
+
 /* control.c */
 int rdx_control_start(void);
 void rdx_control_stop(void);
@@ -37,6 +40,8 @@ int rdx_parameters_start(void);
 void rdx_parameters_stop(void);
 
 /* tables.c */
+void rdx_rows_put(struct rdx_rows *rows, const void *first, size_t size, unsigned int count);
+void rdx_source_export(const struct rdx_source *source, struct rdmaxport_ioc_source *out);
 int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx_why *why);
 
 #endif

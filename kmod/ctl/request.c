@@ -4,7 +4,6 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "compat.h"
 #include "ctl/request.h"
 
 static int copy_and_run(const struct rdx_command *command, struct file *file,
@@ -61,5 +60,3 @@ long rdx_request_serve(const struct rdx_command *commands, unsigned int count, s
 		return -EFAULT;
 	return err;
 }
-
-RDX_EXPORT_PRIVATE(rdx_request_serve);

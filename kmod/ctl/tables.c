@@ -7,26 +7,16 @@
 #include <linux/uaccess.h>
 
 #include "ctl/ctl.h"
+#include "fabric/address.h"
 #include "fabric/bind.h"
-#include "mr/budget.h"
-#include "xport/registry.h"
 
-#define COUNTER_NAME(name) #name,
-static const char *const counter_names[] = {
-	RDX_COUNTERS(COUNTER_NAME) RDX_GAUGES(COUNTER_NAME)
-};
-
-/* Room for any one conn's rows of any table. It is zeroed before each use. */
 union scratch {
 	struct rdmaxport_row_profile profiles[RDX_MAX_PROFILES];
 	struct rdmaxport_row_setting setting;
 	struct rdmaxport_row_source source;
-	struct rdmaxport_row_conn conn;
-	struct rdmaxport_row_link links[RDX_MAX_LANES];
-	struct rdmaxport_row_counter counters[ARRAY_SIZE(counter_names)];
 };
 
-static void put_rows(struct rdx_rows *rows, const void *first, size_t size, unsigned int count)
+void rdx_rows_put(struct rdx_rows *rows, const void *first, size_t size, unsigned int count)
 {
 	size_t known = min_t(size_t, size, rows->row_size);
 
@@ -61,11 +51,11 @@ static void list_settings(struct rdx_rows *rows, const struct rdx_settings *sett
 		}
 		row->origin = borrowed && settings->origin[key] ? RDMAXPORT_ORIGIN_INHERITED :
 								  settings->origin[key];
-		put_rows(rows, row, sizeof(*row), 1);
+		rdx_rows_put(rows, row, sizeof(*row), 1);
 	}
 }
 
-static void export_source(const struct rdx_source *source, struct rdmaxport_ioc_source *out)
+void rdx_source_export(const struct rdx_source *source, struct rdmaxport_ioc_source *out)
 {
 	union rdx_sockaddr address;
 
@@ -98,7 +88,7 @@ static int describe_wish(struct rdx_rows *rows, const struct rdx_survey *survey,
 	if (err)
 		strscpy_pad(row->problem, why.text, sizeof(row->problem));
 	else
-		export_source(&source, &row->source);
+		rdx_source_export(&source, &row->source);
 	return err;
 }
 
@@ -120,177 +110,16 @@ static int list_sources(struct rdx_rows *rows, const struct rdx_settings *settin
 			wish.device = survey.ports[i].device;
 			wish.port = survey.ports[i].number;
 			if (!describe_wish(rows, &survey, &wish, row))
-				put_rows(rows, row, sizeof(*row), 1);
+				rdx_rows_put(rows, row, sizeof(*row), 1);
 		}
 		if (rows->count == before) {
 			wish.device = NULL;
 			describe_wish(rows, &survey, &wish, row);
-			put_rows(rows, row, sizeof(*row), 1);
+			rdx_rows_put(rows, row, sizeof(*row), 1);
 		}
 	}
 	rdx_survey_free(&survey);
 	return 0;
-}
-
-static unsigned int describe_conn(struct rdmaxport_conn *conn, union scratch *scratch)
-{
-	static const u32 states[] = {
-		[RDMAXPORT_CONNECTING] = RDMAXPORT_ROW_CONNECTING,
-		[RDMAXPORT_UP] = RDMAXPORT_ROW_UP,
-		[RDMAXPORT_DOWN] = RDMAXPORT_ROW_DOWN,
-		[RDMAXPORT_LOST] = RDMAXPORT_ROW_LOST,
-	};
-	struct rdmaxport_row_conn *row = &scratch->conn;
-
-	row->number = conn->number;
-	row->age_ms = jiffies64_to_msecs(jiffies - conn->born);
-	strscpy_pad(row->profile, conn->profile, sizeof(row->profile));
-	rdx_sockaddr_export(&conn->peer, &row->peer);
-	row->state = states[conn->state];
-	row->flags = conn->accepted ? RDMAXPORT_CONN_ACCEPTED : 0;
-	strscpy_pad(row->problem, conn->problem.text, sizeof(row->problem));
-	return 1;
-}
-
-static unsigned int describe_links(struct rdmaxport_conn *conn, union scratch *scratch)
-{
-	struct rdmaxport_row_link *row = scratch->links;
-	struct rdx_lane *lane;
-
-	rdx_for_each_lane(lane, conn) {
-		const struct rdx_link *link = &lane->link;
-
-		if (lane->state != RDX_LANE_UP)
-			continue;
-		row->conn = conn->number;
-		row->generation = lane->generation;
-		row->bytes_fetched = lane->bytes_fetched;
-		row->bytes_served = lane->bytes_served;
-		export_source(&link->source, &row->source);
-		rdx_sockaddr_export(&link->peer, &row->peer);
-		row->rail = link->rail;
-		row->fabric = lane->fabric;
-		row->flags = (lane == conn->ordered ? RDMAXPORT_LINK_ORDERED : 0) |
-			     (rdx_lane_is_stale(lane) ? RDMAXPORT_LINK_STALE : 0) |
-			     (link->shared ? RDMAXPORT_LINK_SHARED : 0);
-		row->heartbeat_ms = lane->heartbeat_ms;
-		row->sl = link->effect.sl;
-		row->dscp = link->effect.dscp;
-		row->ack_timeout = link->effect.ack_timeout;
-		row->mtu = link->effect.mtu;
-		row->buffer_size = lane->frame_size;
-		row->min_rnr_timer = link->effect.min_rnr_timer;
-		row++;
-	}
-	return row - scratch->links;
-}
-
-/* Adds to the rows, and returns how many of them a conn has. */
-static unsigned int describe_counters(u64 number, const union rdx_counters *counters,
-				      const union rdx_gauges *gauges, union scratch *scratch)
-{
-	const unsigned int first_gauge = ARRAY_SIZE(counters->all);
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(counter_names); i++) {
-		struct rdmaxport_row_counter *row = &scratch->counters[i];
-
-		row->conn = number;
-		row->value += i < first_gauge ? counters->all[i] : gauges->all[i - first_gauge];
-		row->flags = i < first_gauge ? 0 : RDMAXPORT_COUNTER_GAUGE;
-		strscpy(row->name, counter_names[i], sizeof(row->name));
-	}
-	return first_gauge + (&gauges->host_conns - gauges->all);
-}
-
-static union rdx_gauges measure(struct rdmaxport_conn *conn)
-{
-	union rdx_gauges gauges = { .receive_buffers = conn->window.slot_count };
-	struct rdx_lane *lane;
-
-	rdx_for_each_lane(lane, conn) {
-		const struct rdx_link *link = &lane->link;
-
-		if (lane->state != RDX_LANE_UP)
-			continue;
-		gauges.send_buffers += link->sends.count;
-		gauges.receives_posted += link->receives.count;
-		gauges.buffer_bytes += (u64)link->shape.buffer_size *
-				       (link->sends.count + link->receives.count);
-		gauges.memory_regions += lane->mover.stock.count + lane->granter.stock.count;
-	}
-	return gauges;
-}
-
-static unsigned int describe_conn_counters(struct rdmaxport_conn *conn, union scratch *scratch)
-{
-	union rdx_gauges gauges = measure(conn);
-
-	return describe_counters(conn->number, &conn->counters, &gauges, scratch);
-}
-
-static void list_totals(struct rdx_rows *rows, union scratch *scratch)
-{
-	union rdx_gauges gauges = {
-		.shared_receives = rdx_shared_buffers(),
-		.memory_bytes = rdx_budget_used(),
-	};
-	const struct rdmaxport_row_counter allocations = {
-		.value = rdx_budget_allocations(),
-		.name = "allocations",
-	};
-	struct rdmaxport_conn *conn;
-
-	rdx_registry_lock();
-	describe_counters(0, rdx_registry_past(), &gauges, scratch);
-	rdx_for_each_conn(conn) {
-		spin_lock_bh(&conn->lock);
-		gauges = measure(conn);
-		gauges.host_conns = 1;
-		describe_counters(0, &conn->counters, &gauges, scratch);
-		spin_unlock_bh(&conn->lock);
-	}
-	rdx_registry_unlock();
-	put_rows(rows, scratch, sizeof(scratch->counters[0]), ARRAY_SIZE(counter_names));
-	put_rows(rows, &allocations, sizeof(allocations), 1);
-}
-
-static bool is_listed(const struct rdmaxport_conn *conn, const struct rdx_rows *rows)
-{
-	return net_eq(conn->net, rows->net) &&
-	       (!rows->profile || !strcmp(rows->profile, conn->profile));
-}
-
-/* Returns the next conn to list, with a reference, or NULL. It takes over that of @last. */
-static struct rdmaxport_conn *next_listed(struct rdmaxport_conn *last, const struct rdx_rows *rows)
-{
-	struct rdmaxport_conn *conn;
-
-	rdx_registry_lock();
-	conn = rdx_registry_after(last);
-	while (conn && !is_listed(conn, rows))
-		conn = rdx_registry_next(conn);
-	if (conn)
-		kref_get(&conn->kref);
-	rdx_registry_unlock();
-	if (last)
-		rdx_conn_put(last);
-	return conn;
-}
-
-static void list_each_conn(struct rdx_rows *rows, union scratch *scratch, size_t row_size,
-			   unsigned int (*describe)(struct rdmaxport_conn *, union scratch *))
-{
-	struct rdmaxport_conn *conn = NULL;
-	unsigned int count;
-
-	while ((conn = next_listed(conn, rows))) {
-		memset(scratch, 0, sizeof(*scratch));
-		spin_lock_bh(&conn->lock);
-		count = describe(conn, scratch);
-		spin_unlock_bh(&conn->lock);
-		put_rows(rows, scratch, row_size, count);
-	}
 }
 
 static int list_table(enum rdmaxport_table table, struct rdx_rows *rows,
@@ -298,26 +127,16 @@ static int list_table(enum rdmaxport_table table, struct rdx_rows *rows,
 {
 	switch (table) {
 	case RDMAXPORT_TABLE_PROFILES:
-		put_rows(rows, scratch, sizeof(scratch->profiles[0]),
-			 rdx_profile_list(scratch->profiles));
+		rdx_rows_put(rows, scratch, sizeof(scratch->profiles[0]),
+			     rdx_profile_list(scratch->profiles));
 		return 0;
 	case RDMAXPORT_TABLE_SETTINGS:
 		list_settings(rows, settings, &scratch->setting);
 		return 0;
 	case RDMAXPORT_TABLE_SOURCES:
 		return list_sources(rows, settings, &scratch->source);
-	case RDMAXPORT_TABLE_CONNS:
-		list_each_conn(rows, scratch, sizeof(scratch->conn), describe_conn);
-		return 0;
-	case RDMAXPORT_TABLE_LINKS:
-		list_each_conn(rows, scratch, sizeof(scratch->links[0]), describe_links);
-		return 0;
-	case RDMAXPORT_TABLE_COUNTERS:
-		list_totals(rows, scratch);
-		list_each_conn(rows, scratch, sizeof(scratch->counters[0]), describe_conn_counters);
-		return 0;
 	default:
-		return -EINVAL;
+		return rdx_conn_table_list(table, rows);
 	}
 }
 

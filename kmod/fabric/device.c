@@ -121,23 +121,38 @@ static struct ib_client client = {
 	.rename = ibdev_renamed,
 };
 
-/* Fails once removal of the device has begun. */
-int rdx_device_enter(struct ib_device *ibdev, u32 port, struct rdx_tenant *tenant)
+static struct ib_device *enter(struct ib_device *ibdev, const char *name, u32 port,
+			       struct rdx_tenant *tenant)
 {
+	struct ib_device *found = NULL;
 	struct rdx_device *device;
 
 	mutex_lock(&devices_mutex);
 	list_for_each_entry(device, &devices, node) {
-		if (device->ibdev != ibdev)
+		if (name ? strcmp(name, device->ibdev->name) : device->ibdev != ibdev)
 			continue;
+		found = device->ibdev;
 		tenant->device = device;
 		tenant->port = port;
 		spin_lock_irq(&tenants_lock);
 		list_add(&tenant->node, &device->tenants);
 		spin_unlock_irq(&tenants_lock);
+		break;
 	}
 	mutex_unlock(&devices_mutex);
-	return tenant->device ? 0 : -ENODEV;
+	return found;
+}
+
+/* Fails once removal of the device has begun. */
+int rdx_device_enter(struct ib_device *ibdev, u32 port, struct rdx_tenant *tenant)
+{
+	return enter(ibdev, NULL, port, tenant) ? 0 : -ENODEV;
+}
+
+/* Returns the device, which stays until the tenant leaves, or NULL. */
+struct ib_device *rdx_device_enter_named(const char *name, u32 port, struct rdx_tenant *tenant)
+{
+	return enter(NULL, name, port, tenant);
 }
 
 /* Harmless for a tenant that never entered. */

@@ -23,6 +23,7 @@ int rdx_devices_start(void (*changed)(void));
 void rdx_devices_stop(void);
 
 int rdx_device_enter(struct ib_device *ibdev, u32 port, struct rdx_tenant *tenant);
+struct ib_device *rdx_device_enter_named(const char *name, u32 port, struct rdx_tenant *tenant);
 void rdx_device_leave(struct rdx_tenant *tenant);
 int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context);
 

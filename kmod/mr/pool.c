@@ -3,7 +3,7 @@
 #include "mr/budget.h"
 #include "mr/pool.h"
 
-void rdx_pool_init(struct rdx_pool *pool, struct ib_pd *pd, u32 size,
+void rdx_pool_init(struct rdx_pool *pool, struct ib_pd *pd, u32 size, u32 segment_size,
 		   enum dma_data_direction direction)
 {
 	spin_lock_init(&pool->lock);
@@ -11,45 +11,79 @@ void rdx_pool_init(struct rdx_pool *pool, struct ib_pd *pd, u32 size,
 	pool->count = 0;
 	pool->pd = pd;
 	pool->size = size;
+	pool->segment_size = segment_size;
 	pool->direction = direction;
 }
 
-static void free_buffer(struct rdx_pool *pool, struct rdx_buffer *buffer)
+static size_t header_size(const struct rdx_pool *pool)
 {
-	rdx_free(buffer->memory, pool->size);
-	rdx_free(buffer, sizeof(*buffer));
+	return sizeof(struct rdx_buffer) +
+	       rdx_pool_segments(pool) * (sizeof(struct rdx_segment) + sizeof(struct ib_sge));
+}
+
+static u32 segment_size(const struct rdx_pool *pool, unsigned int index)
+{
+	return min(pool->segment_size, pool->size - index * pool->segment_size);
+}
+
+static bool add_segment(struct rdx_pool *pool, struct rdx_buffer *buffer, unsigned int index,
+			gfp_t gfp)
+{
+	struct rdx_segment *segment = &buffer->segments[index];
+	struct ib_device *device = pool->pd->device;
+	u32 size = segment_size(pool, index);
+
+	segment->memory = rdx_alloc(size, gfp | __GFP_NOWARN, ibdev_to_node(device));
+	if (!segment->memory)
+		return false;
+	segment->dma = ib_dma_map_single(device, segment->memory, size, pool->direction);
+	if (ib_dma_mapping_error(device, segment->dma)) {
+		rdx_free(segment->memory, size);
+		return false;
+	}
+	buffer->sges[index] = (struct ib_sge){ segment->dma, size, pool->pd->local_dma_lkey };
+	return true;
+}
+
+static void free_buffer(struct rdx_pool *pool, struct rdx_buffer *buffer, unsigned int segments)
+{
+	while (segments--) {
+		struct rdx_segment *segment = &buffer->segments[segments];
+		u32 size = segment_size(pool, segments);
+
+		ib_dma_unmap_single(pool->pd->device, segment->dma, size, pool->direction);
+		rdx_free(segment->memory, size);
+	}
+	rdx_free(buffer, header_size(pool));
 }
 
 /* Returns a new member, ready to be posted as a receive, or NULL. */
 struct rdx_buffer *rdx_pool_grow(struct rdx_pool *pool, gfp_t gfp)
 {
-	struct ib_device *device = pool->pd->device;
-	struct rdx_buffer *buffer = rdx_alloc(sizeof(*buffer), gfp, ibdev_to_node(device));
+	unsigned int i, count = rdx_pool_segments(pool);
+	struct rdx_buffer *buffer;
 
+	buffer = rdx_alloc(header_size(pool), gfp, ibdev_to_node(pool->pd->device));
 	if (!buffer)
 		return NULL;
-	buffer->memory = rdx_alloc(pool->size, gfp | __GFP_NOWARN, ibdev_to_node(device));
-	if (!buffer->memory)
-		goto free;
-	buffer->dma = ib_dma_map_single(device, buffer->memory, pool->size, pool->direction);
-	if (ib_dma_mapping_error(device, buffer->dma))
-		goto free;
+	buffer->sges = (struct ib_sge *)&buffer->segments[count];
+	for (i = 0; i < count; i++) {
+		if (!add_segment(pool, buffer, i, gfp)) {
+			free_buffer(pool, buffer, i);
+			return NULL;
+		}
+	}
 
-	buffer->sge = (struct ib_sge){ buffer->dma, pool->size, pool->pd->local_dma_lkey };
 	buffer->recv = (struct ib_recv_wr){
 		.wr_id = (uintptr_t)buffer,
-		.sg_list = &buffer->sge,
-		.num_sge = 1,
+		.sg_list = buffer->sges,
+		.num_sge = count,
 	};
 	spin_lock_bh(&pool->lock);
 	list_add(&buffer->member, &pool->members);
 	WRITE_ONCE(pool->count, pool->count + 1);
 	spin_unlock_bh(&pool->lock);
 	return buffer;
-
-free:
-	free_buffer(pool, buffer);
-	return NULL;
 }
 
 /* No device has the buffer. */
@@ -59,8 +93,7 @@ void rdx_pool_drop(struct rdx_pool *pool, struct rdx_buffer *buffer)
 	list_del(&buffer->member);
 	WRITE_ONCE(pool->count, pool->count - 1);
 	spin_unlock_bh(&pool->lock);
-	ib_dma_unmap_single(pool->pd->device, buffer->dma, pool->size, pool->direction);
-	free_buffer(pool, buffer);
+	free_buffer(pool, buffer, rdx_pool_segments(pool));
 }
 
 /* Also takes a pool that is all zeros. */

@@ -5,16 +5,21 @@
 
 #include <rdma/ib_verbs.h>
 
+struct rdx_segment {
+	void *memory;
+	u64 dma;
+};
+
 struct rdx_buffer {
 	struct list_head member;	/* of its pool */
 	struct list_head node;		/* its user's */
-	void *memory;
-	u64 dma;
-	struct ib_sge sge;
 	union {
 		struct ib_send_wr send;
 		struct ib_recv_wr recv;
 	};
+	u32 length;			/* of what it holds, while it is lent */
+	struct ib_sge *sges;		/* one for each segment */
+	struct rdx_segment segments[];
 };
 
 struct rdx_pool {
@@ -23,14 +28,20 @@ struct rdx_pool {
 	unsigned int count;
 	struct ib_pd *pd;
 	u32 size;
+	u32 segment_size;		/* a buffer's last segment may be shorter */
 	enum dma_data_direction direction;
 };
 
-void rdx_pool_init(struct rdx_pool *pool, struct ib_pd *pd, u32 size,
+void rdx_pool_init(struct rdx_pool *pool, struct ib_pd *pd, u32 size, u32 segment_size,
 		   enum dma_data_direction direction);
 void rdx_pool_destroy(struct rdx_pool *pool);
 struct rdx_buffer *rdx_pool_grow(struct rdx_pool *pool, gfp_t gfp);
 void rdx_pool_drop(struct rdx_pool *pool, struct rdx_buffer *buffer);
+
+static inline unsigned int rdx_pool_segments(const struct rdx_pool *pool)
+{
+	return DIV_ROUND_UP(pool->size, pool->segment_size);
+}
 
 /* The id of a receive is its buffer's address, so the two low bits are clear. */
 static inline struct rdx_buffer *rdx_buffer_of(const struct ib_wc *wc)

@@ -29,7 +29,7 @@ static void queue_event(struct ib_event *event, void *context)
 
 static unsigned int fewest(const struct rdx_shared *shared)
 {
-	return min(FEWEST_BUFFERS, shared->length);
+	return min(FEWEST_BUFFERS, shared->kind.length);
 }
 
 static void fill(struct rdx_shared *shared)
@@ -68,7 +68,7 @@ static void tend(struct work_struct *work)
 	unsigned int noio = memalloc_noio_save();
 
 	WRITE_ONCE(shared->target,
-		   clamp(ran_low ? before * 2 : before / 2, fewest(shared), shared->length));
+		   clamp(ran_low ? before * 2 : before / 2, fewest(shared), shared->kind.length));
 	fill(shared);
 	queue_delayed_work(rdx_control_wq, &shared->tend, CALM_PERIOD);
 
@@ -91,13 +91,14 @@ static void destroy(struct rdx_shared *shared)
 	kfree(shared);
 }
 
-static int equip(struct rdx_shared *shared, struct ib_device *device, u32 buffer_size)
+static int equip(struct rdx_shared *shared, struct ib_device *device)
 {
+	const struct rdx_shared_kind *kind = &shared->kind;
 	struct ib_srq_init_attr attr = {
 		.event_handler = queue_event,
 		.srq_context = shared,
-		.attr.max_wr = shared->length,
-		.attr.max_sge = 1,
+		.attr.max_wr = kind->length,
+		.attr.max_sge = DIV_ROUND_UP(kind->buffer_size, kind->segment_size),
 		.srq_type = IB_SRQT_BASIC,
 	};
 	struct ib_pd *pd = ib_alloc_pd(device, 0);
@@ -111,13 +112,13 @@ static int equip(struct rdx_shared *shared, struct ib_device *device, u32 buffer
 		return PTR_ERR(srq);
 	shared->srq = srq;
 
-	rdx_pool_init(&shared->pool, pd, buffer_size, DMA_FROM_DEVICE);
+	rdx_pool_init(&shared->pool, pd, kind->buffer_size, kind->segment_size, DMA_FROM_DEVICE);
 	shared->target = fewest(shared);
 	fill(shared);
 	return shared->pool.count == shared->target ? watch(shared) : -ENOMEM;
 }
 
-static struct rdx_shared *create(struct ib_device *device, u32 buffer_size, u32 length)
+static struct rdx_shared *create(struct ib_device *device, const struct rdx_shared_kind *kind)
 {
 	struct rdx_shared *shared;
 	int err;
@@ -125,9 +126,9 @@ static struct rdx_shared *create(struct ib_device *device, u32 buffer_size, u32 
 	shared = kzalloc_node(sizeof(*shared), GFP_KERNEL, ibdev_to_node(device));
 	if (!shared)
 		return ERR_PTR(-ENOMEM);
-	shared->length = length;
+	shared->kind = *kind;
 	INIT_DELAYED_WORK(&shared->tend, tend);
-	err = equip(shared, device, buffer_size);
+	err = equip(shared, device);
 	if (err) {
 		destroy(shared);
 		return ERR_PTR(err);
@@ -136,28 +137,34 @@ static struct rdx_shared *create(struct ib_device *device, u32 buffer_size, u32 
 	return shared;
 }
 
+static bool is_same_kind(const struct rdx_shared_kind *a, const struct rdx_shared_kind *b)
+{
+	return a->buffer_size == b->buffer_size && a->segment_size == b->segment_size &&
+	       a->length == b->length && a->lends == b->lends;
+}
+
 /*
  * Some drivers never complete the receive that a dying queue pair had begun. A queue that
  * may have lost half of its buffers in that way takes no more links, and goes with its last.
  */
-static struct rdx_shared *find(struct ib_device *device, u32 buffer_size, u32 length)
+static struct rdx_shared *find(struct ib_device *device, const struct rdx_shared_kind *kind)
 {
 	struct rdx_shared *shared;
 
 	list_for_each_entry(shared, &queues, node)
-		if (shared->pd->device == device && shared->pool.size == buffer_size &&
-		    shared->length == length && shared->doubtful < length / 2)
+		if (shared->pd->device == device && is_same_kind(&shared->kind, kind) &&
+		    shared->doubtful < kind->length / 2)
 			return shared;
 	return NULL;
 }
 
 /* The caller is a tenant of the device until it has left the queue. */
-struct rdx_shared *rdx_shared_enter(struct ib_device *device, u32 buffer_size, u32 length)
+struct rdx_shared *rdx_shared_enter(struct ib_device *device, const struct rdx_shared_kind *kind)
 {
 	struct rdx_shared *shared;
 
 	mutex_lock(&queues_mutex);
-	shared = find(device, buffer_size, length) ?: create(device, buffer_size, length);
+	shared = find(device, kind) ?: create(device, kind);
 	if (!IS_ERR(shared))
 		shared->links++;
 	mutex_unlock(&queues_mutex);
@@ -168,7 +175,7 @@ struct rdx_shared *rdx_shared_enter(struct ib_device *device, u32 buffer_size, u
 void rdx_shared_leave(struct rdx_shared *shared, unsigned int doubtful)
 {
 	mutex_lock(&queues_mutex);
-	shared->doubtful = min(shared->doubtful + doubtful, shared->length);
+	shared->doubtful = min(shared->doubtful + doubtful, shared->kind.length);
 	if (!--shared->links) {
 		list_del(&shared->node);
 		destroy(shared);

@@ -7,11 +7,19 @@
 
 #include "mr/pool.h"
 
+/* Links share a queue only if they agree on all of this. */
+struct rdx_shared_kind {
+	u32 buffer_size;
+	u32 segment_size;
+	u32 length;			/* of the queue */
+	bool lends;			/* buffers are kept for longer than a poll */
+};
+
 struct rdx_shared {
+	struct rdx_shared_kind kind;
 	struct ib_pd *pd;
 	struct ib_srq *srq;
 	struct rdx_pool pool;
-	unsigned int length;		/* of the queue */
 	unsigned int target;		/* buffers beyond this are not posted again */
 	unsigned long ran_low;		/* bit 0 */
 	struct delayed_work tend;
@@ -22,7 +30,7 @@ struct rdx_shared {
 	unsigned int doubtful;		/* buffers that links may have taken with them */
 };
 
-struct rdx_shared *rdx_shared_enter(struct ib_device *device, u32 buffer_size, u32 length);
+struct rdx_shared *rdx_shared_enter(struct ib_device *device, const struct rdx_shared_kind *kind);
 void rdx_shared_leave(struct rdx_shared *shared, unsigned int doubtful);
 unsigned long rdx_shared_buffers(void);
 

@@ -22,6 +22,9 @@
 	X(rdma_bytes_fetched)	\
 	X(rdma_bytes_written)	\
 	X(rdma_bytes_placed)	\
+	X(ceph_bytes_sent)	\
+	X(ceph_bytes_copied)	\
+	X(ceph_bytes_received)	\
 	X(window_waits)		\
 	X(frames_sent)		\
 	X(frames_received)	\

@@ -22,7 +22,9 @@ static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
 	bool is_auto = settings->receive_queue_len == RDX_AUTO;
 	struct rdx_link_shape shape = {
 		.buffer_size = settings->buffer_size << 10,
+		.segment_size = settings->buffer_size << 10,
 		.send_buffers = settings->send_buffers,
+		.send_sges = 1,
 		.send_queue = settings->send_buffers + RDX_OTHER_REQUESTS,
 		.first_receives = RDX_MIN_CREDITS,
 		.receives = is_auto ? OWN_RECEIVES : settings->receive_queue_len,

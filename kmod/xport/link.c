@@ -34,22 +34,27 @@ static bool add_send(struct rdx_link *link, gfp_t gfp)
 /* The least that the link can work with. The queue pair exists. */
 int rdx_link_create_buffers(struct rdx_link *link)
 {
+	const struct rdx_link_shape *shape = &link->shape;
 	struct ib_recv_wr *chain = NULL;
 	struct rdx_buffer *buffer;
 
 	link->chain_end = &link->chain;
 	INIT_LIST_HEAD(&link->idle_sends);
 	INIT_LIST_HEAD(&link->busy_sends);
-	rdx_pool_init(&link->sends, link->pd, link->shape.buffer_size, DMA_TO_DEVICE);
-	rdx_pool_init(&link->receives, link->pd, link->shape.buffer_size, DMA_FROM_DEVICE);
+	rdx_pool_init(&link->sends, link->pd, shape->buffer_size, shape->buffer_size,
+		      DMA_TO_DEVICE);
+	rdx_pool_init(&link->receives, link->pd, shape->buffer_size, shape->segment_size,
+		      DMA_FROM_DEVICE);
 
-	while (!link->shared && link->receives.count < link->shape.first_receives) {
+	while (!link->shared && link->receives.count < shape->first_receives) {
 		buffer = rdx_pool_grow(&link->receives, GFP_KERNEL);
 		if (!buffer)
 			return -ENOMEM;
 		rdx_buffer_chain(buffer, &chain);
 	}
-	return add_send(link, GFP_KERNEL) ? post_receives(link, chain) : -ENOMEM;
+	if (shape->send_buffers && !add_send(link, GFP_KERNEL))
+		return -ENOMEM;
+	return post_receives(link, chain);
 }
 
 /* Posts up to @count more of the link's own, if memory is at hand, and returns how many. */
@@ -82,23 +87,71 @@ void rdx_link_trim_sends(struct rdx_link *link)
 	}
 }
 
-/* Returns false if the owner does without the buffer. */
-static bool take_receive(struct rdx_link *link, const struct ib_wc *wc, struct rdx_buffer *buffer)
+static void sync_receive(struct rdx_link *link, const struct rdx_buffer *buffer, bool for_cpu)
+{
+	const struct rdx_segment *segment = buffer->segments;
+	u32 left, size;
+
+	for (left = buffer->length; left; left -= size, segment++) {
+		size = min(left, link->shape.segment_size);
+		if (for_cpu)
+			ib_dma_sync_single_for_cpu(link->device, segment->dma, size,
+						   DMA_FROM_DEVICE);
+		else
+			ib_dma_sync_single_for_device(link->device, segment->dma, size,
+						      DMA_FROM_DEVICE);
+	}
+}
+
+static void recycle(struct rdx_link *link, struct rdx_buffer *buffer, bool keep,
+		    struct ib_recv_wr **reposts)
+{
+	if (link->shared)
+		rdx_shared_recycle(link->shared, buffer, reposts);
+	else if (keep)
+		rdx_buffer_chain(buffer, reposts);
+	else
+		rdx_pool_drop(&link->receives, buffer);
+}
+
+/* After a fault only a shared queue wants its buffers back. */
+static void repost(struct rdx_link *link, struct ib_recv_wr *reposts)
+{
+	if (link->shared || !rdx_link_failed(link))
+		post_receives(link, reposts);
+}
+
+/* For a buffer from lent(), by the end of stopped(). Without @keep the link has one fewer. */
+void rdx_link_return(struct rdx_link *link, struct rdx_buffer *buffer, bool keep)
+{
+	struct ib_recv_wr *reposts = NULL;
+
+	sync_receive(link, buffer, false);
+	recycle(link, buffer, keep, &reposts);
+	repost(link, reposts);
+}
+
+static void take_receive(struct rdx_link *link, const struct ib_wc *wc, struct rdx_buffer *buffer,
+			 struct ib_recv_wr **reposts)
 {
 	bool keep;
 
-	if (unlikely(wc->opcode != IB_WC_RECV)) {
+	if (unlikely(wc->opcode != IB_WC_RECV))
 		rdx_link_fail(link, -EPROTO, "the peer sent something other than a SEND");
-		return true;
-	}
+	if (unlikely(rdx_link_failed(link)))
+		return recycle(link, buffer, true, reposts);
 
 	link->alive = true;
-	ib_dma_sync_single_for_cpu(link->device, buffer->dma, wc->byte_len, DMA_FROM_DEVICE);
-	keep = link->ops->received(link, buffer->memory, wc->byte_len,
+	buffer->length = wc->byte_len;
+	sync_receive(link, buffer, true);
+	if (link->ops->lent)
+		return link->ops->lent(link, buffer);
+
+	keep = link->ops->received(link, buffer->segments[0].memory, wc->byte_len,
 				   wc->wc_flags & IB_WC_WITH_INVALIDATE ? &wc->ex.invalidate_rkey :
 									  NULL);
-	ib_dma_sync_single_for_device(link->device, buffer->dma, wc->byte_len, DMA_FROM_DEVICE);
-	return keep;
+	sync_receive(link, buffer, false);
+	recycle(link, buffer, keep, reposts);
 }
 
 static void take_request(struct rdx_link *link, const struct ib_wc *wc)
@@ -131,6 +184,9 @@ static void take_error(struct rdx_link *link, const struct ib_wc *wc)
 	if (wc->status == IB_WC_RETRY_EXC_ERR)
 		rdx_link_fail(link, -ETIMEDOUT,
 			      "the peer's device does not answer; check the cable, the MTU and lossless QoS");
+	else if (wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_REM_INV_REQ_ERR)
+		rdx_link_fail(link, -EMSGSIZE, "the %s refused a request as too long or invalid",
+			      rdx_buffer_of(wc) ? "device" : "peer's device");
 	else if (wc->status == IB_WC_WR_FLUSH_ERR)
 		rdx_link_fail(link, -ECONNRESET, "the queue pair was shut down");
 	else
@@ -138,7 +194,7 @@ static void take_error(struct rdx_link *link, const struct ib_wc *wc)
 			      ib_wc_status_msg(wc->status), wc->vendor_err);
 }
 
-/* Takes one batch of completions. Their receive buffers are posted again on return. */
+/* Takes one batch of completions. Receive buffers that are not lent are posted again on return. */
 void rdx_link_poll(struct rdx_link *link)
 {
 	struct ib_recv_wr *reposts = NULL;
@@ -152,29 +208,20 @@ void rdx_link_poll(struct rdx_link *link)
 	if (unlikely(count < 0))
 		rdx_link_fail(link, count, "cannot poll for completions (error %d)", count);
 
-	/* After a fault only the receive buffers matter: a shared queue wants them back. */
 	for (i = 0; i < count; i++) {
 		const struct ib_wc *wc = &link->completions[i];
 		struct rdx_buffer *buffer = rdx_buffer_of(wc);
-		bool keep = true;
 
 		link->counters->completions++;
 		if (unlikely(wc->status != IB_WC_SUCCESS))
 			take_error(link, wc);
-		else if (buffer && !rdx_link_failed(link))
-			keep = take_receive(link, wc, buffer);
+
+		if (buffer)
+			take_receive(link, wc, buffer, &reposts);
 		else if (!rdx_link_failed(link))
 			take_request(link, wc);
-
-		if (buffer && link->shared)
-			rdx_shared_recycle(link->shared, buffer, &reposts);
-		else if (buffer && keep)
-			rdx_buffer_chain(buffer, &reposts);
-		else if (buffer)
-			rdx_pool_drop(&link->receives, buffer);
 	}
-	if (link->shared || !rdx_link_failed(link))
-		post_receives(link, reposts);
+	repost(link, reposts);
 }
 
 /* Asks for a wake-up, or returns true if the link must be polled again instead. */
@@ -203,8 +250,9 @@ void *rdx_link_buffer(struct rdx_link *link)
 
 	if (!buffer || !rdx_link_room(link))
 		return NULL;
-	ib_dma_sync_single_for_cpu(link->device, buffer->dma, link->sends.size, DMA_TO_DEVICE);
-	return buffer->memory;
+	ib_dma_sync_single_for_cpu(link->device, buffer->segments[0].dma, link->sends.size,
+				   DMA_TO_DEVICE);
+	return buffer->segments[0].memory;
 }
 
 /* No more than a quarter of the queue is left without a completion to retire it. */
@@ -233,11 +281,12 @@ static bool has_next_buffer(struct rdx_link *link, unsigned int flags)
 void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *dead_key)
 {
 	struct rdx_buffer *buffer = list_first_entry(&link->idle_sends, typeof(*buffer), node);
+	const struct rdx_segment *segment = buffer->segments;
 
 	list_move_tail(&buffer->node, &link->busy_sends);
-	buffer->sge.length = length;
+	buffer->sges->length = length;
 	buffer->send = (struct ib_send_wr){
-		.sg_list = &buffer->sge,
+		.sg_list = buffer->sges,
 		.num_sge = 1,
 		.opcode = dead_key ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
 		.ex.invalidate_rkey = dead_key ? *dead_key : 0,
@@ -246,11 +295,11 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 	/* siw takes inline data only in a plain SEND. */
 	if (length <= link->inline_size && !(dead_key && link->iwarp)) {
 		/* The driver copies inline data itself, so it wants a CPU pointer. */
-		buffer->sge.addr = (uintptr_t)buffer->memory;
+		buffer->sges->addr = (uintptr_t)segment->memory;
 		buffer->send.send_flags = IB_SEND_INLINE;
 	} else {
-		buffer->sge.addr = buffer->dma;
-		ib_dma_sync_single_for_device(link->device, buffer->dma, length, DMA_TO_DEVICE);
+		buffer->sges->addr = segment->dma;
+		ib_dma_sync_single_for_device(link->device, segment->dma, length, DMA_TO_DEVICE);
 	}
 
 	/*

@@ -19,11 +19,17 @@
 /* The private data that fits in a request on every transport. */
 #define RDX_GREETING_MAX	56
 #define RDX_POLL_BATCH		32
+#define RDX_TRANSPORT_RETRIES	7
+#define RDX_RETRY_FOR_EVER	7
 
 struct rdx_link;
 
 /* What the link's owner does for it, in the order in which it happens. */
 struct rdx_link_ops {
+	/* In a worker, after rdx_link_negotiate() and each rdx_link_nudge(). */
+	int (*negotiate)(struct rdx_link *link, struct rdx_why *why);
+	/* In a worker, if it is set. The device is known: suit the shape to it. */
+	void (*fit)(struct rdx_link *link);
 	/* In a worker. The PD exists: make memory regions. */
 	int (*equip)(struct rdx_link *link, struct rdx_why *why);
 	/* In a worker. The peer's private data is in @link->heard; polling may begin. */
@@ -35,6 +41,8 @@ struct rdx_link_ops {
 	 * SEND invalidated one. Returning false does without this receive from now on.
 	 */
 	bool (*received)(struct rdx_link *link, const void *bytes, u32 length, const u32 *dead_key);
+	/* In place of received(): the owner has the buffer until rdx_link_return(). */
+	void (*lent)(struct rdx_link *link, struct rdx_buffer *buffer);
 	/* From rdx_link_poll(), for a request that rdx_link_post() gave a tag. */
 	void (*completed)(struct rdx_link *link, u32 tag);
 	/* In a worker, after a fault. Once this returns, nobody polls or posts. */
@@ -47,13 +55,26 @@ struct rdx_link_ops {
 
 struct rdx_link_shape {
 	u32 buffer_size;
-	u16 send_buffers;	/* at most; the link starts with one */
+	u32 segment_size;	/* of receive buffers, which only lent() can take in pieces */
+	u16 send_buffers;	/* at most; with 0 the owner makes its own SENDs */
+	u8 send_sges;
 	u16 send_queue;		/* requests of all kinds */
 	u16 first_receives;	/* posted at the start, if they are its own */
 	u16 receives;		/* the most that the peer may have sent and not heard of */
 	u16 shared_queue;	/* the length of the one to use, or 0 */
 	u8 reads;		/* in flight each way, if the devices allow it */
+	bool no_credits;	/* so either end must wait when the other has no buffer */
 	int remote_access;	/* IB_ACCESS_* */
+};
+
+/* What rdma_cm would find out, for a link whose owner negotiates without it. */
+struct rdx_link_path {
+	enum ib_mtu mtu;
+	u32 psn;
+	u32 peer_psn;
+	u32 peer_qpn;
+	u16 peer_lid;
+	union ib_gid peer_gid;
 };
 
 enum rdx_send_flags {
@@ -76,6 +97,7 @@ struct rdx_greeting_bytes {
 };
 
 enum rdx_link_step {
+	RDX_STEP_NEGOTIATE,
 	RDX_STEP_RESOLVE_ADDRESS,
 	RDX_STEP_RESOLVE_ROUTE,
 	RDX_STEP_CONNECT,
@@ -123,6 +145,8 @@ struct rdx_link {
 
 	/* Set-up and teardown, which one worker does at a time. */
 	struct rdma_cm_id *id;
+	struct rdx_link_path path;	/* if there is no id */
+	u32 port;
 	struct ib_pd *pd;
 	struct rdx_tenant tenant;
 	struct work_struct advance;
@@ -144,12 +168,18 @@ struct rdx_link {
 void rdx_link_dial(struct rdx_link *link);
 void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
 		     const struct rdma_conn_param *request);
+void rdx_link_negotiate(struct rdx_link *link);
+void rdx_link_nudge(struct rdx_link *link);
+void rdx_link_leave_to_cm(struct rdx_link *link);
 __printf(3, 4) void rdx_link_fail(struct rdx_link *link, int err, const char *format, ...);
 
 static inline bool rdx_link_failed(const struct rdx_link *link)
 {
 	return READ_ONCE(link->error);
 }
+
+/* link_path.c */
+int rdx_link_path_attr(const struct rdx_link *link, struct ib_qp_attr *attr, int *mask);
 
 /* link_qp.c */
 int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why);
@@ -160,6 +190,7 @@ void rdx_link_destroy_qp(struct rdx_link *link);
 /* link.c */
 int rdx_link_create_buffers(struct rdx_link *link);
 unsigned int rdx_link_add_receives(struct rdx_link *link, unsigned int count);
+void rdx_link_return(struct rdx_link *link, struct rdx_buffer *buffer, bool keep);
 void rdx_link_trim_sends(struct rdx_link *link);
 void rdx_link_poll(struct rdx_link *link);
 bool rdx_link_rearm(struct rdx_link *link);

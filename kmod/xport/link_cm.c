@@ -13,8 +13,6 @@
 #include "xport/link.h"
 
 #define RESOLVE_TIMEOUT_MS	2000
-#define TRANSPORT_RETRIES	7
-#define RETRY_FOR_EVER		7
 #define NOBODY_LISTENS		"nothing is listening there"
 
 /* Any context. The link must not have been released: see struct rdx_link_ops. */
@@ -159,8 +157,8 @@ static struct rdma_conn_param connection_param(const struct rdx_link *link)
 		.private_data_len = link->said.length,
 		.responder_resources = link->responder_resources,
 		.initiator_depth = link->initiator_depth,
-		.retry_count = TRANSPORT_RETRIES,
-		.rnr_retry_count = link->shared ? RETRY_FOR_EVER : 0,
+		.retry_count = RDX_TRANSPORT_RETRIES,
+		.rnr_retry_count = link->shared || link->shape.no_credits ? RDX_RETRY_FOR_EVER : 0,
 		.srq = !!link->shared,
 		.qp_num = link->qp->qp_num,
 	};
@@ -225,10 +223,16 @@ static int accept_request(struct rdx_link *link, struct rdx_why *why)
 	return err ?: link->ops->established(link, why);
 }
 
+static int negotiate(struct rdx_link *link, struct rdx_why *why)
+{
+	return link->ops->negotiate(link, why);
+}
+
 /* Each step ends by starting something whose event names the next. */
 static void advance(struct work_struct *work)
 {
 	static int (*const steps[])(struct rdx_link *link, struct rdx_why *why) = {
+		[RDX_STEP_NEGOTIATE] = negotiate,
 		[RDX_STEP_RESOLVE_ADDRESS] = resolve_address,
 		[RDX_STEP_RESOLVE_ROUTE] = resolve_route,
 		[RDX_STEP_CONNECT] = send_request,
@@ -273,7 +277,7 @@ static void end(struct work_struct *work)
 	if (link->unanswered)
 		rdma_reject(link->id, link->said.bytes, link->said.length,
 			    IB_CM_REJ_CONSUMER_DEFINED);
-	else if (link->connected)
+	else if (link->connected && link->id)
 		rdma_disconnect(link->id);
 	rdx_link_drain_qp(link);
 
@@ -304,7 +308,28 @@ void rdx_link_dial(struct rdx_link *link)
 	start(link, RDX_STEP_RESOLVE_ADDRESS);
 }
 
-/* The same for a peer's request. Call it from the listener's handler, and return 0 there. */
+/*
+ * The same for an owner that finds the peer in its own way. Its negotiate() calls
+ * rdx_link_create_qp(), fills in the path, and calls rdx_link_ready_qp().
+ */
+void rdx_link_negotiate(struct rdx_link *link)
+{
+	start(link, RDX_STEP_NEGOTIATE);
+}
+
+/* Has negotiate() called again. Any context, until stopped() returns. */
+void rdx_link_nudge(struct rdx_link *link)
+{
+	queue_work(rdx_control_wq, &link->advance);
+}
+
+/* From negotiate(), for an owner that had only the source to choose. */
+void rdx_link_leave_to_cm(struct rdx_link *link)
+{
+	take_step(link, RDX_STEP_RESOLVE_ADDRESS);
+}
+
+/* The same as rdx_link_dial(), for a peer's request. Call it from the handler, and return 0. */
 void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
 		     const struct rdma_conn_param *request)
 {

@@ -51,6 +51,7 @@ static int create_queues(struct rdx_link *link)
 		.cqe = link->shape.send_queue + link->shape.receives,
 		.comp_vector = link->vector % max(link->device->num_comp_vectors, 1),
 	};
+	u32 segments = DIV_ROUND_UP(link->shape.buffer_size, link->shape.segment_size);
 	struct ib_qp *qp;
 	struct ib_cq *cq;
 	u32 inline_size;
@@ -69,12 +70,12 @@ static int create_queues(struct rdx_link *link)
 			.srq = link->shared ? link->shared->srq : NULL,
 			.cap.max_send_wr = link->shape.send_queue,
 			.cap.max_recv_wr = link->shared ? 0 : link->shape.receives,
-			.cap.max_send_sge = 1,
-			.cap.max_recv_sge = !link->shared,
+			.cap.max_send_sge = link->shape.send_sges,
+			.cap.max_recv_sge = link->shared ? 0 : segments,
 			.cap.max_inline_data = inline_size < SMALLEST_INLINE_SIZE ? 0 : inline_size,
 			.sq_sig_type = IB_SIGNAL_REQ_WR,
 			.qp_type = IB_QPT_RC,
-			.port_num = link->id->port_num,
+			.port_num = link->port,
 		};
 
 		link->inline_size = qp_attr.cap.max_inline_data;
@@ -105,7 +106,8 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 
 	memset(attr, 0, sizeof(*attr));
 	attr->qp_state = state;
-	err = rdma_init_qp_attr(link->id, attr, &mask);
+	err = link->id ? rdma_init_qp_attr(link->id, attr, &mask) :
+			 rdx_link_path_attr(link, attr, &mask);
 	if (err)
 		return err;
 
@@ -115,6 +117,8 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 	if (mask & IB_QP_AV)
 		mark_packets(link, &attr->ah_attr);
 	attr->min_rnr_timer = link->settings->min_rnr_timer;
+	if (link->shape.no_credits)
+		attr->rnr_retry = RDX_RETRY_FOR_EVER;
 	if (accepting) {
 		attr->max_dest_rd_atomic = link->responder_resources;
 		attr->max_rd_atomic = link->initiator_depth;
@@ -127,14 +131,17 @@ static int check_device(const struct rdx_link *link, struct rdx_why *why)
 	const struct ib_device_attr *attrs = &link->device->attrs;
 	const char *lacks = NULL;
 
-	if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
-	    !attrs->max_fast_reg_page_list_len)
+	if (attrs->max_qp_wr < link->shape.send_queue ||
+	    (attrs->max_qp_wr < link->shape.receives && !link->shape.shared_queue) ||
+	    attrs->max_cqe < link->shape.send_queue + link->shape.receives)
+		lacks = "queues that are deep enough";
+	else if (!link->shape.reads)
+		return 0;
+	else if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
+		 !attrs->max_fast_reg_page_list_len)
 		lacks = "fast memory registration";
 	else if (!(attrs->page_size_cap & PAGE_SIZE))
 		lacks = "this kernel's page size";
-	else if (attrs->max_qp_wr < max(link->shape.send_queue, link->shape.receives) ||
-		 attrs->max_cqe < link->shape.send_queue + link->shape.receives)
-		lacks = "queues that are deep enough";
 	else if (!link->responder_resources || !link->initiator_depth)
 		lacks = "RDMA READ, or the peer's device does";
 	return lacks ? rdx_refuse(why, -EOPNOTSUPP, "%s lacks %s", link->device->name, lacks) : 0;
@@ -142,6 +149,12 @@ static int check_device(const struct rdx_link *link, struct rdx_why *why)
 
 static int enter_domain(struct rdx_link *link)
 {
+	const struct rdx_shared_kind kind = {
+		.buffer_size = link->shape.buffer_size,
+		.segment_size = link->shape.segment_size,
+		.length = min_t(u32, link->shape.shared_queue, link->device->attrs.max_srq_wr),
+		.lends = !!link->ops->lent,
+	};
 	struct rdx_shared *shared;
 	struct ib_pd *pd;
 
@@ -151,9 +164,7 @@ static int enter_domain(struct rdx_link *link)
 		return PTR_ERR_OR_ZERO(pd);
 	}
 
-	shared = rdx_shared_enter(link->device, link->shape.buffer_size,
-				  min_t(u32, link->shape.shared_queue,
-					link->device->attrs.max_srq_wr));
+	shared = rdx_shared_enter(link->device, &kind);
 	if (IS_ERR(shared))
 		return PTR_ERR(shared);
 	link->shared = shared;
@@ -161,28 +172,42 @@ static int enter_domain(struct rdx_link *link)
 	return 0;
 }
 
+static struct ib_device *enter_device(struct rdx_link *link)
+{
+	struct rdma_cm_id *id = link->id;
+
+	link->port = id ? id->port_num : link->source.port.number;
+	if (!id)
+		return rdx_device_enter_named(link->source.port.device, link->port, &link->tenant);
+	return rdx_device_enter(id->device, link->port, &link->tenant) ? NULL : id->device;
+}
+
 /* Leaves the queue pair with its receives posted. After an error, it must be destroyed. */
 int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
 {
-	struct ib_device *device = link->id->device;
+	struct ib_device *device = enter_device(link);
 	struct ib_qp_attr attr;
 	int err;
 
-	if (rdx_device_enter(device, link->id->port_num, &link->tenant))
+	if (!device || !rdma_is_port_valid(device, link->port))
 		return rdx_refuse(why, -ENODEV, "the device is being removed");
 	link->device = device;
-	link->iwarp = rdma_protocol_iwarp(device, link->id->port_num);
+	link->iwarp = rdma_protocol_iwarp(device, link->port);
 	link->notified = true;
 	link->responder_resources = min_t(u32, link->responder_resources,
 					  device->attrs.max_qp_rd_atom);
 	link->initiator_depth = min_t(u32, link->initiator_depth,
 				      device->attrs.max_qp_init_rd_atom);
+	if (link->ops->fit)
+		link->ops->fit(link);
 	err = check_device(link, why);
 	if (err)
 		return err;
 
-	err = rdx_regions_enter(device);
-	link->sees_regions = !err;
+	if (link->shape.reads) {
+		err = rdx_regions_enter(device);
+		link->sees_regions = !err;
+	}
 	err = err ?: enter_domain(link) ?: create_queues(link) ?:
 	      move_qp(link, IB_QPS_INIT, false, &attr) ?: rdx_link_create_buffers(link);
 	if (err)
@@ -218,7 +243,7 @@ static void read_back(struct rdx_link *link, const struct rdma_ah_attr *asked, u
 	}
 }
 
-/* Takes the queue pair to RTS, once rdma_cm knows the peer's. An iWARP driver does that itself. */
+/* Takes the queue pair to RTS, once the peer's is known. An iWARP driver does that itself. */
 int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why)
 {
 	struct rdma_ah_attr path = {};
@@ -233,7 +258,7 @@ int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why
 		return 0;
 
 	/* The dialling side's first INIT came before rdma_cm had any access flags to give. */
-	err = accepting ? 0 : move_qp(link, IB_QPS_INIT, false, &attr);
+	err = accepting || !link->id ? 0 : move_qp(link, IB_QPS_INIT, false, &attr);
 	if (!err) {
 		err = move_qp(link, IB_QPS_RTR, accepting, &attr);
 		path = attr.ah_attr;
@@ -244,6 +269,7 @@ int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why
 		return rdx_refuse(why, err, "cannot start the queue pair on %s (error %d)",
 				  link->device->name, err);
 
+	link->connected |= !link->id;
 	read_back(link, &path, attr.timeout);
 	return 0;
 }
@@ -307,8 +333,8 @@ void rdx_link_destroy_qp(struct rdx_link *link)
 	rdx_pool_destroy(&link->sends);
 	rdx_pool_destroy(&link->receives);
 	if (link->shared)
-		rdx_shared_leave(link->shared,
-				 link->lost_completions ? link->shared->length : link->connected);
+		rdx_shared_leave(link->shared, link->lost_completions ? link->shared->kind.length :
+									link->connected);
 	else if (link->pd)
 		ib_dealloc_pd(link->pd);
 	if (link->sees_regions)

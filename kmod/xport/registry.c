@@ -12,7 +12,7 @@ static LIST_HEAD(conns);
 static DEFINE_HASHTABLE(accepted, 10);
 static unsigned int conn_count;
 static DECLARE_WAIT_QUEUE_HEAD(conn_removed);
-static u64 last_number;
+static atomic64_t last_number;
 /* Of conns that are gone, and of requests that never made one. */
 static union rdx_counters past;
 
@@ -65,6 +65,11 @@ struct rdmaxport_conn *rdx_registry_find(const struct net *net, u16 port, const 
 	return NULL;
 }
 
+u64 rdx_registry_number(void)
+{
+	return atomic64_inc_return(&last_number);
+}
+
 /* The conn's links will need @promise bytes more. */
 int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise)
 {
@@ -87,7 +92,7 @@ int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise)
 	}
 
 	conn_count++;
-	conn->number = ++last_number;
+	conn->number = rdx_registry_number();
 	list_add_tail(&conn->registered, &conns);
 	if (conn->accepted)
 		hash_add(accepted, &conn->by_id, hash_id(conn->id));

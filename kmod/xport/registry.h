@@ -18,6 +18,7 @@ struct rdmaxport_conn *rdx_registry_find(const struct net *net, u16 port, const 
 int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise);
 const union rdx_counters *rdx_registry_past(void);
 
+u64 rdx_registry_number(void);
 void rdx_registry_remove(struct rdmaxport_conn *conn);
 void rdx_registry_count_refusal(void);
 void rdx_registry_replan(void);

@@ -51,7 +51,13 @@ load_product() {
 	insmod "$LAB_PRODUCT/modules/rdmaxport_diag.ko"
 }
 
+# load_ceph [PARAMETER=VALUE...]
+load_ceph() {
+	insmod "$LAB_PRODUCT/modules/rdmaxport_ceph.ko" "$@"
+}
+
 unload_product() {
+	[ ! -d /sys/module/rdmaxport_ceph ] || rmmod rdmaxport_ceph
 	[ ! -d /sys/module/rdmaxport_diag ] || rmmod rdmaxport_diag
 	[ ! -d /sys/module/rdmaxport ] || rmmod rdmaxport
 }

@@ -7,6 +7,8 @@ GUEST_TIMEOUT=1500
 GUEST_CPUS=${LAB_CPUS:-1}
 # More arguments for QEMU. With any, guests are emulated even where KVM would work.
 GUEST_QEMU=()
+# By a guest's name, for one that differs from the rest. Memory is in MiB.
+declare -g -A GUEST_KERNEL GUEST_MEMORY
 # The emulator copies a byte at a time for "rep movsb", which the kernel uses where ERMS is on.
 # Linux 6.1 does not boot with FSRM and without ERMS.
 GUEST_MODEL=max,erms=off,fsrm=off,la57=off
@@ -70,22 +72,25 @@ accelerator() {
 lab_open() {
 	LAB_KERNEL=$1
 	LAB_PROVIDER=$2
+	GUEST_KERNEL=()
+	GUEST_MEMORY=()
 	# Socket paths are short, so this cannot be in the cache.
 	RUN=$(mktemp -d /tmp/rdmaxport-lab.XXXXXX)
 }
 
 guest_launch() {
 	local name=$1 dir=$RUN/$1 host=1 other=b rail share path initrd memory=1024 qemu
+	local kernel=${GUEST_KERNEL[$1]:-$LAB_KERNEL}
 
 	[ "$name" = a ] || host=2 other=a
-	[ "$LAB_KERNEL" != debug ] || memory=2048
-	initrd=$(initramfs "$LAB_KERNEL") || return
+	[ "$kernel" != debug ] || memory=2048
+	initrd=$(initramfs "$kernel") || return
 	rm -rf "$dir" "$RUN/$name".[012]*
 	mkdir -p "$dir/share"
 	mkfifo "$dir/agent.in" "$dir/agent.out" "$dir/monitor.in" "$dir/monitor.out"
 
 	read -r -a qemu <<<"$(accelerator)"
-	for share in "root $(root_dir "$(kernel_suite "$LAB_KERNEL")")" "src $TOP" "cache $CACHE"; do
+	for share in "root $(root_dir "$(kernel_suite "$kernel")")" "src $TOP" "cache $CACHE"; do
 		path=${share#* }
 		qemu+=(-virtfs "local,path=${path//,/,,},mount_tag=${share%% *},security_model=none,readonly=on,multidevs=remap")
 	done
@@ -94,14 +99,14 @@ guest_launch() {
 			-device "virtio-net-pci,id=nic$rail,netdev=rail$rail,mac=02:00:00:00:0$rail:0$host,romfile=")
 	done
 
-	emulator "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "$memory" \
+	emulator "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "${GUEST_MEMORY[$name]:-$memory}" \
 		-machine q35 -nodefaults -no-reboot -display none -nic none \
 		-serial "file:$dir/console" -serial "pipe:$dir/agent" -monitor "pipe:$dir/monitor" \
 		-virtfs "local,path=$dir/share,mount_tag=run,security_model=none" \
-		-kernel "$(kernel_image "$LAB_KERNEL")" -initrd "$initrd" \
+		-kernel "$(kernel_image "$kernel")" -initrd "$initrd" \
 		-append "console=ttyS0 loglevel=5 panic=-1 no_timer_check mitigations=off log_buf_len=4M
-			LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$LAB_KERNEL")
-			LAB_PRODUCT=/cache/$(product_dir "$LAB_KERNEL")" \
+			LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$kernel")
+			LAB_PRODUCT=/cache/$(product_dir "$kernel")" \
 		</dev/null >"$dir/qemu.log" 2>&1 &
 	echo $! >"$dir/pid"
 	disown

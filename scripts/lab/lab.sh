@@ -6,3 +6,4 @@
 . "$LAB_DIR/roots.sh"
 . "$LAB_DIR/kernels.sh"
 . "$LAB_DIR/guests.sh"
+. "$LAB_DIR/ceph.sh"

@@ -6,8 +6,6 @@
 #include "xport/policy.h"
 #include "xport/registry.h"
 
-RDX_EXPORT_PRIVATE(rdx_alloc);
-RDX_EXPORT_PRIVATE(rdx_choose);
 RDX_EXPORT_PRIVATE(rdx_conn_new);
 RDX_EXPORT_PRIVATE(rdx_conn_start);
 RDX_EXPORT_PRIVATE(rdx_cursor_at);
@@ -19,7 +17,6 @@ RDX_EXPORT_PRIVATE(rdx_lane_add);
 RDX_EXPORT_PRIVATE(rdx_lane_move);
 RDX_EXPORT_PRIVATE(rdx_lane_new);
 RDX_EXPORT_PRIVATE(rdx_lane_up);
-RDX_EXPORT_PRIVATE(rdx_link_fail);
 RDX_EXPORT_PRIVATE(rdx_link_create_buffers);
 RDX_EXPORT_PRIVATE(rdx_link_trim_sends);
 RDX_EXPORT_PRIVATE(rdx_pairing_check_fabrics);
@@ -28,7 +25,6 @@ RDX_EXPORT_PRIVATE(rdx_piece_gather);
 RDX_EXPORT_PRIVATE(rdx_piece_map);
 RDX_EXPORT_PRIVATE(rdx_piece_unmap);
 RDX_EXPORT_PRIVATE(rdx_policy_pick);
-RDX_EXPORT_PRIVATE(rdx_poller_kick);
 RDX_EXPORT_PRIVATE(rdx_pool_destroy);
 RDX_EXPORT_PRIVATE(rdx_registry_lock);
 RDX_EXPORT_PRIVATE(rdx_registry_unlock);
@@ -37,9 +33,7 @@ RDX_EXPORT_PRIVATE(rdx_regions_leave);
 RDX_EXPORT_PRIVATE(rdx_settings_finish);
 RDX_EXPORT_PRIVATE(rdx_settings_init);
 RDX_EXPORT_PRIVATE(rdx_settings_parse);
-RDX_EXPORT_PRIVATE(rdx_settings_put);
 RDX_EXPORT_PRIVATE(rdx_shared_buffers);
-RDX_EXPORT_PRIVATE(rdx_sockaddr_set);
 RDX_EXPORT_PRIVATE(rdx_stream_arrive);
 RDX_EXPORT_PRIVATE(rdx_stream_hear);
 RDX_EXPORT_PRIVATE(rdx_stream_init);

@@ -288,6 +288,7 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 	link->pd = &end->pd;
 	link->shape = (struct rdx_link_shape){
 		.buffer_size = RDX_MIN_FRAME,
+		.segment_size = RDX_MIN_FRAME,
 		.send_buffers = FAKE_BUFFERS,
 		.send_queue = FAKE_SEND_QUEUE,
 		.first_receives = RDX_MIN_CREDITS,

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The parts of rdmaxport_ceph.ko that are started and stopped with it. */
+#ifndef RDX_CEPH_H
+#define RDX_CEPH_H
+
+#include <linux/types.h>
+
+/* adopt.c */
+int rdx_ceph_adoption_start(void);
+void rdx_ceph_adoption_stop(void);
+
+/* control.c */
+int rdx_ceph_control_start(void);
+void rdx_ceph_control_stop(void);
+
+/* main.c */
+void rdx_ceph_expect_retry(bool expected);
+
+/* parameter.c */
+int rdx_ceph_parameter_start(void);
+void rdx_ceph_parameter_stop(void);
+
+/* stream.c */
+int rdx_ceph_streams_start(void);
+void rdx_ceph_streams_stop(void);
+
+#endif

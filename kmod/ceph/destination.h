@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A place where Ceph's daemons speak RDMA, and on what terms. */
+#ifndef RDX_CEPH_DESTINATION_H
+#define RDX_CEPH_DESTINATION_H
+
+#include "config/why.h"
+#include "fabric/address.h"
+#include "rdmaxport_ceph.h"
+
+struct rdx_ceph_destination {
+	struct rdmaxport_ceph_destination terms;	/* canonical, and padded with zeros */
+	struct in6_addr subnet;
+	u8 prefix_len;
+	u16 first_port;
+	u16 last_port;
+};
+
+int rdx_ceph_destination_parse(struct rdx_ceph_destination *destination,
+			       const struct rdmaxport_ceph_destination *given, struct rdx_why *why);
+bool rdx_ceph_destination_holds(const struct rdx_ceph_destination *destination,
+				const union rdx_sockaddr *daemon);
+bool rdx_ceph_destination_outranks(const struct rdx_ceph_destination *a,
+				   const struct rdx_ceph_destination *b);
+
+#endif

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The module parameter that lists destinations, for hosts that need them before any tool runs. */
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+
+#include "ceph/ceph.h"
+#include "ceph/list.h"
+#include "config/settings.h"
+
+/* Both are guarded by the module's parameter lock. */
+static char given[1024];
+static bool running;
+
+static int parse_term(char *word, struct rdmaxport_ceph_destination *change, struct rdx_why *why)
+{
+	char *value = word, *key = strsep(&value, "=");
+	u64 size;
+
+	if (!value && !strcmp(key, "cm"))
+		change->flags |= RDMAXPORT_CEPH_CM;
+	else if (value && !strcmp(key, "buffer_size") && rdx_size_parse(value, &size) && size &&
+		 size <= U32_MAX)
+		change->buffer_size = size;
+	else if (!value || strcmp(key, "profile") ||
+		 strscpy(change->profile, value, sizeof(change->profile)) <= 0)
+		return rdx_refuse(why, -EINVAL,
+				  "'%s%s%s' is not cm, buffer_size=SIZE or profile=NAME", key,
+				  value ? "=" : "", value ?: "");
+	return 0;
+}
+
+static int parse_one(char *text, struct rdmaxport_ceph_destination *change, struct rdx_why *why)
+{
+	char *word = strsep(&text, "+");
+	int err = 0;
+
+	if (strscpy(change->destination, word, sizeof(change->destination)) < 0)
+		return rdx_refuse(why, -EINVAL, "'%s' is too long for a destination", word);
+	while (!err && (word = strsep(&text, "+")))
+		err = parse_term(word, change, why);
+	return err;
+}
+
+static int apply(char *text, struct rdmaxport_ceph_destination *changes, struct rdx_why *why)
+{
+	unsigned int count = 0;
+	char *word;
+	int err = 0;
+
+	while (!err && (word = strsep(&text, ", "))) {
+		if (*word && count == RDMAXPORT_CEPH_MAX_DESTINATIONS)
+			return rdx_refuse(why, -EINVAL, "there can be at most %u", count);
+		if (*word)
+			err = parse_one(word, &changes[count++], why);
+	}
+	return err ?: rdx_ceph_list_change(changes, count, 0, why);
+}
+
+/* Only at load. If the parameter comes more than once, all of them count. */
+static int parameter_set(const char *value, const struct kernel_param *param)
+{
+	strlcat(given, ",", sizeof(given));
+	return strlcat(given, value, sizeof(given)) < sizeof(given) ? 0 : -ENOSPC;
+}
+
+static int parameter_get(char *buffer, const struct kernel_param *param)
+{
+	struct rdmaxport_row_ceph *rows;
+	unsigned int i, count;
+	int used = 0;
+
+	if (!running)
+		return -ENODEV;
+	rows = kvcalloc(RDMAXPORT_CEPH_MAX_DESTINATIONS, sizeof(*rows), GFP_KERNEL);
+	if (!rows)
+		return -ENOMEM;
+
+	count = rdx_ceph_list_read(rows);
+	for (i = 0; i < count; i++) {
+		const struct rdmaxport_ceph_destination *terms = &rows[i].terms;
+
+		used += scnprintf(buffer + used, PAGE_SIZE - used,
+				  "%s%s%s+buffer_size=%u+profile=%s", i ? "," : "",
+				  terms->destination, terms->flags & RDMAXPORT_CEPH_CM ? "+cm" : "",
+				  terms->buffer_size, terms->profile);
+	}
+	kvfree(rows);
+	if (used >= PAGE_SIZE - 1)
+		return -EOVERFLOW;
+	buffer[used] = '\n';
+	return used + 1;
+}
+
+static const struct kernel_param_ops parameter_ops = {
+	.set = parameter_set,
+	.get = parameter_get,
+};
+
+module_param_cb(destinations, &parameter_ops, NULL, 0444);
+MODULE_PARM_DESC(destinations,
+		 "Where the daemons speak RDMA: a list of SUBNET[:PORTS][+cm][+buffer_size=SIZE][+profile=NAME], separated by commas.");
+
+int rdx_ceph_parameter_start(void)
+{
+	struct rdmaxport_ceph_destination *changes;
+	struct rdx_why why;
+	int err;
+
+	changes = kcalloc(RDMAXPORT_CEPH_MAX_DESTINATIONS, sizeof(*changes), GFP_KERNEL);
+	if (!changes)
+		return -ENOMEM;
+
+	kernel_param_lock(THIS_MODULE);
+	err = apply(given, changes, &why);
+	running = !err;
+	kernel_param_unlock(THIS_MODULE);
+	kfree(changes);
+	if (err)
+		pr_err("rdmaxport: destinations: %s\n", why.text);
+	return err;
+}
+
+/* The file in sysfs outlives the module's exit function. */
+void rdx_ceph_parameter_stop(void)
+{
+	kernel_param_lock(THIS_MODULE);
+	running = false;
+	kernel_param_unlock(THIS_MODULE);
+}
