@@ -13,6 +13,12 @@ static bool has_dscp(json_object *profiles, const char *name)
 	return strcasecmp(text_at(all, "dscp") ?: text_at(all, "tos"), "auto");
 }
 
+static int by_destination(const void *one, const void *other)
+{
+	return strverscmp(field(*(json_object *const *)one, "destination"),
+			  field(*(json_object *const *)other, "destination"));
+}
+
 /* An empty list more often means that nothing was applied yet than that all was deleted. */
 static json_object *destinations_to_save(const char *path, bool to_file)
 {
@@ -45,6 +51,8 @@ int run_save(const struct invocation *call)
 				 name);
 	}
 	config.destinations = destinations_to_save(path, to_file);
+	/* The module's order is that of their coming, and one state must give one file. */
+	json_object_array_sort(config.destinations, by_destination);
 	err = to_file ? config_write(path, &config) : 0;
 	if (err)
 		die(err == EACCES ? STATUS_UNAVAILABLE : STATUS_FAILED, "cannot write %s: %s", path,

@@ -50,6 +50,9 @@ case_ceph_destinations_are_saved_and_applied() {
 	mkdir run
 	listed "${rows[@]}"
 	./stand-in save saved
+	listed "${rows[1]}" "${rows[0]}"
+	./stand-in save reversed
+	cmp saved reversed
 	./stand-in apply saved
 	asked
 	{ printf '\xef\xbb\xbf' && sed 's/^/\t/; s/= \(.*\)/= "\1" ; why/; s/$/\r/' saved | head -c -2; } >windows

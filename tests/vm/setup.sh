@@ -116,6 +116,12 @@ qos_reaches_every_port_or_none() {
 		equal "$(state) $(cfg get dscp)" "$before 26"
 
 		echo >/sys/module/dcb_dummy/parameters/refusing
+		load_ceph
+		printf "device = bond8.5\ndscp = 8\n[qos default]\npriority = 2\n[ceph]\ndestination = 203.0.113.7" |
+			exits 1 "the earlier settings are back" env FAIL_AT=2 \
+			LD_PRELOAD="$LAB_PRODUCT/tests/fail-ioctl.so" rdmaxport-cfg apply -
+		equal "$(state) $(cfg get dscp)" "$before 26"
+
 		cfg qos apply --priority 3
 		after="[[3,6],[[26,3],[48,6]],[3],[[26,3]]]"
 		equal "$(state)" "$after"
@@ -146,3 +152,31 @@ imports_are_applied_over_what_is_set() {
 		cfg save - --json | holds ".profiles == {default: {dscp: \"26\", rails: \"rxe0/1,eth1\"}}"'
 }
 vm_test imports_are_applied_over_what_is_set 6.12/rxe
+
+saved_ceph_destinations_come_back() {
+	on a 'start; load_ceph; cd /tmp
+		cfg set --profile public dscp=26
+		cfg ceph add 203.0.113.0/24:6800-7300
+		cfg ceph add "[2001:DB8:9::7]:3300" --profile public --cm --buffer-size 64K
+		listed() { cfg ceph list --json | jq -c ".destinations | sort"; }
+		before=$(listed)
+		holds "length == 2" <<<"$before"
+		cfg save ceph-one.conf
+
+		rmmod rdmaxport_ceph
+		cfg save ceph-one.conf
+		cfg reset --profile public; load_ceph; cfg ceph add 203.0.113.9
+		exits 0 "203.0.113.9 is deleted" cfg apply ceph-one.conf
+		equal "$(listed)" "$before"
+		cfg save ceph-two.conf; cmp ceph-one.conf ceph-two.conf
+		equal "$(sed s/db8:9/DB8:0009/ ceph-one.conf | cfg apply - 2>&1) $(listed)" " $before"
+
+		printf "sl = 2\n[ceph]\ndestination = 203.0.113.7/24" | exits 2 "input:3: " cfg apply -
+		for step in 1 2 3 4; do
+			printf "sl = 2\n[ceph]\ndestination = 203.0.113.7" |
+				exits 1 "the earlier settings are back" env FAIL_AT=$step \
+				LD_PRELOAD="$LAB_PRODUCT/tests/fail-ioctl.so" rdmaxport-cfg apply -
+		done
+		cfg save ceph-two.conf; cmp ceph-one.conf ceph-two.conf'
+}
+vm_test saved_ceph_destinations_come_back 6.12/rxe
