@@ -17,7 +17,8 @@ dcb := $(abspath $(BUILD))/dcb
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
 
-.PHONY: all modules tool examples test-tools dcb-driver install clean demo test lint bench
+.PHONY: all modules tool examples test-tools dcb-driver install clean demo demo-ceph test \
+	test-ceph lint bench
 
 all: modules tool
 
@@ -68,8 +69,14 @@ clean:
 demo:
 	@scripts/demo
 
+demo-ceph:
+	@scripts/demo-ceph
+
 test:
 	@tests/run $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+
+test-ceph:
+	@tests/run --ceph-matrix $(addprefix --kernel ,$(KERNELS)) $(TESTS)
 
 lint:
 	@tests/run lint

@@ -42,7 +42,7 @@ struct rdmaxport_ceph_destination {
 
 /* Check the changes and apply none. */
 #define RDMAXPORT_CEPH_SET_DRY_RUN	(1U << 0)
-/* Delete a destination even though links to it are up. */
+/* Delete a destination even though it is in use. */
 #define RDMAXPORT_CEPH_SET_FORCE	(1U << 1)
 
 /**
@@ -55,7 +55,7 @@ struct rdmaxport_ceph_destination {
  * Adding a destination that is listed replaces its terms. Needs CAP_NET_ADMIN in the
  * initial user namespace, or fails with EPERM. EINVAL refuses a value, or a list that
  * would be too long. ENOENT says that a destination to delete is not listed. EBUSY says
- * that a daemon with a link that is up would no longer be listed.
+ * that a daemon which libceph uses, or is trying to reach again, would no longer be listed.
  */
 struct rdmaxport_ioc_ceph_set {
 	struct rdmaxport_ioc_header header;

@@ -46,9 +46,9 @@ X(send_buffers, number, 1, 16384, "32", LINK, "1 to 16384",				\
 X(receive_buffers, number, 1, 65536, "512", LINK, "1 to 65536",				\
 	"The most messages that a conn holds for its consumer.")			\
 X(receive_queue_len, number, 4, 16384, "auto", LINK, "auto or 4 to 16384",		\
-	"The most receives posted. auto is 32 for a link and 4096 for a shared queue.")	\
+	"The most receives posted. auto is 32; if shared, 4096, or 1024 for Ceph.")	\
 X(srq, switch, 0, 0, "auto", LINK, "auto, on or off",					\
-	"Whether the links of a device share one receive queue. auto is off.")		\
+	"Whether a device's links share a receive queue. auto is on only for Ceph.")	\
 X(polling_us, number, 0, 100000, "0", CONN, "0 to 100000",				\
 	"How long a conn spins for more work before it waits for an interrupt.")	\
 X(memory_limit, size, 256, 1073741824, "auto", HOST, "auto or 256K to 1T",		\

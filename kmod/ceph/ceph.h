@@ -15,6 +15,7 @@ void rdx_ceph_control_stop(void);
 
 /* main.c */
 void rdx_ceph_expect_retry(bool expected);
+bool rdx_ceph_retry_is_expected(void);
 
 /* parameter.c */
 int rdx_ceph_parameter_start(void);

@@ -137,8 +137,9 @@ static int listen(struct rdx_ceph_exchange *exchange, struct rdx_link *link, str
 		size_t heard = exchange->heard % sizeof(exchange->answer);
 		struct kvec room = { exchange->answer + heard, sizeof(exchange->answer) - heard };
 		struct msghdr msg = {};
-		int got = kernel_recvmsg(exchange->sock, &msg, &room, 1, room.iov_len, MSG_DONTWAIT);
+		int got;
 
+		got = kernel_recvmsg(exchange->sock, &msg, &room, 1, room.iov_len, MSG_DONTWAIT);
 		if (got == -EAGAIN)
 			return 0;
 		if (got <= 0)

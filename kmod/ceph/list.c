@@ -11,6 +11,8 @@ struct entry {
 	/* Guarded by news_lock. */
 	union rdx_sockaddr troubled;
 	unsigned int failures;
+	bool has_worked;		/* so its daemons do speak RDMA */
+	u64 paused_until;		/* in jiffies */
 	struct rdx_why problem;
 };
 
@@ -52,33 +54,41 @@ bool rdx_ceph_list_find(const union rdx_sockaddr *daemon, struct rdmaxport_ceph_
 	return entry;
 }
 
-/* Links to the daemon's destination that have failed since it was last well. */
-unsigned int rdx_ceph_list_failures(const union rdx_sockaddr *daemon)
+struct rdx_ceph_health rdx_ceph_list_health(const union rdx_sockaddr *daemon)
 {
+	struct rdx_ceph_health health = {};
 	const struct entry *entry;
-	unsigned int failures;
 
 	rcu_read_lock();
 	entry = match(rcu_dereference(present), daemon);
-	failures = entry ? READ_ONCE(entry->failures) : 0;
+	spin_lock(&news_lock);
+	if (entry) {
+		health.failures = entry->failures;
+		health.paused = time_is_after_jiffies64(entry->paused_until);
+	}
+	spin_unlock(&news_lock);
 	rcu_read_unlock();
-	return failures;
+	return health;
 }
 
-/* A link to @daemon has failed, or with no @problem it has come up. */
-void rdx_ceph_list_report(const union rdx_sockaddr *daemon, const char *problem)
+/* A link to @daemon has failed, or with no @problem it has come up. @pause is in jiffies. */
+void rdx_ceph_list_report(const union rdx_sockaddr *daemon, const char *problem,
+			  unsigned long pause)
 {
 	struct entry *entry;
 
 	rcu_read_lock();
 	entry = match(rcu_dereference(present), daemon);
 	spin_lock(&news_lock);
+	if (entry && !problem)
+		entry->has_worked = true;
 	if (entry && problem) {
 		entry->troubled = *daemon;
-		WRITE_ONCE(entry->failures, entry->failures + 1);
+		entry->failures++;
+		entry->paused_until = max(entry->paused_until, get_jiffies_64() + pause);
 		rdx_refuse(&entry->problem, 0, "%pISpc: %s", daemon, problem);
 	} else if (entry && !memcmp(&entry->troubled, daemon, sizeof(*daemon))) {
-		WRITE_ONCE(entry->failures, 0);
+		entry->failures = 0;
 		entry->problem.text[0] = '\0';
 	}
 	spin_unlock(&news_lock);
@@ -125,6 +135,7 @@ static int apply_change(struct list *list, const struct rdmaxport_ceph_destinati
 	struct entry *entry = list->entries, *end = entry + list->count;
 	struct rdx_ceph_destination destination;
 	int err = rdx_ceph_destination_parse(&destination, change, why);
+	bool has_worked;
 
 	if (err)
 		return err;
@@ -145,27 +156,38 @@ static int apply_change(struct list *list, const struct rdmaxport_ceph_destinati
 		return rdx_refuse(why, -EINVAL, "there can be at most %u destinations",
 				  RDMAXPORT_CEPH_MAX_DESTINATIONS);
 	list->count += entry == end;
+	has_worked = entry < end && entry->has_worked;
 	memset(entry, 0, sizeof(*entry));
 	entry->destination = destination;
+	entry->has_worked = has_worked;
 	return 0;
 }
 
 /* libceph would come back to such a daemon over TCP, and that aborts it. */
-static int check_links(struct list *before, struct list *after, struct rdx_why *why)
+static int check_use(struct list *before, struct list *after, struct rdx_why *why)
 {
+	const union rdx_sockaddr *daemon = NULL;
 	struct rdx_solo *solo = NULL;
+	struct entry *entry;
 	int err = 0;
 
 	rdx_solos_lock();
-	while (!err && (solo = rdx_solo_next(solo))) {
-		const union rdx_sockaddr *daemon = &solo->link.peer;
-
-		if (READ_ONCE(solo->up) && !rdx_link_failed(&solo->link) && match(before, daemon) &&
-		    !match(after, daemon))
-			err = rdx_refuse(why, -EBUSY,
-					 "libceph has a link to %pISpc; unmap and unmount first",
-					 daemon);
+	spin_lock(&news_lock);
+	while ((solo = rdx_solo_next(solo))) {
+		entry = match(before, &solo->link.peer);
+		if (entry && entry->has_worked && !rdx_link_failed(&solo->link) &&
+		    !match(after, &solo->link.peer))
+			daemon = &solo->link.peer;
 	}
+	/* Between its tries, libceph has no stream. */
+	for (entry = before->entries; entry < before->entries + before->count; entry++)
+		if (entry->has_worked && entry->failures && rdx_ceph_retry_is_expected() &&
+		    !match(after, &entry->troubled))
+			daemon = &entry->troubled;
+	if (daemon)
+		err = rdx_refuse(why, -EBUSY, "libceph is using %pISpc; unmap and unmount first",
+				 daemon);
+	spin_unlock(&news_lock);
 	rdx_solos_unlock();
 	return err;
 }
@@ -190,8 +212,8 @@ int rdx_ceph_list_change(const struct rdmaxport_ceph_destination *changes, unsig
 
 	for (i = 0; i < count && !err; i++)
 		err = apply_change(list, &changes[i], why);
-	if (!err && !(flags & RDMAXPORT_CEPH_SET_FORCE))
-		err = check_links(before, list, why);
+	if (!err && before && !(flags & RDMAXPORT_CEPH_SET_FORCE))
+		err = check_use(before, list, why);
 	if (!err && !(flags & RDMAXPORT_CEPH_SET_DRY_RUN)) {
 		if (!list->count)
 			rdx_ceph_expect_retry(false);

@@ -33,6 +33,11 @@ void rdx_ceph_expect_retry(bool expected)
 	mod_delayed_work(rdx_control_wq, &unpin_work, RETRY_PERIOD);
 }
 
+bool rdx_ceph_retry_is_expected(void)
+{
+	return atomic_read(&pinned_for_retry);
+}
+
 static int __init rdmaxport_ceph_init(void)
 {
 	int err = rdx_ceph_streams_start();

@@ -113,7 +113,7 @@ int rdx_ceph_choose_source(const struct rdx_ceph_stream *stream,
 	}
 	if (count) {
 		choice = settings->rail_policy == RDX_POLICY_FIRST_FIT ?
-			 rdx_ceph_list_failures(&link->peer) : atomic_inc_return(&turn);
+			 rdx_ceph_list_health(&link->peer).failures : atomic_inc_return(&turn);
 		rail = usable[choice % count];
 		err = try_rail(stream, &survey, settings, rail, source, why);
 	}

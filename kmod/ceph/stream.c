@@ -71,7 +71,7 @@ static int established(struct rdx_link *link, struct rdx_why *why)
 	struct rdx_ceph_stream *stream = rdx_ceph_stream_of(link);
 
 	stream->was_up = true;
-	rdx_ceph_list_report(&link->peer, NULL);
+	rdx_ceph_list_report(&link->peer, NULL, 0);
 	spin_lock_bh(&stream->solo.lock);
 	/* stopped() may have come first, if the link failed while it was connecting. */
 	WRITE_ONCE(stream->solo.up, !rdx_link_failed(link));
@@ -89,6 +89,8 @@ static int negotiate(struct rdx_link *link, struct rdx_why *why)
 	int err;
 
 	if (!stream->exchange.sock) {
+		if (rdx_ceph_list_health(&link->peer).paused)
+			return rdx_refuse(why, -EALREADY, "its destination is paused after a fault");
 		err = rdx_ceph_choose_source(stream, link->settings, &link->source, why);
 		if (err < 0)
 			return err;
@@ -223,7 +225,7 @@ struct rdx_ceph_stream *rdx_ceph_open(struct sock *owner, const union rdx_sockad
 	atomic_inc(&stream_count);
 	rdx_solo_add(solo);
 	solo->link.vector = solo->number;
-	/* The tick may fail the link, and stopped() cancels the tick: each needs the other begun. */
+	/* The tick can fail the link, and stopped() cancels the tick, so they begin together. */
 	spin_lock_bh(&solo->lock);
 	queue_delayed_work(rdx_control_wq, &stream->tick, HZ);
 	rdx_link_negotiate(&solo->link);

@@ -7,7 +7,9 @@
 #include "config/profile.h"
 
 /* rdma_cm would try a silent daemon for over a minute, and TCP for two. */
-#define CONNECT_SECONDS 12
+#define CONNECT_SECONDS	12
+/* libceph would repeat a SEND that is too long many times a second, and daemons die of that. */
+#define MISMATCH_PAUSE	(30 * HZ)
 
 /* A stream cannot move, so it ends and libceph opens another: but only if that one has a source. */
 static void follow_settings(struct rdx_ceph_stream *stream)
@@ -100,7 +102,8 @@ void rdx_ceph_report_end(struct rdx_ceph_stream *stream)
 		add_advice(stream, &link->why);
 		rdx_log(settings->log_level, WARN, "Ceph at %pISpc: %s", &link->peer,
 			link->why.text);
-		rdx_ceph_list_report(&link->peer, link->why.text);
+		rdx_ceph_list_report(&link->peer, link->why.text,
+				     link->error == -EMSGSIZE ? MISMATCH_PAUSE : 0);
 		spin_lock_bh(&stream->solo.lock);
 		stream->solo.counters.connect_failures += !stream->was_up;
 		stream->solo.counters.protocol_errors += link->error == -EPROTO;

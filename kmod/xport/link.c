@@ -176,6 +176,14 @@ static void take_request(struct rdx_link *link, const struct ib_wc *wc)
 		link->ops->completed(link, tag);
 }
 
+/* On a link that only SENDs. The standard has the first of each pair, and Soft-RoCE the second. */
+static bool means_too_long(const struct ib_wc *wc)
+{
+	return wc->status == IB_WC_REM_INV_REQ_ERR || wc->status == IB_WC_REM_OP_ERR ||
+	       (rdx_buffer_of(wc) &&
+		(wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_LOC_QP_OP_ERR));
+}
+
 static void take_error(struct rdx_link *link, const struct ib_wc *wc)
 {
 	if (wc->status == IB_WC_RNR_RETRY_EXC_ERR)
@@ -184,9 +192,10 @@ static void take_error(struct rdx_link *link, const struct ib_wc *wc)
 	if (wc->status == IB_WC_RETRY_EXC_ERR)
 		rdx_link_fail(link, -ETIMEDOUT,
 			      "the peer's device does not answer; check the cable, the MTU and lossless QoS");
-	else if (wc->status == IB_WC_LOC_LEN_ERR || wc->status == IB_WC_REM_INV_REQ_ERR)
-		rdx_link_fail(link, -EMSGSIZE, "the %s refused a request as too long or invalid",
-			      rdx_buffer_of(wc) ? "device" : "peer's device");
+	else if (!link->shape.reads && means_too_long(wc))
+		rdx_link_fail(link, -EMSGSIZE, "a SEND did not fit %s receive buffer (%s)",
+			      rdx_buffer_of(wc) ? "this host's" : "the peer's",
+			      ib_wc_status_msg(wc->status));
 	else if (wc->status == IB_WC_WR_FLUSH_ERR)
 		rdx_link_fail(link, -ECONNRESET, "the queue pair was shut down");
 	else

@@ -16,12 +16,12 @@ ceph_kernel() {
 
 # ceph_prepare CLUSTER, after lab_open.
 ceph_prepare() {
-	local kernel suite
+	local kernel server suite
 
-	GUEST_KERNEL[b]=$(ceph_kernel "$1") || exit
+	server=$(ceph_kernel "$1") || exit
 	# shellcheck disable=SC2034 # for guests.sh
-	GUEST_MEMORY[b]=4096
-	for kernel in "$LAB_KERNEL" "${GUEST_KERNEL[b]}"; do
+	GUEST_KERNEL["b"]=$server GUEST_MEMORY["b"]=4096
+	for kernel in "$LAB_KERNEL" "$server"; do
 		suite=$(kernel_suite "$kernel")
 		kernel_prepare "$kernel" && root_install "$suite" "$suite" "${CEPH_PACKAGES[@]}" || return
 	done

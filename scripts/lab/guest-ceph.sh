@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # Functions for jobs in guests that run Ceph or use it. They act on the cluster that CEPH_CONF
-# names: a monitor and an OSD that keeps its objects in memory, both in guest b.
+# names: a monitor and an OSD that keeps its objects in memory, as a rule in guest b.
 
 export CEPH_CONF=/etc/ceph/ceph.conf
 ulimit -l unlimited
@@ -65,14 +65,14 @@ gid_index_of() {
 	ibv_devinfo -v -d rxe0 | sed -n -E "s/.*GID\[ *([0-9]+)\]:\s+(::ffff:)?$1,.*/\1/p"
 }
 
-# ceph_configure CLUSTER KEY: Ceph's default pools would pin a gigabyte in each process.
+# ceph_configure CLUSTER KEY [HOST]: Ceph's default pools would pin a gigabyte in each process.
 ceph_configure() {
 	local network=192.0.2.
 
 	[[ $1 != *-ip6* ]] || network=2001:db8::
 	hostname "guest$LAB_HOST"
 	mount -t tmpfs ceph /etc/ceph
-	conf_write "${network}2" "$2"
+	conf_write "$network${3:-2}" "$2"
 	cat >>"$CEPH_CONF" <<-EOF
 		ms_type = async+rdma
 		ms_async_rdma_device_name = rxe0

@@ -153,6 +153,12 @@ on() {
 	guest_collect "$1"
 }
 
+# show GUEST COMMAND: for demonstrations.
+show() {
+	printf '\n%s# %s\n' "$1" "$2"
+	on "$1" "$2"
+}
+
 on_both() {
 	local status=0
 

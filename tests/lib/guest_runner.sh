@@ -10,7 +10,8 @@ SPLAT+='|blocked for more than|ODEBUG|kmemleak: .*new suspected|Oops|rcu_.*stall
 declare -A TEST_TARGETS
 VM_TESTS=()
 
-# vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe.
+# vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe. Only one that
+# starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3.
 vm_test() {
 	local name
 
@@ -30,6 +31,7 @@ tests_for() {
 	for name in "${VM_TESTS[@]}"; do
 		read -r -a patterns <<<"${TEST_TARGETS[$name]}"
 		for pattern in "${patterns[@]}"; do
+			[[ $1 != ceph* || $pattern = ceph* ]] || continue
 			# shellcheck disable=SC2053 # it is meant as a pattern
 			[[ $1 != $pattern ]] || echo "$name"
 		done
@@ -53,6 +55,11 @@ expect_quiet_kernels() {
 	fi
 }
 
+boot_cluster() {
+	guest_include a tests/lib/in_guest_ceph.sh && guest_include b tests/lib/in_guest_ceph.sh &&
+		logged "$CLUSTER" ceph_start "$CLUSTER"
+}
+
 boot_guests() {
 	local guest
 
@@ -60,6 +67,7 @@ boot_guests() {
 	for guest; do
 		guest_include "$guest" tests/lib/in_guest.sh || return
 	done
+	[ -z "$CLUSTER" ] || boot_cluster
 }
 
 show_guest_logs() {
@@ -69,19 +77,23 @@ show_guest_logs() {
 		echo "--- from guest $guest's log"
 		complaint "$guest" || tail -n 15 "$RUN/$guest/console"
 	done
+	[ -z "$CLUSTER" ] || ! guest_is_running b || on b 'tail -n 12 /tmp/*/{mon,osd,mds}.log || true'
 }
 
 # Every test ends by unloading the modules, so every test shows that they can be.
 vm_test_body() {
 	trap '[ $? = 0 ] || show_guest_logs' EXIT
 	"$1"
+	[ -z "$CLUSTER" ] || on_both clean_up_ceph
 	on_both clean_up
 	expect_quiet_kernels
 }
 
 # A leak is reported once it has been seen unchanged by two scans, and is five seconds old.
 expect_no_leaks() {
-	on_both 'sleep 5; for _ in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
+	# shellcheck disable=SC2016 # the guests expand it
+	on_both '[ -n "$LAB_BASE" ] || exit 0
+		sleep 5; for _ in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
 		! grep . /sys/kernel/debug/kmemleak'
 }
 
@@ -90,12 +102,12 @@ give_up_target() {
 	local verdict=$1 reason=$2 name
 
 	for name in "${@:3}"; do
-		record "$verdict" "$name [$LAB_KERNEL/$LAB_PROVIDER]" "$reason"
+		record "$verdict" "$name [$TARGET]" "$reason"
 	done
 }
 
 run_on_guests() {
-	local name status=1 where="[$LAB_KERNEL/$LAB_PROVIDER]"
+	local name status=1 where="[$TARGET]"
 
 	while [ $# != 0 ]; do
 		name=$1
@@ -115,17 +127,20 @@ run_on_guests() {
 }
 
 run_target() {
-	local kernel=$1 provider=$2 names status=0
+	local kernel=${1%/*} provider=${1#*/} names status=0
 
-	mapfile -t names < <(tests_for "$kernel/$provider")
+	TARGET=$1 CLUSTER=
+	[[ $1 != ceph* ]] || CLUSTER=${1%/*} kernel=${1#*/} provider=rxe
+	mapfile -t names < <(tests_for "$TARGET")
 	[ "${#names[@]}" != 0 ] || return 0
 	if [ -n "$LISTING" ]; then
-		printf "%s [$kernel/$provider]\n" "${names[@]}"
+		printf "%s [$TARGET]\n" "${names[@]}"
 		return
 	fi
 
 	lab_open "$kernel" "$provider"
 	kernel_prepare "$kernel" && root_install trixie trixie tshark e2fsprogs fio || status=$?
+	[ -z "$CLUSTER" ] || [ "$status" != 0 ] || ceph_prepare "$CLUSTER" || status=$?
 	if [ "$status" = "$UNAVAILABLE" ]; then
 		give_up_target SKIP "the packages for Linux $kernel cannot be fetched" "${names[@]}"
 	elif [ "$status" != 0 ]; then

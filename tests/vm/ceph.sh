@@ -1,0 +1,194 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# The stock krbd and CephFS in guest a, against Debian's daemons in guest b.
+
+# seen_on_the_wire FILTER FIELD: its distinct values, in the packets on rail 0 that pass the filter.
+seen_on_the_wire() {
+	cp "$RUN/rail0.pcap" "$CACHE/log/ceph.pcap"
+	in_root trixie tshark -n -r /cache/log/ceph.pcap -Y "$1" -T fields -e "$2" 2>/dev/null | sort -u | xargs
+}
+
+FROM_CLIENT='eth.src == 02:00:00:00:00:01'
+
+what_krbd_writes_is_what_librbd_reads() {
+	local mode size=12 sums=() part=0 records=65
+
+	[ "$LAB_KERNEL" != debug ] || size=3
+	[[ $CLUSTER != *-cm* ]] || records=
+	on a 'start_client dscp=26'
+	capture_start 0
+	for mode in legacy crc secure; do
+		on a "map $mode; fio_verifies --offset=$((part++ * size))m --size=${size}m"
+		on a 'cfg conns --json | holds "(.conns | length) == 2 and all(.conns[]; .protocol == \"ceph\" and
+			.state == \"up\" and .links[0].device == \"rxe0\" and .links[0].dscp == 26)"'
+		# libceph lends its pages, except those that it encrypts into.
+		[ "$mode" = secure ] || on a 'cfg stats --json | holds ".totals |
+			.ceph_bytes_sent > 3000000 and .ceph_bytes_copied < .ceph_bytes_sent / 20"'
+		[ "$mode" != secure ] || sums+=("$(on a "device_sum $((3 * size))")")
+		on a unmap
+	done
+	capture_stop 0
+	equal "$(on b "export_sum $((3 * size))")" "${sums[0]}"
+	equal "$(seen_on_the_wire 'tcp.len > 0' tcp.len)" "$records"
+	equal "$(seen_on_the_wire "$FROM_CLIENT && infiniband.bth.destqp > 1 && (ip.dsfield.dscp == 26 || ipv6.tclass.dscp == 26)" \
+		udp.dstport)" 4791
+}
+vm_test what_krbd_writes_is_what_librbd_reads 'ceph*'
+
+cephfs_keeps_a_tree() {
+	local tree=/src/kmod
+
+	[ "$LAB_KERNEL" != debug ] || tree=/src/kmod/ceph
+	on b 'daemon_start mds'
+	on a "start_client; modprobe ceph; mkdir -p /tmp/fs
+		read -r monitor options < <(kernel_options crc)
+		patiently mount -i -t ceph \$monitor:/ /tmp/fs -o \$options 2>/dev/null
+		cp -r $tree /tmp/fs/tree; cp /usr/bin/bash /tmp/fs; umount /tmp/fs
+		read -r monitor options < <(kernel_options)
+		mount -i -t ceph \$monitor:/ /tmp/fs -o \$options
+		sums() { cd \$1; find . -type f -exec md5sum {} + | sort; }
+		equal \"\$(sums /tmp/fs/tree)\" \"\$(sums $tree)\"
+		cmp /usr/bin/bash /tmp/fs/bash
+		cfg ceph list --json | holds '.destinations[0].links == 3'
+		note \$(sums /tmp/fs/tree | wc -l) files; umount /tmp/fs"
+	on b 'daemon_stop mds'
+}
+vm_test cephfs_keeps_a_tree 'ceph*'
+
+rbd_map_needs_nothing_else() {
+	on a 'start; load_ceph destinations=198.51.100.7:6789+cm+profile=other+buffer_size=64K,192.0.2.0/24
+		equal "$(cat /sys/module/rdmaxport_ceph/parameters/destinations)" \
+			198.51.100.7:6789+cm+buffer_size=65536+profile=other,192.0.2.0/24+buffer_size=131072+profile=default
+		equal "$(timeout 120 rbd map -o noudev img)" /dev/rbd0
+		fio_verifies --size=2m
+		exits 1 "in use" rmmod rdmaxport_ceph
+		exits 1 "unmap and unmount first" cfg ceph del 192.0.2.0/24
+		printf "" >/tmp/empty.conf; exits 1 "unmap and unmount first" cfg apply /tmp/empty.conf
+		timeout 120 rbd unmap -o noudev /dev/rbd0
+		rmmod rdmaxport_ceph'
+}
+vm_test rbd_map_needs_nothing_else ceph18/6.12
+
+# restart_daemon DAEMON
+restart_daemon() {
+	local links
+
+	links=$(on a 'counter links_made')
+	on b "daemon_stop $1; daemon_start $1"
+	on a "io_goes_on $links"
+}
+
+io_outlasts_the_daemons() {
+	on a 'start_client; map crc; io_start'
+	restart_daemon osd
+	restart_daemon mon
+	on a 'await conns "[.conns[] | select(.state == \"up\")] | length == 2"; io_end'
+}
+vm_test io_outlasts_the_daemons ceph18/6.12 'ceph1[68]-cm/6.1'
+
+io_outlasts_the_fabric() {
+	local links
+
+	on_both guard_rdma_cm
+	on a 'start_client; map; io_start'
+	cut_rails 0
+	sleep 10
+	mend_rails 0
+	links=$(on a 'io_goes_on; counter links_made')
+	# Soft-RoCE resends for ever. A NIC would give up, as a new setting makes these links do.
+	cut_rails 0
+	on a 'cfg set dscp=10; sleep 2'
+	mend_rails 0
+	on a "io_goes_on $links"
+	on a 'links=$(counter links_made); log_forget
+		rdma link delete rxe0
+		patiently log_says "no device can be used"
+		exits 1 "in use" rmmod rdmaxport_ceph
+		exits 1 "unmap and unmount first" cfg ceph del 192.0.2.0/24
+		rail_device 0
+		io_goes_on $links; io_end'
+}
+vm_test io_outlasts_the_fabric ceph18/6.12 'ceph1[68]-cm/6.1' 'ceph*/debug'
+
+# Every new setting ends the links, so they are made again while memory is at its lowest.
+writeback_reconnects_without_memory() {
+	local size=160 left=48
+
+	[ "$LAB_KERNEL" != debug ] || size=40 left=96
+	on a "start_client; map crc
+		head -c 8M /dev/urandom >/tmp/data
+		data() { for _ in \$(seq $((size / 8))); do cat /tmp/data; done; }
+		mkdir -p /tmp/hog; mount -t ramfs hog /tmp/hog
+		reclaimed() { awk '/^pgsteal_(kswapd|direct) / { sum += \$2 } END { print sum }' /proc/vmstat; }
+		echo 3 >/proc/sys/vm/drop_caches; echo 90 >/proc/sys/vm/dirty_ratio
+		head -c \$((\$(awk '/^MemAvailable/ { print \$2 }' /proc/meminfo) / 1024 - $left))M /dev/zero >/tmp/hog/all
+		before=\$(reclaimed) links=\$(counter links_made)
+		data | dd of=/dev/rbd0 bs=1M iflag=fullblock conv=fsync status=none &
+		while kill -0 \$! 2>/dev/null; do
+			cfg set dscp=\$((++turn % 64)) >/dev/null 2>&1 || true
+			sleep 3
+		done
+		wait \$!
+		links=\$((\$(counter links_made) - links)) before=\$((\$(reclaimed) - before))
+		note \$links links were made while \$((before / 256)) MiB were reclaimed
+		[ \$links -ge 4 ] && [ \$before -gt 0 ] || fail there was no pressure
+		umount /tmp/hog; echo 20 >/proc/sys/vm/dirty_ratio
+		equal \"\$(device_sum $size)\" \"\$(data | md5sum)\"; rm /tmp/data"
+}
+vm_test writeback_reconnects_without_memory ceph18/6.12
+
+settings_shape_the_links() {
+	on a 'start_client srq=off send_buffers=1 receive_queue_len=4 buffer_size=9K polling_us=50; map secure
+		fio_verifies --size=4m --bsrange=512k-2m
+		cfg stats --json | holds ".totals | .shared_receives == 0 and .receives_posted == 8 and
+			.send_buffers == 2 and .spins > 0"
+		cfg reset srq send_buffers receive_queue_len buffer_size polling_us
+		fio_verifies --size=4m
+		await stats ".totals | .shared_receives >= 32 and .receives_posted == 0 and .send_buffers == 2"
+		# The second rail has no route to the cluster, so the links stay where they are.
+		exits 1 "no route leads from there" cfg set device=rxe1
+		fio_verifies --size=1m
+		cfg set device=auto rails=rxe1,rxe0
+		await conns "[.conns[].links[] | .rail] == [1, 1]"'
+}
+vm_test settings_shape_the_links ceph18/6.12
+
+mistakes_are_named_and_harm_no_daemon() {
+	on a 'start_client; ioctl-check ceph
+		list_cluster --buffer-size 32K; map; log_forget
+		head -c 1M /dev/urandom | tee /tmp/data | dd of=/dev/rbd0 bs=1M iflag=fullblock oflag=direct status=none
+		device_sum 1 >/tmp/sum &
+		patiently log_says "the buffer size of 192.0.2.0/24 is 32768, and must equal"
+		sleep 2; equal "$(counter links_made)" 2
+		list_cluster; wait $!; unmap
+		equal "$(cat /tmp/sum)" "$(md5sum </tmp/data)"'
+	capture_start 0
+	on a 'cfg ceph add 192.0.2.0/24 --cm; map_fails "lacks the ms_async_rdma_cm=true"; list_cluster
+		cfg set gid_index=0; map_fails "no IPv4 address to send from"
+		cfg set gid_index=auto device=rxe1; map_fails "no route leads from there"
+		exits 1 "in use" rmmod rdmaxport_ceph'
+	capture_stop 0
+	equal "$(seen_on_the_wire tcp tcp.dstport)" ""
+}
+vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12
+
+TCP_CLUSTER='export CEPH_CONF=/etc/ceph/tcp.conf'
+
+a_tcp_cluster_is_left_alone_until_it_is_listed() {
+	on_both "key=\$(sed -n '2s/key = //p' /etc/ceph/ceph.keyring); $TCP_CLUSTER; conf_write 198.51.100.2 \$key"
+	on b "$TCP_CLUSTER; cluster_start"
+	on a "start_client; $TCP_CLUSTER; map; fio_verifies --size=2m; equal \$(counter links_made) 0
+		cfg ceph add 198.51.100.2:6789 198.51.100.2:6800-7300; log_forget"
+	capture_start 1
+	on a 'dd if=/dev/rbd0 of=/dev/null bs=4k count=1 iflag=direct status=none &
+		patiently log_says "the daemon speaks TCP"
+		kill -0 $!'
+	capture_stop 1
+	cp "$RUN/rail1.pcap" "$RUN/rail0.pcap"
+	# The sockets were open before, and still no byte of theirs gets out: only records, if any.
+	contains "$(seen_on_the_wire tcp.flags.reset==1 ip.src)" 198.51.100.1
+	equal "$(seen_on_the_wire 'ip.src == 198.51.100.1 && tcp.len > 0 && tcp.len != 65' tcp.len)" ""
+	on a 'cfg ceph del 198.51.100.2:6789 198.51.100.2:6800-7300; fio_verifies --size=2m; unmap'
+	on b "$TCP_CLUSTER; daemon_stop osd; daemon_stop mon"
+}
+vm_test a_tcp_cluster_is_left_alone_until_it_is_listed ceph18/6.12
