@@ -114,6 +114,24 @@ case_doctor_on_hardware() {
 	diagnoses warning counters 'p1: pauses received on priority 3 rose by 5'
 }
 
+# The same error has other causes on a conn that never worked than on one that did.
+case_doctor_tells_never_up_from_stopped() {
+	build_stand_in
+	healthy_host
+	kernel_says '.conns = [
+		{number: 1, peer: "2001:db8::a", state: "connecting", problem: "no ack"},
+		{number: 2, peer: "2001:db8::b", state: "down", problem: "no ack"},
+		{number: 3, peer: "2001:db8::c", state: "up", problem: "no ack"},
+		{number: 4, peer: "2001:db8::d", state: "lost", problem: "no ack"},
+		{number: 5, peer: "2001:db8::e", state: "connecting"},
+		{number: 6, peer: "2001:db8::f", state: "up"}]'
+	./stand-in doctor --json >found
+	finds warning conn '2001:db8::a: conn 1 has never been up: no ack $ rdmaxport-cfg conns' <found
+	finds warning conn '2001:db8::b: conn 2 worked, and has stopped: no ack' <found
+	finds warning conn '2001:db8::c: conn 3 is up, but not on every rail: no ack' <found
+	holds '[.checks[] | select(.check == "conn")] | length == 3' <found
+}
+
 case_device_names_stay_text() {
 	local name=$'a"\\\n;$(x)\e'
 

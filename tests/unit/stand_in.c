@@ -45,14 +45,33 @@ static void fill_source(struct rdmaxport_ioc_source *source, json_object *rail)
 	memcpy(source->gid, source->address.bytes, sizeof(source->gid));
 }
 
+static void fill_conn(struct rdmaxport_row_conn *row, json_object *conn)
+{
+	row->number = number_at(conn, "number");
+	row->peer.family = AF_INET6;
+	inet_pton(AF_INET6, field(conn, "peer"), row->peer.bytes);
+	while (strcmp(conn_state_name(row->state), field(conn, "state")))
+		row->state++;
+	COPY(row->problem, text_at(conn, "problem"));
+}
+
 struct rows __wrap_list_table(enum rdmaxport_table table, const char *profile, size_t row_size)
 {
 	struct rows rows = { calloc(MAX_ROWS, row_size) };
 	struct rdmaxport_row_counter *counters = rows.items;
 	struct rdmaxport_row_source *sources = rows.items;
 	struct rdmaxport_row_link *links = rows.items;
+	struct rdmaxport_row_conn *conns = rows.items;
 	json_object *rails = recorded("rails");
 
+	if (table == RDMAXPORT_TABLE_CONNS) {
+		json_object *listed = recorded("conns") ?: new_array();
+
+		for (; rows.count < json_object_array_length(listed); rows.count++)
+			fill_conn(&conns[rows.count],
+				  json_object_array_get_idx(listed, rows.count));
+		return rows;
+	}
 	for (size_t i = 0; i < json_object_array_length(rails); i++) {
 		if (table == RDMAXPORT_TABLE_SOURCES) {
 			sources[rows.count++].rail = i;
