@@ -2,14 +2,17 @@
 # shellcheck shell=bash
 # Functions for jobs on a target with a Ceph cluster. Guest a is the client.
 
+cluster_network() {
+	[ "$(conf_get ms_bind_ipv4)" = true ] && echo 192.0.2.0/24 || echo 2001:db8::/64
+}
+
 # list_cluster [OPTION...]
 # shellcheck disable=SC2120 # the jobs give them
 list_cluster() {
-	local network=192.0.2.0/24 mode=()
+	local mode=()
 
-	[ "$(conf_get ms_bind_ipv4)" = true ] || network=2001:db8::/64
 	[ "$(conf_get ms_async_rdma_cm)" != true ] || mode=(--cm)
-	cfg ceph add "$network" "${mode[@]}" "$@"
+	cfg ceph add "$(cluster_network)" "${mode[@]}" "$@"
 }
 
 # start_client [SETTING...]

@@ -2,14 +2,6 @@
 # shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
 # The stock krbd and CephFS in guest a, against Debian's daemons in guest b.
 
-# seen_on_the_wire FILTER FIELD: its distinct values, in the packets on rail 0 that pass the filter.
-seen_on_the_wire() {
-	cp "$RUN/rail0.pcap" "$CACHE/log/ceph.pcap"
-	in_root trixie tshark -n -r /cache/log/ceph.pcap -Y "$1" -T fields -e "$2" 2>/dev/null | sort -u | xargs
-}
-
-FROM_CLIENT='eth.src == 02:00:00:00:00:01'
-
 what_krbd_writes_is_what_librbd_reads() {
 	local mode size=12 sums=() part=0 records=65
 
@@ -29,9 +21,9 @@ what_krbd_writes_is_what_librbd_reads() {
 	done
 	capture_stop 0
 	equal "$(on b "export_sum $((3 * size))")" "${sums[0]}"
-	equal "$(seen_on_the_wire 'tcp.len > 0' tcp.len)" "$records"
-	equal "$(seen_on_the_wire "$FROM_CLIENT && infiniband.bth.destqp > 1 && (ip.dsfield.dscp == 26 || ipv6.tclass.dscp == 26)" \
-		udp.dstport)" 4791
+	equal "$(kinds 0 'tcp.len > 0' tcp.len)" "$records"
+	equal "$(kinds 0 "$RC && (ip.src == 192.0.2.1 || ipv6.src == 2001:db8::1)" \
+		ip.dsfield.dscp ipv6.tclass.dscp | xargs)" 26
 }
 vm_test what_krbd_writes_is_what_librbd_reads 'ceph*'
 
@@ -63,7 +55,7 @@ rbd_map_needs_nothing_else() {
 		fio_verifies --size=2m
 		exits 1 "in use" rmmod rdmaxport_ceph
 		exits 1 "unmap and unmount first" cfg ceph del 192.0.2.0/24
-		printf "" >/tmp/empty.conf; exits 1 "unmap and unmount first" cfg apply /tmp/empty.conf
+		echo "version = 1" >/tmp/empty.conf; exits 1 "unmap and unmount first" cfg apply /tmp/empty.conf
 		timeout 120 rbd unmap -o noudev /dev/rbd0
 		rmmod rdmaxport_ceph'
 }
@@ -104,7 +96,7 @@ io_outlasts_the_fabric() {
 		rdma link delete rxe0
 		patiently log_says "no device can be used"
 		exits 1 "in use" rmmod rdmaxport_ceph
-		exits 1 "unmap and unmount first" cfg ceph del 192.0.2.0/24
+		exits 1 "unmap and unmount first" cfg ceph del $(cluster_network)
 		rail_device 0
 		io_goes_on $links; io_end'
 }
@@ -168,7 +160,7 @@ mistakes_are_named_and_harm_no_daemon() {
 		cfg set gid_index=auto device=rxe1; map_fails "no route leads from there"
 		exits 1 "in use" rmmod rdmaxport_ceph'
 	capture_stop 0
-	equal "$(seen_on_the_wire tcp tcp.dstport)" ""
+	equal "$(kinds 0 tcp tcp.dstport)" ""
 }
 vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12
 
@@ -184,10 +176,9 @@ a_tcp_cluster_is_left_alone_until_it_is_listed() {
 		patiently log_says "the daemon speaks TCP"
 		kill -0 $!'
 	capture_stop 1
-	cp "$RUN/rail1.pcap" "$RUN/rail0.pcap"
 	# The sockets were open before, and still no byte of theirs gets out: only records, if any.
-	contains "$(seen_on_the_wire tcp.flags.reset==1 ip.src)" 198.51.100.1
-	equal "$(seen_on_the_wire 'ip.src == 198.51.100.1 && tcp.len > 0 && tcp.len != 65' tcp.len)" ""
+	contains "$(kinds 1 tcp.flags.reset==1 ip.src)" 198.51.100.1
+	equal "$(kinds 1 'ip.src == 198.51.100.1 && tcp.len > 0 && tcp.len != 65' tcp.len)" ""
 	on a 'cfg ceph del 198.51.100.2:6789 198.51.100.2:6800-7300; fio_verifies --size=2m; unmap'
 	on b "$TCP_CLUSTER; daemon_stop osd; daemon_stop mon"
 }
