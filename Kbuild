@@ -7,13 +7,13 @@ ifeq ($(CONFIG_NETFILTER)$(CONFIG_KALLSYMS),yy)
 obj-m += rdmaxport_ceph.o
 endif
 
-rdx-config := $(addprefix kmod/config/, profile.o selector.o settings.o why.o)
+rdx-config := $(addprefix kmod/config/, access.o profile.o secret.o selector.o settings.o why.o)
 rdx-fabric := $(addprefix kmod/fabric/, address.o bind.o choose.o device.o poller.o survey.o)
 rdx-mr := $(addprefix kmod/mr/, budget.o cursor.o piece.o pool.o region.o shared.o view.o)
 rdx-xport := $(addprefix kmod/xport/, accept.o advert.o carry.o clock.o conn.o dial.o engine.o \
 	gate.o grant.o handshake.o inbox.o lane.o link.o link_cm.o link_path.o link_qp.o listener.o \
-	message.o pairing.o policy.o receive.o registry.o reply.o solo.o stock.o stream.o transfer.o \
-	transmit.o wait.o window.o)
+	lobby.o message.o pairing.o policy.o proof.o receive.o registry.o reply.o solo.o stock.o \
+	stream.o transfer.o transmit.o wait.o window.o)
 rdx-ctl := $(addprefix kmod/ctl/, apply.o conns.o control.o parameters.o request.o tables.o)
 
 rdmaxport-y := kmod/exports.o kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) \
@@ -30,7 +30,7 @@ ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \
 ifeq ($(RDMAXPORT_TEST_BUILD),y)
 ccflags-y += -DRDX_TEST_BUILD
 rdmaxport-y += kmod/faults.o
-include $(src)/tests/kunit/Kbuild
+include $(addprefix $(src)/tests/, hooks/Kbuild kunit/Kbuild stress/Kbuild)
 endif
 
 quiet_cmd_probe = PROBE   $@

@@ -10,15 +10,16 @@ TESTS ?=
 
 modules := $(abspath $(BUILD))/modules
 module_sources := $(shell find Kbuild dkms.conf kmod uapi scripts/probe-kernel \
-	$(wildcard tests/kunit) -type f)
+	$(wildcard tests/hooks tests/kunit tests/stress) -type f)
 examples := $(abspath $(BUILD))/examples
 example_sources := $(shell cd examples && find * -type f)
 dcb := $(abspath $(BUILD))/dcb
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
+test_cc = $(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi
 
 .PHONY: all modules tool examples test-tools dcb-driver install clean demo demo-ceph test \
-	test-ceph lint bench
+	test-ceph soak lint bench
 
 all: modules tool
 
@@ -44,17 +45,30 @@ tool:
 # Programs and modules that tests run in the guests.
 test-tools: examples $(BUILD)/tests/ioctl-check $(BUILD)/tests/fail-ioctl.so dcb-driver
 
+ifeq ($(RDMAXPORT_TEST_BUILD),y)
+test-tools: $(BUILD)/tests/ioctl-check32 $(BUILD)/tests/rogue
+endif
+
 dcb-driver:
 	@$(call link_sources,$(CURDIR)/tests/dcb,Kbuild dcb_dummy.c,$(dcb))
 	+$(MAKE) -C $(KDIR) M=$(dcb) modules
 
 $(BUILD)/tests/%.so: tests/tools/%.c $(wildcard uapi/*.h)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -O2 -Wall -Wextra $(WERROR) -Iuapi -shared -fPIC -o $@ $<
+	$(test_cc) -shared -fPIC -o $@ $<
 
 $(BUILD)/tests/%: tests/tools/%.c $(wildcard uapi/*.h)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi -o $@ $<
+	$(test_cc) -o $@ $<
+
+$(BUILD)/tests/%32: tests/tools/%.c $(wildcard uapi/*.h)
+	@mkdir -p $(@D)
+	$(test_cc) -m32 -static -o $@ $<
+
+$(BUILD)/tests/rogue: $(wildcard tests/rogue/*.[ch]) kmod/xport/wire.h
+	@mkdir -p $(@D)
+	$(test_cc) -Itests/rogue/include -Ikmod -Ikmod/include -o $@ $(filter %.c,$^) \
+		-lrdmacm -libverbs -lcrypto
 
 # Kbuild skips depmod where the headers have no System.map, as on Debian.
 install: all
@@ -77,6 +91,9 @@ test:
 
 test-ceph:
 	@tests/run --ceph-matrix $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+
+soak:
+	@SOAK=1 tests/run $(addprefix --kernel ,$(KERNELS)) $(or $(TESTS),hostile.)
 
 lint:
 	@tests/run lint

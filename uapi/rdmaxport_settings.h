@@ -63,6 +63,10 @@ X(ack_timeout, number, 1, 31, "16", LINK, "1 to 31",					\
 	"The device resends a packet after 4.096 us times 2 to this power.")		\
 X(min_rnr_timer, number, 0, 31, "12", LINK, "0 to 31",					\
 	"InfiniBand's code for the pause of a sender that finds a shared queue empty.")	\
+X(allow, subnets, 0, 0, "any", CONN, "any or a list of up to 16 IP addresses and subnets",	\
+	"The peers that conns may have links with, whichever side dials.")		\
+X(key, names, 0, 0, "none", LINK, "none, or a list of one or two names and perhaps none",	\
+	"A peer must hold one of these secrets: logon keys called rdmaxport:NAME.")	\
 X(log_level, level, 0, 0, "warn", CONN, "error, warn, info or debug",			\
 	"How much goes to the kernel log.")
 

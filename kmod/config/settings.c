@@ -7,6 +7,7 @@
 #include <linux/string.h>
 #include <net/ipv6.h>
 
+#include "config/access.h"
 #include "config/selector.h"
 #include "config/settings.h"
 
@@ -39,7 +40,7 @@ static int refuse_value(const struct parse *p)
 			  p->setting->values);
 }
 
-/* Puts the key in front of a reason that a parser of hardware names gave. */
+/* Puts the key in front of a reason that a parser in another file gave. */
 static int name_key(const struct parse *p, int err)
 {
 	char *reason = err ? kstrdup(p->why->text, GFP_KERNEL) : NULL;
@@ -267,6 +268,16 @@ static int parse_rails(const struct parse *p)
 	if (is_auto(p))
 		return 0;
 	return name_key(p, rdx_rails_parse(p->text, rails, p->canonical, p->why));
+}
+
+static int parse_subnets(const struct parse *p)
+{
+	return name_key(p, rdx_subnets_parse(p->text, p->field, p->canonical, p->why));
+}
+
+static int parse_names(const struct parse *p)
+{
+	return name_key(p, rdx_key_names_parse(p->text, p->field, p->canonical, p->why));
 }
 
 #define SETTING(name, type, least, greatest, start, affects, words, help) {	\

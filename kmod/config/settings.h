@@ -13,11 +13,15 @@
 #define RDX_AUTO	(-1)
 #define RDX_NEVER	(-2)
 #define RDX_MAX_RAILS	8
+#define RDX_MAX_SUBNETS	16
+#define RDX_MAX_KEY_NAMES 2
 /* The most that a send queue holds besides its send_buffers. */
 #define RDX_OTHER_REQUESTS 95
 
 /* Another way to write dscp. It is not stored. */
 #define RDX_TOS_KEY	"tos"
+/* Among the names of keys, it lets in peers that share none. */
+#define RDX_NO_KEY	"none"
 
 #define RDX_KEY_ENUM(key, ...) RDX_KEY_##key,
 enum rdx_key {
@@ -75,6 +79,21 @@ struct rdx_rails {
 	struct rdx_rail rail[RDX_MAX_RAILS];
 };
 
+/* With none, it holds every address. */
+struct rdx_subnets {
+	unsigned int count;
+	struct {
+		struct in6_addr network;
+		u8 prefix_len;
+	} subnet[RDX_MAX_SUBNETS];
+};
+
+struct rdx_key_names {
+	bool optional;
+	unsigned int count;
+	char name[RDX_MAX_KEY_NAMES][RDMAXPORT_NAME_SIZE];
+};
+
 /* One profile at one moment. It never changes once it is shared. */
 struct rdx_settings {
 	struct kref kref;
@@ -102,6 +121,8 @@ struct rdx_settings {
 	int loss_timeout_ms;
 	int ack_timeout;
 	int min_rnr_timer;
+	struct rdx_subnets allow;
+	struct rdx_key_names key;
 	int log_level;
 
 	/* Each value in its one canonical spelling. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Changing settings: each rail is tried on the host's devices before anything is stored. */
+/* Changing settings: each rail and each key is tried before anything is stored. */
+#include "config/secret.h"
 #include "ctl/ctl.h"
 #include "fabric/bind.h"
 #include "xport/registry.h"
@@ -23,6 +24,24 @@ static bool needs_a_device(const struct rdx_settings *settings)
 	       settings->roce_version != RDX_AUTO;
 }
 
+/* Like a device, a key may come after the settings at boot. */
+static int check_keys(const struct rdx_apply *apply, const struct rdx_settings *before,
+		      const struct rdx_settings *after, struct rdx_why *why)
+{
+	int err;
+
+	if (!strcmp(before->text[RDX_KEY_key], after->text[RDX_KEY_key]))
+		return 0;
+	err = rdx_secrets_check(&after->key, why);
+	if (err != -ENOKEY)
+		return err;
+	if (!apply->allow_absent)
+		return -ENXIO;
+	if (!apply->update.dry_run)
+		rdx_log(after->log_level, WARN, "waiting, because %s", why->text);
+	return 0;
+}
+
 static int check(const struct rdx_update *update, const struct rdx_settings *before,
 		 const struct rdx_settings *after, struct rdx_why *why)
 {
@@ -32,10 +51,10 @@ static int check(const struct rdx_update *update, const struct rdx_settings *bef
 			!rdx_settings_differ(before, after, RDX_REACH_PLACE);
 	struct rdx_survey survey;
 	unsigned int rail;
-	int err = 0;
+	int err = check_keys(apply, before, after, why);
 
-	if (!rdx_settings_differ(before, after, RDX_REACH_LINK))
-		return 0;
+	if (err || !rdx_settings_differ(before, after, RDX_REACH_LINK))
+		return err;
 	if (rdx_survey_take(&survey, apply->net))
 		return rdx_refuse(why, -ENOMEM, "out of memory");
 

@@ -90,7 +90,7 @@ static int create_calls(struct diag_session *session, struct calling *calling)
 {
 	struct timed_call *timed;
 
-	calling->calls = kvcalloc(session->depth, sizeof(*calling->calls), GFP_KERNEL);
+	calling->calls = diag_session_array(session, session->depth, sizeof(*calling->calls));
 	if (!calling->calls || diag_shared_get(&calling->data, session->size, DIAG_SINK))
 		return -ENOMEM;
 
@@ -110,7 +110,7 @@ static int create_answers(struct diag_session *session, struct calling *calling)
 	u32 count = 2 * session->depth;
 	struct answer *answer;
 
-	calling->answers = kvcalloc(count, sizeof(*calling->answers), GFP_KERNEL);
+	calling->answers = diag_session_array(session, count, sizeof(*calling->answers));
 	if (!calling->answers || diag_shared_get(&calling->data, session->size, DIAG_SOURCE))
 		return -ENOMEM;
 

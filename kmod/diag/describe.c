@@ -16,7 +16,7 @@ struct describing {
 	char text[RDMAXPORT_DESCRIPTION_SIZE];
 };
 
-/* Peers are not authenticated, so a key is told only if it is listed here. */
+/* The peer may be anyone, so a setting is told only if it is listed here. */
 #define TOLD(name) { #name, RDX_KEY_##name }
 
 static const struct {

@@ -55,6 +55,7 @@ struct diag_session {
 	const struct diag_test *test;
 	struct rdmaxport_conn *conn;
 	void *state;
+	unsigned long charged;		/* pages, for its arrays */
 	bool responding;
 	u32 size;
 	u32 depth;
@@ -117,6 +118,7 @@ static inline void diag_count_round_trip(struct diag_session *session, u64 ns)
 
 /* session.c */
 struct diag_session *diag_session_new(const struct diag_hello *hello, bool responding);
+void *diag_session_array(struct diag_session *session, u32 count, size_t size);
 void diag_session_free(struct diag_session *session);
 void diag_session_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
 void diag_session_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,

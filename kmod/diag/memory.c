@@ -53,15 +53,29 @@ static u32 below(struct rnd_state *random, u32 limit)
 }
 
 /* Peers choose the sizes, so all sessions together get half of the memory at most. */
+bool diag_pages_charge(unsigned long pages)
+{
+	if (atomic_long_add_return(pages, &pages_in_use) <= totalram_pages() / 2)
+		return true;
+	diag_pages_uncharge(pages);
+	return false;
+}
+
+void diag_pages_uncharge(unsigned long pages)
+{
+	atomic_long_sub(pages, &pages_in_use);
+}
+
 static struct page *take_pages(unsigned int order)
 {
-	struct page *page = NULL;
+	struct page *page;
 
-	if (atomic_long_add_return(1 << order, &pages_in_use) <= totalram_pages() / 2)
-		page = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_NOWARN |
-				   (order ? __GFP_NORETRY : __GFP_RETRY_MAYFAIL), order);
+	if (!diag_pages_charge(1 << order))
+		return NULL;
+	page = alloc_pages(GFP_KERNEL | __GFP_COMP | __GFP_NOWARN |
+			   (order ? __GFP_NORETRY : __GFP_RETRY_MAYFAIL), order);
 	if (!page)
-		atomic_long_sub(1 << order, &pages_in_use);
+		diag_pages_uncharge(1 << order);
 	return page;
 }
 
@@ -183,7 +197,7 @@ void diag_memory_destroy(struct diag_memory *memory)
 	while (memory->count) {
 		struct page *page = memory->entries[--memory->count].bv_page;
 
-		atomic_long_sub(compound_nr(page), &pages_in_use);
+		diag_pages_uncharge(compound_nr(page));
 		put_page(page);
 	}
 	sg_free_table(&memory->table);

@@ -24,6 +24,9 @@ int diag_pattern_start(void);
 void diag_pattern_stop(void);
 const u8 *diag_pattern(u64 position);
 
+bool diag_pages_charge(unsigned long pages);
+void diag_pages_uncharge(unsigned long pages);
+
 int diag_memory_create(struct diag_memory *memory, u32 length, u32 spare, u64 layout);
 void diag_memory_destroy(struct diag_memory *memory);
 void diag_memory_fill(struct diag_memory *memory, u64 position);

@@ -55,6 +55,17 @@ struct diag_session *diag_session_new(const struct diag_hello *hello, bool respo
 	return session;
 }
 
+/* For create(). A peer may have chosen @count, so it is charged until the session is freed. */
+void *diag_session_array(struct diag_session *session, u32 count, size_t size)
+{
+	unsigned long pages = DIV_ROUND_UP(count * size, PAGE_SIZE);
+
+	if (!diag_pages_charge(pages))
+		return NULL;
+	session->charged += pages;
+	return kvcalloc(count, size, GFP_KERNEL);
+}
+
 void diag_session_free(struct diag_session *session)
 {
 	if (session->conn) {
@@ -64,6 +75,7 @@ void diag_session_free(struct diag_session *session)
 	}
 	if (session->state)
 		session->test->destroy(session);
+	diag_pages_uncharge(session->charged);
 	diag_dmabuf_close(session->dmabuf);
 	kfree(session->histogram);
 	kfree(session);

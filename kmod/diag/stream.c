@@ -94,7 +94,7 @@ static int create_msgs(struct diag_session *session, struct stream *stream)
 {
 	u32 i;
 
-	stream->msgs = kvcalloc(session->depth, sizeof(*stream->msgs), GFP_KERNEL);
+	stream->msgs = diag_session_array(session, session->depth, sizeof(*stream->msgs));
 	if (!stream->msgs)
 		return -ENOMEM;
 
@@ -115,7 +115,7 @@ static int create_fetches(struct diag_session *session, struct stream *stream)
 	u32 count = min(session->depth, MAX_FETCHES);
 	struct stream_fetch *fetch;
 
-	stream->fetches = kvcalloc(count, sizeof(*stream->fetches), GFP_KERNEL);
+	stream->fetches = diag_session_array(session, count, sizeof(*stream->fetches));
 	if (!stream->fetches)
 		return -ENOMEM;
 

@@ -282,7 +282,7 @@ int verify_in_create(struct verify *verify)
 	struct incoming *slot;
 
 	INIT_LIST_HEAD(&in->idle);
-	in->slots = kvcalloc(SLOTS, sizeof(*in->slots), GFP_KERNEL);
+	in->slots = diag_session_array(verify->session, SLOTS, sizeof(*in->slots));
 	if (!in->slots)
 		return -ENOMEM;
 	for (slot = in->slots; slot < in->slots + SLOTS; slot++) {

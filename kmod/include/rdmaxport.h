@@ -183,7 +183,8 @@ struct rdmaxport_request {
 
 /**
  * struct rdmaxport_ops - a consumer's callbacks
- * @accept: Listeners only. May sleep, and may run for several conns at once.
+ * @accept: Listeners only, for a peer that has passed the profile's allow and key.
+ *          May sleep, and may run for several conns at once.
  *          Returning 0 takes the conn, which must then be closed one day. Any
  *          other value refuses it, and the peer finds that value in
  *          &rdmaxport_info.refusal. Use the conn only if taking it.
@@ -195,7 +196,8 @@ struct rdmaxport_request {
  *         -ECONNRESET if the peer restarted, -ETIMEDOUT after the loss timeout,
  *         -ECONNREFUSED if accept() refused, -ENETUNREACH if the hosts share no
  *         fabric, -EUSERS or -ENOBUFS if the peer is at its max_conns or its
- *         memory_limit, and -EPROTO if either broke the protocol.
+ *         memory_limit, -EKEYREJECTED if the hosts share no secret, and -EPROTO
+ *         if either broke the protocol.
  * @scratch_size: Optional. Bytes that each rx is to have at its scratch, up to
  *                RDMAXPORT_MAX_SCRATCH: room for its fetch and its reply, say.
  *

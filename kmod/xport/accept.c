@@ -4,26 +4,11 @@
 #include <linux/wait_bit.h>
 #include <rdma/ib_cm.h>
 
+#include "config/access.h"
 #include "xport/listener.h"
 #include "xport/registry.h"
 
-/* Links of one listener's conns that no consumer has taken yet, and how long each may take. */
-#define MAX_PENDING		64
-#define HANDSHAKE_TIMEOUT_MS	10000
-
-void rdx_accept_forget_listener(struct rdmaxport_conn *conn)
-{
-	struct rdmaxport_listener *listener;
-
-	spin_lock_bh(&conn->lock);
-	listener = conn->listener;
-	conn->listener = NULL;
-	spin_unlock_bh(&conn->lock);
-	if (!listener)
-		return;
-	atomic_sub(conn->pending, &listener->pending);
-	rdx_listener_put(listener);
-}
+#define HANDSHAKE_TIMEOUT_MS 10000
 
 /* The conn has been reaped, so this does not wait. The listener may be gone after it. */
 void rdx_accept_close(struct rdmaxport_conn *conn)
@@ -33,11 +18,6 @@ void rdx_accept_close(struct rdmaxport_conn *conn)
 	rdmaxport_close(conn);
 	if (atomic_dec_and_test(to_close))
 		wake_up_var(to_close);
-}
-
-static bool is_crowded(const struct rdmaxport_listener *listener)
-{
-	return atomic_read(&listener->pending) >= MAX_PENDING;
 }
 
 /* Returns false if the consumer could not be asked. */
@@ -76,7 +56,7 @@ static void ask(struct work_struct *work)
 	int refusal = 0;
 	bool asked = call_consumer(conn, &refusal);
 
-	rdx_accept_forget_listener(conn);
+	rdx_lobby_leave(conn);
 
 	spin_lock_bh(&conn->lock);
 	conn->asking = false;
@@ -114,7 +94,6 @@ static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, str
 	if (!conn)
 		return ERR_PTR(-ENOMEM);
 
-	conn->listener = listener;
 	conn->accepted = true;
 	conn->ops = listener->ops;
 	conn->loss_timeout_ms = listener->loss_timeout_ms;
@@ -128,15 +107,31 @@ static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, str
 		return ERR_PTR(err);
 	}
 	/* Nothing can end the conn while the registry is locked and it has no link. */
-	kref_get(&listener->kref);
+	rdx_lobby_enter(listener, conn);
 	return conn;
+}
+
+static struct in6_addr claimed_ip(const struct rdma_cm_id *id)
+{
+	return rdx_sockaddr_ip((const union rdx_sockaddr *)&id->route.addr.dst_addr);
+}
+
+/* The address is only what the request says. On RoCE the GID, which packets go to, is one too. */
+static bool is_allowed(const struct rdx_settings *settings, const struct rdma_cm_id *id)
+{
+	struct in6_addr ip = claimed_ip(id);
+
+	if (!rdx_subnets_hold(&settings->allow, &ip))
+		return false;
+	if (id->route.path_rec && rdma_protocol_roce(id->device, id->port_num))
+		memcpy(&ip, &id->route.path_rec->dgid, sizeof(ip));
+	return rdx_subnets_hold(&settings->allow, &ip);
 }
 
 static enum rdx_rejection start_lane(struct rdx_lane *lane, struct rdma_cm_id *id,
 				     const struct rdma_conn_param *param)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	struct rdx_lane *other;
 
 	if (conn->state == RDMAXPORT_LOST)
 		return conn->reason == -ECONNABORTED ? RDX_REJECT_CLOSED : RDX_REJECT_UNKNOWN;
@@ -145,16 +140,13 @@ static enum rdx_rejection start_lane(struct rdx_lane *lane, struct rdma_cm_id *i
 		return RDX_REJECT_UNKNOWN;
 	if (lane->generation <= conn->places[lane->place].generation)
 		return RDX_REJECT_STALE;
-	if (conn->lane_count == RDX_MAX_LANES || (conn->listener && is_crowded(conn->listener)))
-		return RDX_REJECT_BUSY;
+	/* A conn follows the profile of the listener that took it, which may be an earlier one. */
+	if (!is_allowed(lane->link.settings, id))
+		return RDX_REJECT_NOT_ALLOWED;
+	if (conn->lane_count == RDX_MAX_LANES)
+		return RDX_REJECT_MAX_LINKS;
 
-	if (conn->listener) {
-		conn->pending++;
-		atomic_inc(&conn->listener->pending);
-	}
-	rdx_for_each_lane(other, conn)
-		if (other->place == lane->place && other->state < RDX_LANE_UP)
-			rdx_link_fail(&other->link, -EALREADY, "the peer has asked again");
+	rdx_lane_supersede(lane, RDX_LANE_WAITING);
 	rdx_lane_add(lane, HANDSHAKE_TIMEOUT_MS);
 	rdx_link_answer(&lane->link, id, param);
 	return 0;
@@ -191,14 +183,17 @@ static enum rdx_rejection admit(struct rdmaxport_listener *listener, struct rdma
 				const struct rdx_connect *request)
 {
 	struct rdmaxport_conn *conn = rdx_registry_find(listener->net, listener->port, request->id);
+	struct in6_addr ip = claimed_ip(id);
 
 	if (request->intent == RDX_INTENT_JOIN)
 		return conn ? join(conn, id, param, request) : RDX_REJECT_UNKNOWN;
-	if (conn && READ_ONCE(conn->state) != RDMAXPORT_LOST)
+	if (conn && READ_ONCE(conn->state) == RDMAXPORT_LOST)
+		conn = NULL;
+	if ((!conn || conn->listener) && !rdx_lobby_make_room(listener, &ip))
+		return RDX_REJECT_BUSY;
+	if (conn)
 		return join(conn, id, param, request);
 
-	if (is_crowded(listener))
-		return RDX_REJECT_BUSY;
 	conn = make_conn(listener, id, request);
 	if (conn == ERR_PTR(-EUSERS))
 		return RDX_REJECT_MAX_CONNS;
@@ -229,11 +224,15 @@ static enum rdx_rejection read_request(const struct rdma_conn_param *param,
 int rdx_accept_request(struct rdmaxport_listener *listener, struct rdma_cm_id *id,
 		       const struct rdma_conn_param *param)
 {
+	struct rdx_settings *settings = rdx_settings_get(listener->profile);
+	bool allowed = is_allowed(settings, id);
+	int log_level = settings->log_level;
+	enum rdx_rejection rejection;
 	struct rdx_connect request;
-	enum rdx_rejection rejection = read_request(param, &request);
-	struct rdx_settings *settings;
 	struct rdx_greeting reply;
 
+	rdx_settings_put(settings);
+	rejection = allowed ? read_request(param, &request) : RDX_REJECT_NOT_ALLOWED;
 	if (!rejection) {
 		/* Writeback may be waiting for this link. */
 		unsigned int noio = memalloc_noio_save();
@@ -246,11 +245,13 @@ int rdx_accept_request(struct rdmaxport_listener *listener, struct rdma_cm_id *i
 	if (!rejection)
 		return 0;
 
-	rdx_registry_count_refusal();
-	settings = rdx_settings_get(listener->profile);
-	rdx_log(settings->log_level, INFO, "refused a link from %pISpc with rejection %d",
-		&id->route.addr.dst_addr, rejection);
-	rdx_settings_put(settings);
+	rdx_registry_count_refusal(rejection);
+	if (rejection == RDX_REJECT_NOT_ALLOWED)
+		rdx_log(log_level, WARN, "refused a link from %pISc, which is not in allow",
+			&id->route.addr.dst_addr);
+	else
+		rdx_log(log_level, INFO, "refused a link from %pISpc with rejection %d",
+			&id->route.addr.dst_addr, rejection);
 
 	rdx_greeting_write(&reply, NULL, rejection);
 	rdma_reject(id, &reply, sizeof(reply), IB_CM_REJ_CONSUMER_DEFINED);

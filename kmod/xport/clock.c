@@ -98,6 +98,8 @@ static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsig
 		check_pulse(lane, passed_ms);
 		check_use(lane, passed_ms);
 	} else if (time_after(jiffies, lane->deadline)) {
+		conn->counters.handshakes_expired +=
+			lane->state < RDX_LANE_UP && !rdx_link_failed(&lane->link);
 		rdx_link_fail(&lane->link, -ETIMEDOUT,
 			      lane->state == RDX_LANE_LINKING ?
 			      "no answer; check that the address is on an RDMA port at both ends" :

@@ -199,7 +199,7 @@ static void reap(struct work_struct *work)
 	cancel_delayed_work_sync(&conn->plan);
 	cancel_delayed_work_sync(&conn->tick);
 	rdx_poller_stop(&conn->poller);
-	rdx_accept_forget_listener(conn);
+	rdx_lobby_leave(conn);
 
 	spin_lock_bh(&conn->lock);
 	rdx_inbox_drain(conn);
@@ -253,6 +253,10 @@ static void plan(struct work_struct *work)
 
 	mutex_lock(&conn->planning);
 	settings = rdx_conn_refresh(conn);
+	spin_lock_bh(&conn->lock);
+	rdx_lanes_vet(conn);
+	spin_unlock_bh(&conn->lock);
+
 	if (!conn->accepted) {
 		rdx_dial_plan(conn, settings);
 	} else if (rdx_advert_refresh(conn, settings) || rdx_advert_has_gaps(&conn->advert)) {

@@ -120,7 +120,7 @@ struct rdx_inbox {
 
 /* One of the dialling side's rails, as either side knows it. */
 struct rdx_place {
-	u64 generation;
+	u64 generation;			/* the latest whose HELLO was taken */
 	unsigned int failures;		/* since a link was last up here */
 	unsigned int flaps;		/* links in a row that came up and were of no use */
 	unsigned long retry_at;
@@ -189,7 +189,8 @@ struct rdmaxport_conn {
 	/* Accepting. */
 	struct rdmaxport_listener *listener;	/* until the consumer has been asked */
 	struct rdmaxport_listener *closer;	/* that is to close it, and waits for that */
-	unsigned int pending;		/* links counted against the listener's limit */
+	struct list_head in_lobby;
+	struct in6_addr came_from;
 	struct work_struct accept;
 	bool asking;			/* accept() is queued or running */
 	bool owned;			/* by a consumer, who is owed events */
@@ -375,7 +376,9 @@ bool rdx_advert_read(struct rdmaxport_conn *conn, struct rdx_record *record);
 
 /* accept.c */
 void rdx_accept_ask(struct rdmaxport_conn *conn);
-void rdx_accept_forget_listener(struct rdmaxport_conn *conn);
 void rdx_accept_close(struct rdmaxport_conn *conn);
+
+/* lobby.c */
+void rdx_lobby_leave(struct rdmaxport_conn *conn);
 
 #endif

@@ -42,6 +42,11 @@
 	X(connect_failures)	\
 	X(requests_refused)	\
 	X(conns_refused)	\
+	X(links_refused)	\
+	X(handshakes_refused)	\
+	X(handshakes_expired)	\
+	X(addresses_refused)	\
+	X(keys_refused)		\
 	X(rnr_errors)		\
 	X(protocol_errors)
 

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A link's first words: greetings in rdma_cm's private data, then HELLO from the
- * dialling side, then the accepting side's rails and WELCOME.
+ * A link's first words: greetings in rdma_cm's private data, then HELLO from the dialling
+ * side, then the accepting side's rails and WELCOME. With keys, each frame has a PROOF first.
  */
 #include "xport/conn.h"
+
+/* How long a peer without the key has to hear that. */
+#define STRANGER_TIMEOUT HZ
 
 void rdx_greeting_write(struct rdx_greeting *greeting, const struct rdx_link_shape *shape,
 			enum rdx_rejection rejection)
@@ -54,6 +57,7 @@ int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_why *why)
 			le16_to_cpu(greeting->buffer_count));
 	lane->fabric = link->settings->rails.rail[link->rail].fabric;
 	lane->owes_handshake = !lane->conn->accepted;
+	rdx_proof_begin(&lane->proof, link);
 	rdx_lane_move(lane, RDX_LANE_GREETING);
 	return 0;
 }
@@ -72,6 +76,8 @@ void rdx_handshake_rejected(struct rdx_lane *lane)
 		[RDX_REJECT_FAILED] = "the peer could not set up its end; see its log",
 		[RDX_REJECT_MAX_CONNS] = "the peer is at its max_conns",
 		[RDX_REJECT_MEMORY_LIMIT] = "the peer is at its memory_limit",
+		[RDX_REJECT_MAX_LINKS] = "the peer has too many links of this conn",
+		[RDX_REJECT_NOT_ALLOWED] = "this host's address is not in the peer's allow",
 	};
 	struct rdx_link *link = &lane->link;
 	struct rdx_greeting greeting;
@@ -119,8 +125,14 @@ void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 	u32 hello_len;
 
 	lane->owes_handshake = false;
+	if (lane->verdict == RDX_VERDICT_NO_SHARED_KEY) {
+		rdx_write_record(writer, RDX_RECORD_WELCOME, 0, lane->verdict, 0);
+		return;
+	}
+
 	memset(rdx_write_record(writer, RDX_RECORD_PAD, RDX_RECORD_OPTIONAL, 0, RDX_HANDSHAKE_PAD),
 	       0, RDX_HANDSHAKE_PAD);
+	rdx_proof_write(&lane->proof, &lane->link, writer);
 	if (!conn->accepted) {
 		hello_len = lane->intent == RDX_INTENT_NEW ? conn->hello_len : 0;
 		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0,
@@ -142,8 +154,8 @@ static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *r
 {
 	const struct rdx_terms *terms = rdx_read(&record->body, sizeof(*terms));
 
-	if (lane->state != RDX_LANE_GREETING || lane->owes_handshake || !terms || !terms->pulls ||
-	    !terms->grants || le32_to_cpu(terms->heartbeat_ms) < RDX_MIN_HEARTBEAT_MS)
+	if (!terms || !terms->pulls || !terms->grants ||
+	    le32_to_cpu(terms->heartbeat_ms) < RDX_MIN_HEARTBEAT_MS)
 		return NULL;
 
 	lane->heartbeat_ms = min_t(u32, le32_to_cpu(terms->heartbeat_ms),
@@ -172,13 +184,21 @@ void rdx_handshake_decided(struct rdmaxport_conn *conn, enum rdx_verdict verdict
 	rdx_poller_kick(&conn->poller);
 }
 
-bool rdx_handshake_hello(struct rdx_lane *lane, struct rdx_record *record)
+static bool take_hello(struct rdx_lane *lane, struct rdx_record *record)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	const struct rdx_terms *terms = conn->accepted ? agree(lane, record) : NULL;
+	const struct rdx_terms *terms = agree(lane, record);
+	u64 *latest = &conn->places[lane->place].generation;
 
 	if (!terms || record->body.left > RDMAXPORT_MAX_HELLO)
 		return false;
+	/* Not at the request, or a stranger could make all of the peer's own stale. */
+	if (lane->generation <= *latest) {
+		rdx_link_fail(&lane->link, -EALREADY, "the peer has asked again");
+		return true;
+	}
+	*latest = lane->generation;
+	rdx_lane_supersede(lane, RDX_LANE_UP);
 
 	rdx_lane_move(lane, RDX_LANE_WAITING);
 	if (le16_to_cpu(terms->fabric) != lane->fabric) {
@@ -188,6 +208,7 @@ bool rdx_handshake_hello(struct rdx_lane *lane, struct rdx_record *record)
 	} else if (conn->owned) {
 		answer(lane, RDX_VERDICT_ACCEPTED);
 	} else {
+		rdx_conn_publish(conn, conn->peer = lane->link.peer);
 		conn->hello_len = record->body.left;
 		memcpy(conn->hello, record->body.at, conn->hello_len);
 		rdx_accept_ask(conn);
@@ -195,10 +216,10 @@ bool rdx_handshake_hello(struct rdx_lane *lane, struct rdx_record *record)
 	return true;
 }
 
-bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record)
+static bool take_welcome(struct rdx_lane *lane, struct rdx_record *record)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	const struct rdx_terms *terms = conn->accepted ? NULL : agree(lane, record);
+	const struct rdx_terms *terms = agree(lane, record);
 
 	if (!terms)
 		return false;
@@ -219,5 +240,74 @@ bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record)
 		return true;
 	default:
 		return false;
+	}
+}
+
+/* Nothing of the conn's changes for a stranger, and it is told nothing of this host. */
+static void turn_away(struct rdx_lane *lane)
+{
+	lane->conn->counters.keys_refused++;
+	rdx_log(lane->link.settings->log_level, WARN,
+		"refused a link from %pISc, which holds none of key=%s", &lane->link.peer,
+		lane->link.settings->text[RDX_KEY_key]);
+	lane->deadline = jiffies + STRANGER_TIMEOUT;
+	rdx_lane_move(lane, RDX_LANE_WAITING);
+	answer(lane, RDX_VERDICT_NO_SHARED_KEY);
+}
+
+/* A conn that has been up keeps trying, since an operator may be half way through a change. */
+static void give_up(struct rdx_lane *lane)
+{
+	struct rdmaxport_conn *conn = lane->conn;
+	struct rdx_link *link = &lane->link;
+
+	if (rdx_link_failed(link))
+		return;
+	conn->counters.keys_refused++;
+	if (conn->state == RDMAXPORT_CONNECTING)
+		rdx_conn_end(conn, -EKEYREJECTED, "the hosts share no secret; this one has key=%s",
+			     link->settings->text[RDX_KEY_key]);
+	rdx_link_fail(link, -EKEYREJECTED, "the hosts share no secret; this one has key=%s",
+		      link->settings->text[RDX_KEY_key]);
+}
+
+static bool take_greeting(struct rdx_lane *lane, struct rdx_record *record)
+{
+	bool is_known = rdx_proof_suffices(&lane->proof, &lane->link, lane->link.settings);
+
+	if (record->kind == RDX_RECORD_PROOF)
+		return rdx_proof_read(&lane->proof, &lane->link, record);
+	if (lane->conn->accepted != (record->kind == RDX_RECORD_HELLO))
+		return false;
+
+	if (record->kind == RDX_RECORD_HELLO) {
+		if (is_known)
+			return take_hello(lane, record);
+		turn_away(lane);
+	} else if (!is_known || (record->kind == RDX_RECORD_WELCOME &&
+				 record->argument == RDX_VERDICT_NO_SHARED_KEY)) {
+		give_up(lane);
+	} else {
+		return record->kind == RDX_RECORD_RAILS ? rdx_advert_read(lane->conn, record) :
+							  take_welcome(lane, record);
+	}
+	return true;
+}
+
+/* Any record on a link that is not up, or one that is not about traffic. False if it is bad. */
+bool rdx_handshake_take(struct rdx_lane *lane, struct rdx_record *record)
+{
+	switch (record->kind) {
+	case RDX_RECORD_RAILS:
+		if (lane->state >= RDX_LANE_UP)
+			return rdx_advert_read(lane->conn, record);
+		fallthrough;
+	case RDX_RECORD_PROOF:
+	case RDX_RECORD_HELLO:
+	case RDX_RECORD_WELCOME:
+		return lane->state == RDX_LANE_GREETING && !lane->owes_handshake &&
+		       take_greeting(lane, record);
+	default:
+		return record->kind >= RDX_RECORD_PAD && (record->flags & RDX_RECORD_OPTIONAL);
 	}
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A lane's life: what its conn does as the link comes up, is replaced, and ends. */
+#include "config/access.h"
 #include "mr/budget.h"
 #include "trace.h"
 #include "xport/conn.h"
@@ -171,6 +172,39 @@ bool rdx_lane_is_stale(const struct rdx_lane *lane)
 	       (!conn->accepted && lane->peer_fingerprint != conn->advert.fingerprint);
 }
 
+/* Ends the handshakes that the peer must have given up, since it has asked for @lane after them. */
+void rdx_lane_supersede(struct rdx_lane *lane, enum rdx_lane_state below)
+{
+	struct rdx_lane *other;
+
+	rdx_for_each_lane(other, lane->conn)
+		if (other->place == lane->place && other->generation < lane->generation &&
+		    other->state < below)
+			rdx_link_fail(&other->link, -EALREADY, "the peer has asked again");
+}
+
+/* Other settings leave a link up until it has been replaced. These two do not wait for that. */
+void rdx_lanes_vet(struct rdmaxport_conn *conn)
+{
+	const struct rdx_settings *settings = conn->settings;
+	struct rdx_lane *lane;
+
+	rdx_for_each_lane(lane, conn) {
+		struct rdx_link *link = &lane->link;
+		struct in6_addr ip = rdx_sockaddr_ip(&link->peer);
+
+		if (!rdx_subnets_hold(&settings->allow, &ip))
+			rdx_link_fail(link, -EACCES, "that address is not in this host's allow");
+		else if (!strcmp(link->settings->text[RDX_KEY_key], settings->text[RDX_KEY_key]))
+			continue;
+		else if (lane->state < RDX_LANE_UP)
+			rdx_link_fail(link, -EALREADY, "the keys have changed");
+		else if (!rdx_proof_suffices(&lane->proof, link, settings))
+			rdx_link_fail(link, -EKEYREJECTED, "it was made without any of key=%s",
+				      settings->text[RDX_KEY_key]);
+	}
+}
+
 static void dialled_lane_up(struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = lane->conn;
@@ -213,8 +247,11 @@ static int equip(struct rdx_link *link, struct rdx_why *why)
 {
 	struct rdx_lane *lane = to_lane(link);
 	struct rdmaxport_conn *conn = lane->conn;
-	int err = rdx_stocks_fill(lane);
+	int err = rdx_proof_prepare(&lane->proof, link, conn->accepted, why);
 
+	if (err)
+		return err;
+	err = rdx_stocks_fill(lane);
 	if (err)
 		return rdx_refuse(why, err, "cannot allocate memory regions on %s (error %d)",
 				  link->device->name, err);
@@ -377,6 +414,7 @@ void rdx_lane_free(struct rdx_lane *lane)
 	rdx_settings_put(lane->link.settings);
 	rdx_conn_put(lane->conn);
 	rdx_stocks_free(lane);
+	rdx_proof_forget(&lane->proof);
 	rdx_free(lane, sizeof(*lane));
 }
 
@@ -387,7 +425,6 @@ void rdx_lane_add(struct rdx_lane *lane, unsigned int timeout_ms)
 
 	lockdep_assert_held(&conn->lock);
 	lane->deadline = jiffies + msecs_to_jiffies(timeout_ms);
-	conn->places[lane->place].generation = lane->generation;
 	list_add_tail(&lane->node, &conn->lanes);
 	conn->lane_count++;
 	conn->lanes_in_use++;

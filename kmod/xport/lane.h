@@ -7,6 +7,7 @@
 #include "xport/credit.h"
 #include "xport/frame.h"
 #include "xport/link.h"
+#include "xport/proof.h"
 
 /* Pulls, grants, and READs or WRITEs in flight on a link, each way. A power of two. */
 #define RDX_BULK_DEPTH	16
@@ -174,6 +175,7 @@ struct rdx_lane {
 	u64 bytes_fetched;		/* by RDMA, whichever side moved them */
 	u64 bytes_served;
 	struct work_struct restock;
+	struct rdx_proof proof;
 };
 
 static inline bool rdx_lane_is_up(const struct rdx_lane *lane)
@@ -204,6 +206,8 @@ void rdx_lane_dropped(struct rdmaxport_conn *conn, u64 generation, bool planned)
 void rdx_lane_confirmed(struct rdx_lane *lane);
 bool rdx_lane_is_stale(const struct rdx_lane *lane);
 void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn);
+void rdx_lanes_vet(struct rdmaxport_conn *conn);
+void rdx_lane_supersede(struct rdx_lane *lane, enum rdx_lane_state below);
 
 /* handshake.c */
 void rdx_greeting_write(struct rdx_greeting *greeting, const struct rdx_link_shape *shape,
@@ -212,8 +216,7 @@ enum rdx_rejection rdx_greeting_check(const void *bytes, size_t length);
 int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_why *why);
 void rdx_handshake_rejected(struct rdx_lane *lane);
 void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer);
-bool rdx_handshake_hello(struct rdx_lane *lane, struct rdx_record *record);
-bool rdx_handshake_welcome(struct rdx_lane *lane, struct rdx_record *record);
+bool rdx_handshake_take(struct rdx_lane *lane, struct rdx_record *record);
 void rdx_handshake_decided(struct rdmaxport_conn *conn, enum rdx_verdict verdict);
 
 /* receive.c and transmit.c */

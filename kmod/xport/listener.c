@@ -194,6 +194,7 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 		return ERR_PTR(-ENOMEM);
 
 	kref_init(&listener->kref);
+	INIT_LIST_HEAD(&listener->lobby);
 	init_rwsem(&listener->accepting);
 	INIT_DELAYED_WORK(&listener->review, review);
 	listener->net = get_net(args->net ?: &init_net);

@@ -21,7 +21,7 @@ struct rdmaxport_listener {
 	struct list_head node;
 	struct rdx_door doors[2];
 	struct delayed_work review;
-	atomic_t pending;		/* links of conns that the consumer has not taken yet */
+	struct list_head lobby;
 
 	struct rw_semaphore accepting;	/* held for reading around accept() */
 	bool closed;
@@ -40,6 +40,10 @@ struct rdmaxport_listener {
 /* listener.c */
 void rdx_listener_put(struct rdmaxport_listener *listener);
 void rdx_listeners_review(void);
+
+/* lobby.c */
+bool rdx_lobby_make_room(struct rdmaxport_listener *listener, const struct in6_addr *ip);
+void rdx_lobby_enter(struct rdmaxport_listener *listener, struct rdmaxport_conn *conn);
 
 /* accept.c */
 int rdx_accept_request(struct rdmaxport_listener *listener, struct rdma_cm_id *id,

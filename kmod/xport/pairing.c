@@ -6,6 +6,8 @@
  */
 #include <linux/err.h>
 
+#include "config/access.h"
+#include "config/selector.h"
 #include "xport/pairing.h"
 
 static u16 fabric_of(const struct rdx_pairing *pairing, unsigned int rail)
@@ -78,10 +80,15 @@ static void consider(const struct rdx_pairing *pairing, unsigned int rail,
 	struct in6_addr ip = rdx_sockaddr_ip(peer);
 	const struct rdx_source *source = source_for(pairing, rail, &ip, why);
 	struct rdx_target *target = &targets->target[targets->count];
+	char text[RDX_GID_TEXT_SIZE];
 	unsigned int i;
 
 	if (IS_ERR(source) || rdx_source_is_near(source, &ip) != near)
 		return;
+	if (!rdx_subnets_hold(&pairing->settings->allow, &ip)) {
+		rdx_refuse(why, 0, "%s is not in this host's allow", rdx_gid_text(&ip, text));
+		return;
+	}
 	if (!near && another_rail_is_near(pairing, rail, &ip, why)) {
 		rdx_refuse(why, 0, "the peer has no address in the subnet of %s", source->netdev);
 		return;

@@ -137,20 +137,6 @@ static void take_close(struct rdmaxport_conn *conn, const struct rdx_record *rec
 		rdx_link_fail(&lane->link, -ECONNABORTED, "the conn has ended");
 }
 
-static bool take_handshake_record(struct rdx_lane *lane, struct rdx_record *record)
-{
-	switch (record->kind) {
-	case RDX_RECORD_HELLO:
-		return rdx_handshake_hello(lane, record);
-	case RDX_RECORD_WELCOME:
-		return rdx_handshake_welcome(lane, record);
-	case RDX_RECORD_RAILS:
-		return rdx_advert_read(lane->conn, record);
-	default:
-		return record->kind >= RDX_RECORD_PAD && (record->flags & RDX_RECORD_OPTIONAL);
-	}
-}
-
 static bool take_record(struct rdx_lane *lane, u64 *sequence, struct rdx_record *record)
 {
 	struct rdmaxport_conn *conn = lane->conn;
@@ -172,7 +158,7 @@ static bool take_record(struct rdx_lane *lane, u64 *sequence, struct rdx_record 
 	case RDX_RECORD_DROP:
 		return take_drop(conn, record);
 	default:
-		return take_handshake_record(lane, record);
+		return rdx_handshake_take(lane, record);
 	}
 }
 
@@ -244,7 +230,7 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 		if (conn->state == RDMAXPORT_LOST)
 			continue;
 		if (is_up ? !take_record(lane, &sequence, &record) :
-			    !take_handshake_record(lane, &record))
+			    !rdx_handshake_take(lane, &record))
 			return violation(lane, "record of kind", record.kind);
 		rdx_fault_point(link, is_up ? RDX_FAULT_SEND : RDX_FAULT_HANDSHAKE);
 	}

@@ -120,10 +120,13 @@ void rdx_registry_remove(struct rdmaxport_conn *conn)
 	wake_up(&conn_removed);
 }
 
-void rdx_registry_count_refusal(void)
+void rdx_registry_count_refusal(enum rdx_rejection rejection)
 {
 	mutex_lock(&registry_mutex);
 	past.requests_refused++;
+	past.links_refused += rejection == RDX_REJECT_MAX_LINKS;
+	past.handshakes_refused += rejection == RDX_REJECT_BUSY;
+	past.addresses_refused += rejection == RDX_REJECT_NOT_ALLOWED;
 	mutex_unlock(&registry_mutex);
 }
 

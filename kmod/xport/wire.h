@@ -16,6 +16,9 @@
 #define RDX_WIRE_VERSION	1
 #define RDX_ID_BYTES		16
 #define RDX_WIRE_RAILS		8
+#define RDX_NONCE_BYTES		16
+#define RDX_MAC_BYTES		32
+#define RDX_MAX_MACS		8
 
 /* Data up to this size travels in the SEND. */
 #define RDX_INLINE_DATA		4096U
@@ -49,9 +52,11 @@ enum rdx_rejection {
 	RDX_REJECT_FAILED,
 	RDX_REJECT_MAX_CONNS,
 	RDX_REJECT_MEMORY_LIMIT,
+	RDX_REJECT_MAX_LINKS,
+	RDX_REJECT_NOT_ALLOWED,
 };
 
-/* The private data of a connect reply or rejection, and the start of a request's. */
+/* The private data of a rejection, and the start of a request's or a reply's. */
 struct rdx_greeting {
 	__le32 magic;
 	__le16 version;		/* a request names the newest that its sender speaks */
@@ -68,6 +73,11 @@ struct rdx_connect {
 	u8 intent;
 	u8 rail;
 	u8 reserved[6];
+};
+
+struct rdx_reply {
+	struct rdx_greeting greeting;
+	u8 nonce[RDX_NONCE_BYTES];	/* zeros from a host that has no key */
 };
 
 /* Every SEND is this header, and then records. */
@@ -101,6 +111,7 @@ enum rdx_record_kind {
 	RDX_RECORD_GRANT,	/* argument: enum rdx_grant_status; body: struct rdx_grant_body */
 	RDX_RECORD_HELLO,	/* body: struct rdx_terms, the consumer's hello */
 	RDX_RECORD_WELCOME,	/* argument: enum rdx_verdict; body: struct rdx_terms */
+	RDX_RECORD_PROOF,	/* argument: count; body: struct rdx_proof_body */
 	/* About the conn. */
 	RDX_RECORD_RAILS,	/* argument: count; body: struct rdx_rails_body */
 	RDX_RECORD_DROP,	/* argument: 1 if replaced; body: another link's generation */
@@ -176,6 +187,7 @@ enum rdx_verdict {
 	RDX_VERDICT_ACCEPTED,
 	RDX_VERDICT_REFUSED,		/* by the consumer */
 	RDX_VERDICT_OTHER_FABRIC,
+	RDX_VERDICT_NO_SHARED_KEY,	/* it has no body */
 };
 
 struct rdx_terms {
@@ -188,6 +200,28 @@ struct rdx_terms {
 	__le16 grants;
 	__le16 fabric;
 	__le16 reserved;
+};
+
+struct rdx_proof_body {
+	u8 nonce[RDX_NONCE_BYTES];	/* the dialling side's */
+	u8 macs[][RDX_MAC_BYTES];
+};
+
+enum rdx_role {
+	RDX_ROLE_DIALLING = 1,
+	RDX_ROLE_ACCEPTING,
+};
+
+/* What an HMAC is taken over. It is not sent. IPv4 addresses are IPv4-mapped. */
+struct rdx_transcript {
+	u8 role;		/* of the HMAC's sender */
+	u8 reserved[5];
+	__le16 port;		/* that was dialled */
+	u8 dialled_ip[16];
+	u8 dialling_ip[16];
+	struct rdx_connect request;
+	struct rdx_reply reply;
+	u8 nonce[RDX_NONCE_BYTES];
 };
 
 struct rdx_wire_rail {
@@ -205,6 +239,7 @@ struct rdx_rails_body {
 
 static_assert(sizeof(struct rdx_greeting) == 16);
 static_assert(sizeof(struct rdx_connect) == 48);
+static_assert(sizeof(struct rdx_reply) == 32);
 static_assert(sizeof(struct rdx_frame) == 32);
 static_assert(sizeof(struct rdx_record_header) == 8);
 static_assert(sizeof(struct rdx_data_body) == 8);
@@ -213,6 +248,8 @@ static_assert(sizeof(struct rdx_reply_body) == 16);
 static_assert(sizeof(struct rdx_pull_body) == 16);
 static_assert(sizeof(struct rdx_grant_body) == 16);
 static_assert(sizeof(struct rdx_terms) == 32);
+static_assert(sizeof(struct rdx_proof_body) == 16);
+static_assert(sizeof(struct rdx_transcript) == 136);
 static_assert(sizeof(struct rdx_wire_rail) == 24);
 static_assert(sizeof(struct rdx_rails_body) == 16);
 

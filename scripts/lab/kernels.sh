@@ -108,7 +108,8 @@ kernel_prepare() {
 	suite=$(kernel_suite "$kernel") || exit
 	root_prepare "$suite" || return
 	if [ "$kernel" = debug ]; then
-		source_prepare && locked debug-kernel debug_build
+		source_prepare && root_install trixie trixie gcc-multilib librdmacm-dev &&
+			locked debug-kernel debug_build
 	else
 		locked "root-$suite" stock_install "$kernel"
 	fi

@@ -41,7 +41,7 @@ compare_ceph_clients() {
 	daemon_stop osd
 	daemon_stop mon
 
-	CEPH_CONF=/etc/ceph/tcp.conf
+	export CEPH_CONF=/etc/ceph/tcp.conf
 	conf_write 198.51.100.1 "$key"
 	cluster_start 2>/dev/null
 	read -r -a tcp <<<"$(krbd_rates)"

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Linked into test builds of rdmaxport.ko, so that the suites run the very code that ships. */
 #include "compat.h"
+#include "config/access.h"
 #include "mr/budget.h"
 #include "mr/region.h"
 #include "xport/policy.h"
@@ -39,4 +40,5 @@ RDX_EXPORT_PRIVATE(rdx_stream_hear);
 RDX_EXPORT_PRIVATE(rdx_stream_init);
 RDX_EXPORT_PRIVATE(rdx_stream_skip);
 RDX_EXPORT_PRIVATE(rdx_stream_yield);
+RDX_EXPORT_PRIVATE(rdx_subnets_hold);
 RDX_EXPORT_PRIVATE(rdx_window_create);

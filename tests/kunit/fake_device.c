@@ -278,6 +278,7 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 	end->lane = lane;
 	end->pd.device = device;
 	end->qp.device = device;
+	end->qp.pd = &end->pd;
 	end->cq.device = device;
 
 	link = &lane->link;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The settings parser: spellings that it takes, and what it says of those that it does not. */
+#include "config/access.h"
 #include "hosts.h"
 
 static void defaults_are_the_tables(struct kunit *test)
@@ -49,6 +50,11 @@ static const struct {
 	{ "memory_limit=3GiB", RDX_KEY_memory_limit, "3G" },
 	{ "memory_limit=1536m", RDX_KEY_memory_limit, "1536M" },
 	{ "memory_limit=1T", RDX_KEY_memory_limit, "1T" },
+	{ "allow=ANY", RDX_KEY_allow, "any" },
+	{ "allow=192.0.2.0/24, 2001:DB8::/32 ::ffff:198.51.100.7/128", RDX_KEY_allow,
+	  "192.0.2.0/24,2001:db8::/32,198.51.100.7" },
+	{ "key=None", RDX_KEY_key, "none" },
+	{ "key=Old.1 NONE,new", RDX_KEY_key, "Old.1,none,new" },
 	{ "srq=ON", RDX_KEY_srq, "on" },
 	{ "log_level=Debug", RDX_KEY_log_level, "debug" },
 };
@@ -82,6 +88,15 @@ static void refusals_name_the_cause(struct kunit *test)
 		{ "memory_limit=16777217T", "not valid" },
 		{ "memory_limit=G", "not valid" },
 		{ "srq=1", "auto, on or off" },
+		{ "allow=eth0", "'eth0' is not an IP address or a subnet" },
+		{ "allow=any,192.0.2.1", "'any' is not" },
+		{ "allow=192.0.2.1/24", "beyond its prefix" },
+		{ "allow=192.0.2.0/33", "not an IP address or a subnet" },
+		{ "allow=,", "empty" },
+		{ "allow=::1 ::2 ::3 ::4 ::5 ::6 ::7 ::8 ::9 ::a ::b ::c ::d ::e ::f ::10 ::11", "16" },
+		{ "key=a,b,c", "at most 2" },
+		{ "key=a,a", "listed twice" },
+		{ "key=0123456789abcdef0123456789abcdef", "not its secret" },
 		{ "dscp=96", "96 is a ToS byte, and means dscp=24" },
 		{ "dscp=-1", "dscp=-1 is not valid" },
 		{ "dscp=af51", "not valid" },
@@ -132,10 +147,29 @@ static void only_link_settings_change_the_fingerprint(struct kunit *test)
 	KUNIT_EXPECT_NE(test, plain, host_settings(test, "dscp=26;device=a")->fingerprint);
 }
 
+static bool allows(struct kunit *test, const char *words, const char *address)
+{
+	struct in6_addr ip = host_ip(test, address);
+
+	return rdx_subnets_hold(&host_settings(test, words)->allow, &ip);
+}
+
+static void subnets_keep_to_their_prefix_and_family(struct kunit *test)
+{
+	KUNIT_EXPECT_TRUE(test, allows(test, "", "2001:db8::1"));
+	KUNIT_EXPECT_TRUE(test, allows(test, "allow=::1,192.0.2.0/25", "192.0.2.127"));
+	KUNIT_EXPECT_FALSE(test, allows(test, "allow=::1,192.0.2.0/25", "192.0.2.128"));
+	KUNIT_EXPECT_TRUE(test, allows(test, "allow=0.0.0.0/0", "192.0.2.1"));
+	KUNIT_EXPECT_FALSE(test, allows(test, "allow=0.0.0.0/0", "2001:db8::1"));
+	KUNIT_EXPECT_TRUE(test, allows(test, "allow=::/0", "2001:db8::1"));
+	KUNIT_EXPECT_FALSE(test, allows(test, "allow=::/0", "192.0.2.1"));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(defaults_are_the_tables),
 	KUNIT_CASE(spellings_become_canonical),
 	KUNIT_CASE(refusals_name_the_cause),
+	KUNIT_CASE(subnets_keep_to_their_prefix_and_family),
 	KUNIT_CASE(only_link_settings_change_the_fingerprint),
 	{}
 };

@@ -31,7 +31,7 @@ tests_for() {
 	for name in "${VM_TESTS[@]}"; do
 		read -r -a patterns <<<"${TEST_TARGETS[$name]}"
 		for pattern in "${patterns[@]}"; do
-			[[ $1 != ceph* || $pattern = ceph* ]] || continue
+			[[ $1 != ceph* || $pattern = ceph* ]] && [[ $1 != *-smp || $pattern = *-smp ]] || continue
 			# shellcheck disable=SC2053 # it is meant as a pattern
 			[[ $1 != $pattern ]] || echo "$name"
 		done
@@ -123,14 +123,17 @@ run_on_guests() {
 		status=$?
 		shift
 	done
-	[ "$LAB_KERNEL" != debug ] || [ "$status" != 0 ] || run_test "kmemleak $where" expect_no_leaks
+	[ "$LAB_KERNEL" = debug ] && [ "$status" = 0 ] || return 0
+	run_test "kmemleak $where" expect_no_leaks
+	coverage_collect
 }
 
 run_target() {
-	local kernel=${1%/*} provider=${1#*/} names status=0
+	local kernel=${1%/*} provider=${1#*/} names status=0 GUEST_CPUS=$GUEST_CPUS
 
 	TARGET=$1 CLUSTER=
 	[[ $1 != ceph* ]] || CLUSTER=${1%/*} kernel=${1#*/} provider=rxe
+	[[ $1 != *-smp ]] || provider=${provider%-smp} GUEST_CPUS=2
 	mapfile -t names < <(tests_for "$TARGET")
 	[ "${#names[@]}" != 0 ] || return 0
 	if [ -n "$LISTING" ]; then

@@ -29,6 +29,16 @@ await() {
 	done
 }
 
+# patiently COMMAND...: until it succeeds.
+patiently() {
+	local deadline=$((SECONDS + PATIENCE))
+
+	until "$@"; do
+		[ "$SECONDS" -lt "$deadline" ] || fail "never: $*; $(cfg conns)"
+		sleep "$POLL"
+	done
+}
+
 counter() {
 	cfg stats --json | jq ".totals.$1"
 }
@@ -146,6 +156,35 @@ forced_faults() {
 	echo "$(<"$FAULTS/handshake/injected") $(<"$FAULTS/send/injected") $(<"$FAULTS/bulk/injected")"
 }
 
+# add_key NAME NUMBER: the same number gives the same secret, which is also in /tmp/secret.NUMBER.
+add_key() {
+	printf 'a secret for tests, number %016d' "$2" >"/tmp/secret.$2"
+	keyctl padd logon "rdmaxport:$1" @u <"/tmp/secret.$2" >/dev/null
+	touch /tmp/keys
+}
+
+# stress PARAMETER=VALUE...: runs tests/stress/.
+stress() {
+	insmod "$LAB_PRODUCT/modules/rdmaxport_stress.ko" "$@"
+	rmmod rdmaxport_stress
+	dmesg | grep -o 'stress: .*' | tail -n 1 | sed 's/^stress/note/'
+}
+
+# with_each_failure COMMAND...: fails its first allocation or verb, then its second, until it succeeds.
+with_each_failure() {
+	local nth=0 status left countdown=/sys/module/rdmaxport/parameters/fail_nth
+
+	until [ "${status:-}" = 0 ]; do
+		echo $((++nth)) >"$countdown"
+		"$@" >/dev/null 2>&1 && status=0 || status=$?
+		left=$(<"$countdown")
+		echo 0 >"$countdown"
+		[ "$status" = 0 ] || [ "$left" = 0 ] || fail "'$*' ends with $status though nothing failed"
+	done
+	[ "$nth" -gt 1 ] || fail "'$*' never failed"
+	note "$1 ${2##*/}: $((nth - 1)) failures"
+}
+
 # In KiB.
 kernel_memory() {
 	awk '/^(SUnreclaim|VmallocUsed)/ { sum += $2 } END { print sum }' /proc/meminfo
@@ -189,4 +228,5 @@ clean_up() {
 	pkill -KILL -x rdmaxport-cfg || true
 	pidwait -x rdmaxport-cfg || true
 	unload_product
+	[ ! -e /tmp/keys ] || { keyctl clear @u; rm /tmp/keys; }
 }

@@ -56,16 +56,6 @@ io_start() {
 	await stats ".totals.ceph_bytes_sent > $(counter ceph_bytes_sent) + 1000000"
 }
 
-# patiently COMMAND...: until it succeeds.
-patiently() {
-	local deadline=$((SECONDS + PATIENCE))
-
-	until "$@"; do
-		[ "$SECONDS" -lt "$deadline" ] || fail "never: $*; $(cfg ceph list; cfg conns)"
-		sleep "$POLL"
-	done
-}
-
 rounds_exceed() {
 	[ "$(wc -l </tmp/io.rounds)" -gt "$1" ]
 }

@@ -2,6 +2,7 @@
 /*
  * The rules of the ioctl ABI, as a program that is older, newer or wrong would meet them.
  * "ioctl-check ceph" checks those of the Ceph module, and leaves its list as it was.
+ * "ioctl-check rows" needs a conn that is up, and checks that rows carry no stray bytes.
  * "ioctl-check BYTES COMMAND..." runs the command with a udmabuf as descriptor 9 instead.
  */
 #define _GNU_SOURCE
@@ -279,15 +280,37 @@ static int become_root_of_a_user_namespace(void)
 	return unshare(CLONE_NEWUSER | CLONE_NEWNET);
 }
 
-/* ceph_gives() lists too, which needs no privilege. */
-static int ceph_is_read_only_after(int (*become)(void))
+static void expect_without_privilege(int (*holds)(void))
 {
-	int status = -1;
+	for (int i = 0; i < 2; i++) {
+		int status = -1;
 
-	if (!fork())
-		_exit(become() || !ceph_gives(EPERM, 0));
-	wait(&status);
-	return !status;
+		if (!fork())
+			_exit((i ? become_nobody() : become_root_of_a_user_namespace()) || !holds());
+		wait(&status);
+		EXPECT(!status);
+	}
+}
+
+/* ceph_gives() lists too, which needs no privilege. */
+static int ceph_is_read_only(void)
+{
+	return ceph_gives(EPERM, 0);
+}
+
+static int settings_are_read_only(void)
+{
+	fresh_set();
+	return refused(EPERM) && *dscp();
+}
+
+static int tests_are_refused(void)
+{
+	struct rdmaxport_ioc_serve serve = { .header.size = sizeof(serve) };
+	struct rdmaxport_ioc_start start = { .header.size = sizeof(start) };
+
+	return call(RDMAXPORT_IOC_SERVE, &serve) == EPERM &&
+	       call(RDMAXPORT_IOC_START, &start) == EPERM;
 }
 
 static void check_ceph_list(void)
@@ -331,8 +354,7 @@ static void check_ceph(void)
 	fd = open("/dev/" RDMAXPORT_CEPH_DEVICE, O_RDONLY);
 	EXPECT(fd >= 0);
 	check_ceph_refusals();
-	EXPECT(ceph_is_read_only_after(become_nobody));
-	EXPECT(ceph_is_read_only_after(become_root_of_a_user_namespace));
+	expect_without_privilege(ceph_is_read_only);
 
 	ceph.set.header.flags = RDMAXPORT_CEPH_SET_DRY_RUN;
 	EXPECT(ceph_gives(0, 0));
@@ -352,6 +374,54 @@ static void check_ceph(void)
 	EXPECT(ceph_gives(0, -2));
 }
 
+static int ends_in_zeros(const char *text, size_t size)
+{
+	size_t at = strnlen(text, size - 1);
+
+	while (at < size && !text[at])
+		at++;
+	return at == size;
+}
+
+#define CLEAN(field) ends_in_zeros(field, sizeof(field))
+
+static int address_is_clean(const struct rdmaxport_ioc_address *address)
+{
+	return address->family == AF_INET6 ||
+	       (!address->scope && !memcmp(address->bytes + 4, (char[12]){}, 12));
+}
+
+static int source_is_clean(const struct rdmaxport_ioc_source *source)
+{
+	return CLEAN(source->device) && CLEAN(source->netdev) && !source->reserved &&
+	       address_is_clean(&source->address);
+}
+
+#define EACH_ROW(number, type, condition)						\
+do {											\
+	static struct rdmaxport_row_##type rows[256];					\
+	struct rdmaxport_ioc_list list = { .header.size = sizeof(list), .table = number,	\
+		.rows = (uintptr_t)rows, .row_size = sizeof(rows[0]), .capacity = 256 };	\
+											\
+	memset(rows, 0xff, sizeof(rows));						\
+	EXPECT(!call(RDMAXPORT_IOC_LIST, &list) && list.count && list.count <= 256);	\
+	for (const struct rdmaxport_row_##type *row = rows; row < rows + list.count; row++)	\
+		EXPECT(condition);							\
+} while (0)
+
+/* The structs have no padding, so stray bytes could only be in the unused parts of fields. */
+static void check_rows(void)
+{
+	EACH_ROW(RDMAXPORT_TABLE_PROFILES, profile, CLEAN(row->name));
+	EACH_ROW(RDMAXPORT_TABLE_SETTINGS, setting, CLEAN(row->key) && CLEAN(row->value));
+	EACH_ROW(RDMAXPORT_TABLE_SOURCES, source, CLEAN(row->problem) && source_is_clean(&row->source));
+	EACH_ROW(RDMAXPORT_TABLE_CONNS, conn,
+		 CLEAN(row->profile) && CLEAN(row->problem) && address_is_clean(&row->peer));
+	EACH_ROW(RDMAXPORT_TABLE_LINKS, link,
+		 source_is_clean(&row->source) && address_is_clean(&row->peer));
+	EACH_ROW(RDMAXPORT_TABLE_COUNTERS, counter, CLEAN(row->name) && !row->reserved);
+}
+
 static int run_with_udmabuf(long bytes, char **command)
 {
 	int memory = memfd_create("test", MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -369,22 +439,28 @@ int main(int argc, char **argv)
 {
 	if (argc > 2)
 		return run_with_udmabuf(atol(argv[1]), argv + 2);
-	if (argc == 2 && strcmp(argv[1], "ceph")) {
-		fputs("usage: ioctl-check [ceph | BYTES COMMAND...]\n", stderr);
+	if (argc == 2 && strcmp(argv[1], "ceph") && strcmp(argv[1], "rows")) {
+		fputs("usage: ioctl-check [ceph | rows | BYTES COMMAND...]\n", stderr);
 		return 2;
 	}
-	if (argc == 2) {
+	if (argc == 2 && !strcmp(argv[1], "ceph")) {
 		check_ceph();
 		return !!failures;
 	}
 
 	fd = open("/dev/" RDMAXPORT_CONTROL_DEVICE, O_RDONLY);
 	EXPECT(fd >= 0);
+	if (argc == 2) {
+		check_rows();
+		return !!failures;
+	}
+	expect_without_privilege(settings_are_read_only);
 	check_set();
 	check_list();
 
 	fd = open("/dev/" RDMAXPORT_DIAG_DEVICE, O_RDONLY);
 	EXPECT(fd >= 0);
+	expect_without_privilege(tests_are_refused);
 	check_start();
 	return !!failures;
 }

@@ -18,7 +18,7 @@ run_suites() {
 }
 
 logic() {
-	run_suites rdmaxport_kunit "ceph checker choose memory rails region settings simulation wire"
+	run_suites rdmaxport_kunit "ceph checker choose ledger memory rails region settings simulation wire"
 }
 vm_test logic debug/rxe
 

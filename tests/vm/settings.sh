@@ -122,7 +122,11 @@ log_level_decides_what_is_logged() {
 vm_test log_level_decides_what_is_logged 6.12/rxe
 
 the_ioctl_keeps_its_rules() {
-	on a 'start; ioctl-check'
+	on_both start
+	on a 'traffic_start 192.0.2.2 --size 4K --depth 1; ioctl-check rows
+		[ -z "$LAB_BASE" ] || ioctl-check32 rows
+		traffic_end true; ioctl-check
+		[ -z "$LAB_BASE" ] || { cfg reset; ioctl-check32; load_ceph; ioctl-check32 ceph; }'
 }
 vm_test the_ioctl_keeps_its_rules 6.1/rxe debug/rxe
 

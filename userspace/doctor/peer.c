@@ -128,6 +128,13 @@ static void explain_fault(struct doctor *doctor, const char *subject, const char
 		  "ip link    # compare the MTU at both ends and on the switch" },
 		{ "settings exclude", "the peer's settings refuse this address or RoCE version",
 		  "rdmaxport-cfg show    # on the peer" },
+		{ "the peer's allow", "the peer does not let this address in",
+		  "rdmaxport-cfg get allow    # on the peer" },
+		{ "this host's allow", "this host does not let that address in",
+		  "rdmaxport-cfg get allow" },
+		{ "share no secret", "the keys differ",
+		  "rdmaxport-cfg get key    # at both ends; then compare the files that they came from" },
+		{ "keyctl padd", "a key is missing", "keyctl show @u    # as root" },
 		{ "", "no link", "rdmaxport-cfg doctor    # on the peer" },
 	};
 	size_t i = 0;

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+/* rogue ADDRESS rules | stall | hoard | flood COUNT FILE | forge SECRET-FILE | impersonate */
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rogue.h"
+
+const char *doing = "starting";
+struct sockaddr_in target = { AF_INET };
+
+static bool is_command(char **argv, const char *name, int arguments)
+{
+	int count = 0;
+
+	while (argv[3 + count])
+		count++;
+	return !strcmp(argv[2], name) && count == arguments;
+}
+
+int main(int argc, char **argv)
+{
+	REQUIRE(argc > 2 && inet_pton(AF_INET, argv[1], &target.sin_addr) == 1);
+	target.sin_port = htons(RDMAXPORT_DIAG_PORT);
+
+	if (is_command(argv, "rules", 0))
+		break_rules();
+	else if (is_command(argv, "stall", 0))
+		stall();
+	else if (is_command(argv, "hoard", 0))
+		hoard();
+	else if (is_command(argv, "flood", 2))
+		flood(atoi(argv[3]), argv[4]);
+	else if (is_command(argv, "forge", 1))
+		forge(argv[3]);
+	else if (is_command(argv, "impersonate", 0))
+		impersonate();
+	else
+		REQUIRE(!"a command that it knows");
+	return 0;
+}
