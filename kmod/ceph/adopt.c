@@ -79,7 +79,10 @@ static int adopted_release(struct socket *sock)
 	const struct proto_ops *original = adoption->original;
 	int err;
 
-	rdx_ceph_expect_retry(!adoption->stream || rdx_ceph_close(adoption->stream));
+	if (adoption->stream)
+		rdx_ceph_close(adoption->stream);
+	else
+		rdx_ceph_expect_retry(true);
 	WRITE_ONCE(sock->ops, original);
 	err = original->release(sock);
 	module_put(original->owner);

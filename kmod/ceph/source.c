@@ -8,6 +8,7 @@
 
 #include "ceph/list.h"
 #include "ceph/stream.h"
+#include "config/selector.h"
 #include "fabric/choose.h"
 
 static atomic_t turn;
@@ -64,6 +65,16 @@ static int check_source(const struct rdx_ceph_stream *stream, const struct rdx_s
 			  &address, source->netdev);
 }
 
+static bool has_address(const struct rdx_survey *survey, const struct in6_addr *ip)
+{
+	unsigned int i;
+
+	for (i = 0; i < survey->source_count; i++)
+		if (ipv6_addr_equal(&survey->sources[i].ip, ip))
+			return true;
+	return false;
+}
+
 static int try_rail(const struct rdx_ceph_stream *stream, const struct rdx_survey *survey,
 		    const struct rdx_settings *settings, unsigned int rail,
 		    struct rdx_source *source, struct rdx_why *why)
@@ -77,18 +88,20 @@ static int try_rail(const struct rdx_ceph_stream *stream, const struct rdx_surve
 		.near = &daemon,
 	};
 	const struct rdx_source *found;
+	char text[RDX_GID_TEXT_SIZE];
 
 	if (rdx_rail_is_routed(settings, wish.rail)) {
 		if (!look_up_route(link->net, &link->peer, &local))
 			return rdx_refuse(why, -ENETUNREACH, "there is no route to it");
+		if (!has_address(survey, &local))
+			return rdx_refuse(why, -ENXIO,
+					  "the route to it leaves from %s, and no RDMA device has that address",
+					  rdx_gid_text(&local, text));
 		wish.local = &local;
 	}
 	found = rdx_choose(survey, &wish, why);
-	if (IS_ERR(found)) {
-		if (wish.local)
-			rdx_why_add(why, "; the route to the daemon needs an RDMA device");
+	if (IS_ERR(found))
 		return PTR_ERR(found);
-	}
 	*source = *found;
 	return check_source(stream, source, why);
 }

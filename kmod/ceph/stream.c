@@ -233,17 +233,19 @@ struct rdx_ceph_stream *rdx_ceph_open(struct sock *owner, const union rdx_sockad
 	return stream;
 }
 
-/* The owner is not woken after this. Returns true if the link had failed by itself. */
-bool rdx_ceph_close(struct rdx_ceph_stream *stream)
+/* The owner is not woken after this. */
+void rdx_ceph_close(struct rdx_ceph_stream *stream)
 {
 	bool failed = rdx_link_failed(&stream->solo.link);
 
+	/* libceph also drops a connect that is under way, to try another monitor. */
+	if (failed || READ_ONCE(stream->was_up))
+		rdx_ceph_expect_retry(failed);
 	spin_lock_bh(&stream->solo.lock);
 	stream->owner = NULL;
 	spin_unlock_bh(&stream->solo.lock);
 	rdx_link_fail(&stream->solo.link, -ESHUTDOWN, "libceph closed its socket");
 	put(stream);
-	return failed;
 }
 
 int rdx_ceph_streams_start(void)

@@ -106,7 +106,7 @@ int rdx_ceph_choose_source(const struct rdx_ceph_stream *stream,
 /* stream.c */
 struct rdx_ceph_stream *rdx_ceph_open(struct sock *owner, const union rdx_sockaddr *daemon,
 				      const struct rdmaxport_ceph_destination *terms);
-bool rdx_ceph_close(struct rdx_ceph_stream *stream);
+void rdx_ceph_close(struct rdx_ceph_stream *stream);
 
 /* watch.c */
 void rdx_ceph_tick(struct work_struct *work);

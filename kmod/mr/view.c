@@ -10,6 +10,9 @@
 #include "compat.h"
 #include "mr/view.h"
 
+/* Every new link waits behind this, so a GPU that has hung must not make it last. */
+#define MOVE_TIMEOUT (5 * HZ)
+
 static int make_spans(struct rdx_view *view, unsigned long most)
 {
 	view->spans = kvcalloc(most + 1, sizeof(*view->spans), GFP_KERNEL);
@@ -56,9 +59,8 @@ static int pin_and_map(struct rdx_view *view)
 	view->table = table;
 
 	/* The exporter may still be moving the memory to where it is pinned. */
-	left = dma_resv_wait_timeout(view->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
-				     MAX_SCHEDULE_TIMEOUT);
-	return min(left, 0L);
+	left = dma_resv_wait_timeout(view->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false, MOVE_TIMEOUT);
+	return left ? min(left, 0L) : -ETIMEDOUT;
 }
 
 static int map_for_dma(struct rdx_view *view)

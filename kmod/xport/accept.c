@@ -8,6 +8,7 @@
 #include "xport/listener.h"
 #include "xport/registry.h"
 
+/* Unless a link that is up may be silent for longer. */
 #define HANDSHAKE_TIMEOUT_MS 10000
 
 /* The conn has been reaped, so this does not wait. The listener may be gone after it. */
@@ -147,7 +148,8 @@ static enum rdx_rejection start_lane(struct rdx_lane *lane, struct rdma_cm_id *i
 		return RDX_REJECT_MAX_LINKS;
 
 	rdx_lane_supersede(lane, RDX_LANE_WAITING);
-	rdx_lane_add(lane, HANDSHAKE_TIMEOUT_MS);
+	rdx_lane_add(lane, max(HANDSHAKE_TIMEOUT_MS,
+			       rdx_longest_silence_ms(lane->link.settings->heartbeat_ms)));
 	rdx_link_answer(&lane->link, id, param);
 	return 0;
 }

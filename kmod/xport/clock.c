@@ -27,7 +27,7 @@ void rdx_clock_init(struct rdmaxport_conn *conn)
 
 static u32 silence_left_ms(const struct rdx_lane *lane)
 {
-	u32 longest = lane->heartbeat_ms * 7 / 2;
+	u32 longest = rdx_longest_silence_ms(lane->heartbeat_ms);
 
 	return longest - min(longest, lane->silent_ms);
 }
@@ -65,7 +65,7 @@ static void check_pulse(struct rdx_lane *lane, unsigned int passed_ms)
 	if (!silence_left_ms(lane))
 		rdx_link_fail(&lane->link, -ETIMEDOUT,
 			      "nothing heard for %u ms; check the rail, or raise heartbeat_ms",
-			      lane->heartbeat_ms * 7 / 2);
+			      rdx_longest_silence_ms(lane->heartbeat_ms));
 
 	/* Whatever was sent since the last tick may have gone at its very start. */
 	lane->quiet_ms = lane->spoke ? passed_ms : lane->quiet_ms + passed_ms;

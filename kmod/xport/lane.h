@@ -178,6 +178,11 @@ struct rdx_lane {
 	struct rdx_proof proof;
 };
 
+static inline int rdx_longest_silence_ms(int heartbeat_ms)
+{
+	return heartbeat_ms * 7 / 2;
+}
+
 static inline bool rdx_lane_is_up(const struct rdx_lane *lane)
 {
 	return lane->state == RDX_LANE_UP && !rdx_link_failed(&lane->link);

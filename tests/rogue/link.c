@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "rogue.h"
 
@@ -87,10 +88,14 @@ static void create_qp(struct link *link)
 	}
 }
 
+/* For a link without a queue pair it makes up a number, which rdma_cm must not have seen. */
 static struct rdma_conn_param conn_param(const void *bytes, u8 length)
 {
+	static u16 made_up;
+
 	return (struct rdma_conn_param){ bytes, length, .responder_resources = 1,
-					 .initiator_depth = 1, .retry_count = 7, .qp_num = 0xabcde };
+					 .initiator_depth = 1, .retry_count = 7,
+					 .qp_num = (getpid() % 255 + 1) << 16 | made_up++ };
 }
 
 int rejection_in(const struct rdma_cm_event *event)

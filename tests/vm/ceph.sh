@@ -94,7 +94,7 @@ io_outlasts_the_fabric() {
 	on a "io_goes_on $links"
 	on a 'links=$(counter links_made); log_forget
 		rdma link delete rxe0
-		patiently log_says "no device can be used"
+		patiently log_says "no RDMA device has that address"
 		exits 1 "in use" rmmod rdmaxport_ceph
 		exits 1 "unmap and unmount first" cfg ceph del $(cluster_network)
 		rail_device 0

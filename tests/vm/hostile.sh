@@ -11,10 +11,13 @@ a_bad_peer_ends_only_its_own_conn() {
 	local violations
 
 	on a start
-	on b 'start heartbeat_ms=1500'
+	# At first no handshake times out, however slow the guests are.
+	on b 'start heartbeat_ms=60000'
 	on a 'traffic_start 198.51.100.2 --size 4K --depth 1'
-	violations=$(on a 'rogue 192.0.2.2 stall & rogue 192.0.2.2 rules; wait $!')
-	on a 'exits 255 RDMA_CM_EVENT_REJECTED rping -c -a 192.0.2.2 -p 7471 -C 1
+	violations=$(on a 'rogue 192.0.2.2 rules')
+	on b 'cfg set heartbeat_ms=3000'
+	on a 'rogue 192.0.2.2 stall
+		exits 255 RDMA_CM_EVENT_REJECTED rping -c -a 192.0.2.2 -p 7471 -C 1
 		exits 1 "Unexpected CM event" ib_send_bw -R -d rxe0 -p 7471 192.0.2.2'
 	on b "cfg stats --json | holds '.totals | .protocol_errors == $violations and .links_refused == 1 and
 		.handshakes_expired >= 3'"
@@ -27,7 +30,8 @@ a_silent_flood_keeps_nobody_out() {
 	local count
 
 	count=$(by_soak 200 5000)
-	on_both start
+	on a start
+	on b 'start heartbeat_ms=60000'
 	on a "touch /tmp/flooding; rm -f /tmp/flood; { rogue 192.0.2.2 flood $count /tmp/flooding >/tmp/flood 2>&1 || true; } &"
 	on b 'await stats ".totals.handshakes_refused > 0"'
 	on a 'verify_passes true 198.51.100.2 --count 3 --size 4K; rm /tmp/flooding'
