@@ -183,10 +183,9 @@ static bool rdma_is_off(struct scale *scale)
 
 void import_scale(struct import *import)
 {
-	static struct scale scale;
+	struct scale scale = { import };
 	bool off;
 
-	scale.import = import;
 	scale_read(&scale);
 	off = rdma_is_off(&scale);
 	for (const struct attribute *a = scale.all; a < scale.all + scale.count; a++) {
