@@ -19,7 +19,7 @@ userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PR
 test_cc = $(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi
 
 .PHONY: all modules tool examples test-tools dcb-driver install clean demo demo-ceph test \
-	test-ceph soak lint bench
+	test-ceph soak lint fuzz bench
 
 all: modules tool
 
@@ -97,6 +97,9 @@ soak:
 
 lint:
 	@tests/run lint
+
+fuzz:
+	@FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) tests/run $(or $(TESTS),fuzz.)
 
 bench:
 	@tests/bench/run $(TESTS)

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The host: loading and unloading, its settings, and one device with two ports. */
+#include "fabric/bind.h"
+#include "mr/budget.h"
+#include "mr/region.h"
+#include "wire.h"
+#include "xport/registry.h"
+
+#define PORTS 2
+
+struct ib_device device = { .name = "fake" };
+
+static bool lacks_address[PORTS];
+
+/* Each port has a subnet: first 192.0.2.0/24, and then 192.0.3.0/24. */
+struct in6_addr host_ip(u8 subnet, u8 host)
+{
+	struct in6_addr ip;
+
+	ipv6_addr_set_v4mapped(htonl(0xc0000200 + (subnet << 8) + host), &ip);
+	return ip;
+}
+
+static struct rdx_source source_on(unsigned int port)
+{
+	return (struct rdx_source){
+		.port = { .device = "fake", .number = port + 1, .max_queue = RING, .active = true },
+		.transport = RDMAXPORT_TRANSPORT_ROCE_V2,
+		.ip = host_ip(port, 1),
+		.prefix_len = 120,
+	};
+}
+
+int rdx_survey_take(struct rdx_survey *survey, struct net *net)
+{
+	*survey = (struct rdx_survey){};
+	survey->sources = kmalloc(PORTS * sizeof(*survey->sources), GFP_KERNEL);
+	if (!survey->sources)
+		return -ENOMEM;
+	for (int port = 0; port < PORTS; port++)
+		if (!lacks_address[port])
+			survey->sources[survey->source_count++] = source_on(port);
+	return 0;
+}
+
+void rdx_survey_free(struct rdx_survey *survey)
+{
+	kfree(survey->sources);
+}
+
+int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct rdx_source *source,
+	     struct rdx_why *why)
+{
+	return 0;
+}
+
+/* Returns the rail. */
+int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings, bool accepted,
+		     struct rdx_source *source, struct rdx_why *why)
+{
+	struct in6_addr peer = rdx_sockaddr_ip((void *)&id->route.addr.dst_addr);
+	unsigned int port = peer.s6_addr[14] % PORTS;
+
+	*source = source_on(port);
+	return lacks_address[port] ? rdx_refuse(why, -ENXIO, "no address") :
+				     port % settings->rails.count;
+}
+
+int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context)
+{
+	return visit(&device, context);
+}
+
+/* The device reaches no dma-buf. */
+const struct rdx_view *rdx_region_view(const struct rdmaxport_region *region,
+				       const struct ib_device *ibdev)
+{
+	return NULL;
+}
+
+unsigned int rdx_view_gather(const struct rdx_view *view, struct scatterlist *sg,
+			     unsigned int max_entries, unsigned int max_pages, u64 offset,
+			     u32 limit)
+{
+	abort();
+}
+
+static int allow(const struct rdx_update *update, const struct rdx_settings *before,
+		 const struct rdx_settings *after, struct rdx_why *why)
+{
+	return 0;
+}
+
+void host_change_setting(void)
+{
+	static const struct rdx_change changes[] = {
+		{ "rails", "fake/1,fake/2" }, { "rails", "fake/1/0,fake/2/1" }, { "rails", "auto" },
+		{ "receive_buffers", "2" }, { "receive_buffers", "24" }, { "send_buffers", "1" },
+		{ "receive_queue_len", "4" }, { "buffer_size", "9K" }, { "heartbeat_ms", "20" },
+		{ "loss_timeout_ms", "500" }, { "loss_timeout_ms", "never" },
+		{ "rail_policy", "round-robin" }, { "rail_policy", "first-fit" },
+		{ "rail_policy", "nearest" }, { "polling_us", "3" }, { "memory_limit", "256K" },
+		{ "max_conns", "1" }, { "log_level", "debug" }, { "dscp", "26" },
+	};
+	const struct rdx_update update = {
+		.profile = RDX_DEFAULT_PROFILE,
+		.changes = &changes[take_byte() % ARRAY_SIZE(changes)],
+		.count = 1,
+		.check = allow,
+	};
+	struct rdx_why why;
+	int err = rdx_profile_update(&update, &why);
+
+	expect(!err || err == -ENOMEM);
+	rdx_registry_replan();
+}
+
+void host_toggle_address(void)
+{
+	lacks_address[take_byte() % PORTS] ^= true;
+	rdx_registry_changed();
+}
+
+void host_start(void)
+{
+	u8 kind = take_byte();
+
+	device.ops.driver_id = kind % 4 % (RDMA_DRIVER_SIW + 1);
+	device.attrs.max_fast_reg_page_list_len = kind & 4 ? 2 : 256;
+	device.node = kind & 8 ? NUMA_NO_NODE : 0;
+	memset(lacks_address, 0, sizeof(lacks_address));
+	/* The clock wraps early in the run. */
+	jiffies = -HZ;
+	random_state = 0;
+	allocations_to_failure = 0;
+	expect(!rdx_workqueues_start() && !rdx_profiles_start());
+	rdx_registry_replan();
+}
+
+void host_stop(void)
+{
+	rdx_registry_empty();
+	rdx_registry_stop();
+	rdx_profiles_stop();
+	rdx_workqueues_stop();
+	expect(!allocations_held);
+	expect(!rdx_budget_used());
+}
