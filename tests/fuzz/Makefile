@@ -5,14 +5,14 @@ top := ../..
 CC := clang
 
 kernel := $(wildcard kernel/*.c)
-config := $(addprefix kmod/config/,profile.c selector.c settings.c why.c)
+config := $(addprefix kmod/config/,access.c profile.c selector.c settings.c why.c)
 from_top = $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,$1)))
 here = $(addprefix tests/fuzz/,$1)
 
 settings_sources := $(call here,settings.c $(kernel)) $(config)
 ceph_sources := $(call here,ceph.c $(kernel)) $(config) kmod/fabric/address.c \
 	kmod/ceph/destination.c kmod/ceph/record.c
-wire_sources := $(call here,$(wildcard wire/*.c) $(kernel)) $(config) \
+wire_sources := $(call here,$(wildcard wire/*.c) $(kernel)) $(config) kmod/config/secret.c \
 	$(filter-out %/link_qp.c %/link_path.c %/solo.c %/wait.c,$(call from_top,kmod/xport/*.c)) \
 	$(addprefix kmod/mr/,budget.c cursor.c piece.c pool.c) \
 	$(addprefix kmod/fabric/,address.c choose.c poller.c)

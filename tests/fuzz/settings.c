@@ -33,7 +33,13 @@ static void expect_fixed_point(struct rdx_settings *settings)
 		expect(!strcmp(again.text[key], settings->text[key]));
 	}
 	expect_same_rails(&again.rails, &settings->rails);
+	expect(again.allow.count == settings->allow.count);
+	expect(!memcmp(again.allow.subnet, settings->allow.subnet,
+		       again.allow.count * sizeof(*again.allow.subnet)));
+
+	/* Past its count, a list may hold what it held before. */
 	again.rails = settings->rails;
+	again.allow = settings->allow;
 	expect(!memcmp(&again, settings, offsetof(struct rdx_settings, text)));
 }
 

@@ -14,4 +14,8 @@ int process_run(int (*command)(void), const void *input, size_t size);
 const char *process_input(void);
 char *process_output(void);
 
+/* The linker's names for what is wrapped. */
+void *__real_calloc(size_t count, size_t size);
+void __real_exit(int status);
+
 #endif

@@ -21,9 +21,6 @@ static jmp_buf ending;
 static char input_path[32], output[1 << 20];
 static int input_fd, exit_status;
 
-void *__real_calloc(size_t count, size_t size);
-void __real_exit(int status);
-
 /* The room for a file is cut to fit. That is faster, and a read past the file's end shows. */
 void *__wrap_calloc(size_t count, size_t size)
 {

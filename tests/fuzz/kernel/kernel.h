@@ -33,6 +33,7 @@ typedef unsigned int gfp_t;
 
 #define __aligned(bytes)		__attribute__((aligned(bytes)))
 #define __printf(string, first)		__attribute__((format(printf, string, first)))
+#define fallthrough			__attribute__((fallthrough))
 #define ____cacheline_aligned_in_smp
 #define EXPORT_SYMBOL_GPL(symbol)
 #define IS_ENABLED(option)		1
@@ -73,6 +74,7 @@ typedef unsigned int gfp_t;
 #define ERR_PTR(err)	((void *)(long)(err))
 #define PTR_ERR(p)	((long)(p))
 #define IS_ERR(p)	(PTR_ERR(p) < 0)
+#define PTR_ERR_OR_ZERO(p) (IS_ERR(p) ? PTR_ERR(p) : 0)
 
 /* Lists. A hash table has one bucket, and the newest member comes first. */
 struct list_head {
@@ -272,6 +274,8 @@ u64 ktime_get_ns(void);
 #define DECLARE_WORK(name, function)	struct work_struct name = { .run = function }
 #define INIT_WORK(w, function)		(*(w) = (struct work_struct){ .run = function })
 #define INIT_DELAYED_WORK(d, function)	INIT_WORK(&(d)->work, function)
+#define INIT_WORK_ONSTACK		INIT_WORK
+#define destroy_work_on_stack(w)
 #define INIT_RCU_WORK			INIT_DELAYED_WORK
 #define to_delayed_work(w)		container_of(w, struct delayed_work, work)
 #define to_rcu_work			to_delayed_work
@@ -279,6 +283,7 @@ u64 ktime_get_ns(void);
 #define delayed_work_pending(d)		work_pending(&(d)->work)
 #define alloc_workqueue(...)		((void *)&jiffies)
 #define destroy_workqueue(queue)	expect(!work_is_left())
+#define schedule_work(w)		work_queue(w, 0)
 #define queue_work(queue, w)		work_queue(w, 0)
 #define queue_delayed_work(queue, d, delay) work_queue(&(d)->work, delay)
 #define queue_rcu_work(queue, d)	work_queue(&(d)->work, 0)
@@ -382,6 +387,32 @@ int get_random_bytes_wait(void *bytes, size_t length);
 
 #define hash_32(value, bits)		((value) % BIT(bits))
 #define ipv6_addr_hash(ip)		jhash(ip, sizeof(*(ip)), 0)
+
+/* keyring.c */
+struct user_key_payload {
+	const void *data;
+	unsigned short datalen;
+};
+
+struct key {
+	struct rw_semaphore sem;
+	char description[64];
+	struct user_key_payload payload;
+	bool is_revoked;
+};
+
+struct key *key_find(const char *description);
+struct crypto_shash *crypto_alloc_shash(const char *name, u32 type, u32 mask);
+void crypto_free_shash(struct crypto_shash *hmac);
+int crypto_shash_setkey(struct crypto_shash *hmac, const void *secret, unsigned int length);
+int crypto_shash_tfm_digest(struct crypto_shash *hmac, const u8 *bytes, unsigned int length,
+			    u8 *mac);
+bool crypto_memneq(const u8 *a, const u8 *b, size_t length);
+
+#define request_key(type, description, info) key_find(description)
+#define key_put				kfree
+#define user_key_payload_locked(key)	((key)->is_revoked ? NULL : &(key)->payload)
+#define memzero_explicit		explicit_bzero
 
 /* print.c, which knows the kernel's conversions of pointers. */
 #define vsnprintf kernel_vsnprintf

@@ -116,17 +116,20 @@ struct rdma_cm_event {
 };
 
 struct sa_path_rec {
+	union ib_gid dgid;
 	u8 sl;
+};
+
+struct rdma_addr {
+	struct sockaddr_storage src_addr, dst_addr;
+	struct { int bound_dev_if; } dev_addr;
 };
 
 struct rdma_cm_id {
 	void *context;
 	int (*event_handler)(struct rdma_cm_id *id, struct rdma_cm_event *event);
 	struct {
-		struct {
-			struct sockaddr_storage src_addr, dst_addr;
-			struct { int bound_dev_if; } dev_addr;
-		} addr;
+		struct rdma_addr addr;
 		struct sa_path_rec *path_rec;
 	} route;
 };
@@ -158,6 +161,7 @@ void ib_dma_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count
 #define ib_dma_pci_p2p_dma_supported(device)		(!ib_uses_virt_dma(device))
 #define ibdev_to_node(device)				((device)->node)
 #define rdma_protocol_iwarp(device, port)		((device)->ops.driver_id == RDMA_DRIVER_SIW)
+#define rdma_protocol_roce(device, port)		true
 #define ib_wc_status_msg(status)			"a status"
 
 struct rdma_cm_id *id_new(int (*handler)(struct rdma_cm_id *, struct rdma_cm_event *),

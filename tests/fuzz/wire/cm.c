@@ -2,6 +2,8 @@
 /* rdma_cm. Addresses and routes resolve by themselves, and the script does the rest. */
 #include "wire.h"
 
+#define FLOOD 66
+
 /* The newest is first. A listener's id is on the list of doors instead. */
 LIST_HEAD(ends);
 static LIST_HEAD(doors);
@@ -105,30 +107,49 @@ static u8 spoil(void *bytes, u8 size)
 	return how & 4 ? take_byte() % size : size;
 }
 
-/* Takes a byte for the conn, its rail and the intent, and one for the generation. */
-void cm_request(void)
+static void ask(const struct rdx_connect *request, u8 length, u8 subnet, u8 host)
 {
 	struct end *door = list_first_entry_or_null(&doors, struct end, node);
+	struct in6_addr local = host_ip(subnet, 1), peer = host_ip(subnet, host);
+	struct rdma_cm_id *id;
+
+	id = door ? id_new(door->id.event_handler, door->id.context) : ERR_PTR(-ENOENT);
+	if (IS_ERR(id))
+		return;
+	rdx_sockaddr_set((void *)&id->route.addr.src_addr, &local, PORT, 0);
+	rdx_sockaddr_set((void *)&id->route.addr.dst_addr, &peer, PORT + 1, 0);
+	id->route.path_rec = &end_of(id)->path;
+	memcpy(&id->route.path_rec->dgid, &peer, sizeof(peer));
+	if (tell(end_of(id), RDMA_CM_EVENT_CONNECT_REQUEST, request, length))
+		rdma_destroy_id(id);
+}
+
+/* Takes a byte for the intent, the rail and the conn, and then the generation. */
+void cm_request(void)
+{
 	u8 which = take_byte(), rail = which / 2 % 2;
-	struct in6_addr local = host_ip(rail, 1), peer = host_ip(rail, 2);
 	struct rdx_connect request = {
 		.id = { which / 4 % 4 },
 		.generation = cpu_to_le64(take_near(1)),
 		.intent = RDX_INTENT_NEW + which % 2,
 		.rail = rail,
 	};
-	struct rdma_cm_id *id;
-	u8 length;
 
 	peer_greet(&request.greeting);
-	length = spoil(&request, sizeof(request));
-	id = door ? id_new(door->id.event_handler, door->id.context) : ERR_PTR(-ENOENT);
-	if (IS_ERR(id))
-		return;
-	rdx_sockaddr_set((void *)&id->route.addr.src_addr, &local, PORT, 0);
-	rdx_sockaddr_set((void *)&id->route.addr.dst_addr, &peer, PORT + 1, 0);
-	if (tell(end_of(id), RDMA_CM_EVENT_CONNECT_REQUEST, &request, length))
-		rdma_destroy_id(id);
+	ask(&request, spoil(&request, sizeof(request)), rail, 2);
+}
+
+/* Takes a host, which asks for a lobby's worth of conns. That is slow, so few bytes name one. */
+void cm_flood(void)
+{
+	struct rdx_connect request = { .generation = cpu_to_le64(1), .intent = RDX_INTENT_NEW };
+	u8 host = take_byte();
+
+	peer_greet(&request.greeting);
+	for (int count = 0; host >= 2 && host <= 4 && count < FLOOD; count++) {
+		get_random_bytes_wait(request.id, sizeof(request.id));
+		ask(&request, sizeof(request), 0, host);
+	}
 }
 
 /* Takes a link, and the rejection or 0. */

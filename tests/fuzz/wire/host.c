@@ -34,7 +34,7 @@ static struct rdx_source source_on(unsigned int port)
 int rdx_survey_take(struct rdx_survey *survey, struct net *net)
 {
 	*survey = (struct rdx_survey){};
-	survey->sources = kmalloc(PORTS * sizeof(*survey->sources), GFP_KERNEL);
+	survey->sources = kmalloc(sizeof(struct rdx_source[PORTS]), GFP_KERNEL);
 	if (!survey->sources)
 		return -ENOMEM;
 	for (int port = 0; port < PORTS; port++)
@@ -101,6 +101,9 @@ void host_change_setting(void)
 		{ "rail_policy", "round-robin" }, { "rail_policy", "first-fit" },
 		{ "rail_policy", "nearest" }, { "polling_us", "3" }, { "memory_limit", "256K" },
 		{ "max_conns", "1" }, { "log_level", "debug" }, { "dscp", "26" },
+		{ "key", "one" }, { "key", "two,one" }, { "key", "none,two" }, { "key", "none" },
+		{ "key", "absent,one" }, { "key", "revoked,short" },
+		{ "allow", "192.0.2.0/24" }, { "allow", "192.0.3.2,::/0" }, { "allow", "any" },
 	};
 	const struct rdx_update update = {
 		.profile = RDX_DEFAULT_PROFILE,

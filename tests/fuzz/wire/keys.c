@@ -4,7 +4,7 @@
 
 #include "wire.h"
 
-struct key {
+struct mr_key {
 	struct list_head node;
 	struct ib_mr mr;
 	const struct scatterlist *sg;	/* NULL once it is unmapped */
@@ -12,15 +12,15 @@ struct key {
 	int access;
 };
 
-static struct key *key_of(struct ib_mr *mr)
+static struct mr_key *key_of(struct ib_mr *mr)
 {
-	return container_of(mr, struct key, mr);
+	return container_of(mr, struct mr_key, mr);
 }
 
 struct ib_mr *mr_new(struct ib_pd *pd)
 {
 	struct end *end = container_of(pd, struct end, pd);
-	struct key *key = kzalloc(sizeof(*key), GFP_KERNEL);
+	struct mr_key *key = kzalloc(sizeof(*key), GFP_KERNEL);
 	u32 number = ++end->keys_made << 8;
 
 	if (!key)
@@ -47,7 +47,7 @@ int ib_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, void *offs
 	mr->iova = sg_dma_address(sg);
 	mr->length = 0;
 	for (int i = 0; i < count; i++) {
-		/* A region is a list of whole pages, but for the start of one and the end of one. */
+		/* A region has no gap between its first byte and its last. */
 		expect(!i || (!sg[i].offset && !offset_in_page(sg[0].offset + mr->length)));
 		pages += DIV_ROUND_UP(sg[i].offset + sg[i].length, PAGE_SIZE);
 		mr->length += sg[i].length;
@@ -71,7 +71,7 @@ int ib_dma_map_sg(struct ib_device *ibdev, struct scatterlist *sg, int count, in
 void ib_dma_unmap_sg(struct ib_device *ibdev, struct scatterlist *sg, int count, int direction)
 {
 	struct end *end;
-	struct key *key;
+	struct mr_key *key;
 
 	list_for_each_entry(end, &ends, node) {
 		list_for_each_entry(key, &end->keys, node) {
@@ -87,16 +87,16 @@ void ib_dma_unmap_sg(struct ib_device *ibdev, struct scatterlist *sg, int count,
 
 void key_register(const struct ib_reg_wr *reg)
 {
-	struct key *key = key_of(reg->mr);
+	struct mr_key *key = key_of(reg->mr);
 
 	expect(!key->valid && key->sg);
 	key->valid = reg->key;
 	key->access = reg->access;
 }
 
-static struct key *find_key(struct end *end, u32 number)
+static struct mr_key *find_key(struct end *end, u32 number)
 {
-	struct key *key;
+	struct mr_key *key;
 
 	list_for_each_entry(key, &end->keys, node)
 		if (number && key->valid == number)
@@ -107,7 +107,7 @@ static struct key *find_key(struct end *end, u32 number)
 /* False if it was not valid. */
 bool key_invalidate(struct end *end, u32 number)
 {
-	struct key *key = find_key(end, number);
+	struct mr_key *key = find_key(end, number);
 
 	if (key)
 		key->valid = 0;
@@ -117,7 +117,7 @@ bool key_invalidate(struct end *end, u32 number)
 /* For the local side of a READ or a WRITE. */
 void key_expect_covers(struct end *end, const struct ib_sge *sge, bool to_write)
 {
-	struct key *key = find_key(end, sge->lkey);
+	struct mr_key *key = find_key(end, sge->lkey);
 
 	if (sge->lkey == end->pd.local_dma_lkey) {
 		expect(!__asan_region_is_poisoned((void *)(uintptr_t)sge->addr, sge->length));

@@ -38,6 +38,7 @@ static void fail_an_allocation(void)
 
 static void (*const steps[STEP(~0) + 1])(void) = {
 	[STEP('q')] = cm_request,
+	[STEP('~')] = cm_flood,
 	[STEP('a')] = cm_answer,
 	[STEP('e')] = cm_fault,
 

@@ -50,6 +50,15 @@ void peer_greet(struct rdx_greeting *greeting)
 	rdx_greeting_write(greeting, &shape, 0);
 }
 
+/* A host that wants a key says no more than this until it has seen one. */
+static bool is_for_strangers(const struct end *end, const struct rdx_record *record)
+{
+	if (lane_of(end)->conn->accepted)
+		return record->kind == RDX_RECORD_WELCOME && !record->body.left;
+	return record->kind == RDX_RECORD_PAD || record->kind == RDX_RECORD_PROOF ||
+	       record->kind == RDX_RECORD_HELLO;
+}
+
 /* Whatever it has been sent, the host must keep to the peer's limits and write whole records. */
 void peer_hear(struct end *end, const void *bytes, u32 length)
 {
@@ -57,11 +66,16 @@ void peer_hear(struct end *end, const void *bytes, u32 length)
 	struct rdx_record record;
 
 	expect(end->credits--);
+	expect(end->proved || end->link->settings->key.optional ||
+	       lane_of(end)->state != RDX_LANE_UP);
 	expect(length <= end->frame_size);
 	expect(!__asan_region_is_poisoned((void *)bytes, length));
 	expect(rdx_read(&reader, sizeof(struct rdx_frame)));
-	while (reader.left)
+	while (reader.left) {
 		expect(rdx_read_record(&reader, &record) && record.kind);
+		expect(end->proved || end->link->settings->key.optional ||
+		       is_for_strangers(end, &record));
+	}
 	end->frames_heard++;
 }
 
@@ -87,7 +101,7 @@ void peer_add_record(void)
 	struct end *end = link_in_use();
 
 	if (end)
-		record_write(lane_of(end), &writer);
+		record_write(end, &writer);
 }
 
 /* Takes a count of words, and their bytes. */

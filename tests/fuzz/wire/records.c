@@ -3,6 +3,7 @@
 #include "wire.h"
 
 struct draft {
+	struct end *end;
 	struct rdx_lane *lane;
 	u8 flags;
 	u32 argument;
@@ -15,9 +16,9 @@ struct draft {
 		struct rdx_grant_body grant;
 		struct rdx_terms terms;
 		__le64 number;
+		struct rdx_proof_body proof;
 		struct rdx_rails_body rails;
-		u8 bytes[sizeof(struct rdx_rails_body) +
-			 (RDX_WIRE_RAILS + 1) * sizeof(struct rdx_wire_rail)];
+		u8 bytes[sizeof(struct rdx_proof_body) + (RDX_MAX_MACS + 1) * RDX_MAC_BYTES];
 	};
 };
 
@@ -107,6 +108,29 @@ static size_t draft_terms(struct draft *draft)
 	return sizeof(draft->terms);
 }
 
+/* Each HMAC takes a byte: which of the host's keys it is under, and if it has the host's role. */
+static size_t draft_proof(struct draft *draft)
+{
+	unsigned int count = min(draft->argument, RDX_MAX_MACS + 1);
+	const struct rdx_proof *proof = &draft->lane->proof;
+	struct rdx_transcript transcript = proof->transcript;
+
+	for (unsigned int i = 0; i < count; i++) {
+		u8 byte = take_byte();
+		struct crypto_shash *key = proof->keys[byte % RDX_MAX_KEY_NAMES];
+		bool reflected = byte & 0x80;
+
+		if (!key)
+			continue;
+		transcript.role = proof->accepting == reflected ? RDX_ROLE_ACCEPTING :
+								  RDX_ROLE_DIALLING;
+		crypto_shash_tfm_digest(key, (u8 *)&transcript, sizeof(transcript),
+					draft->proof.macs[i]);
+		draft->end->proved |= !reflected;
+	}
+	return struct_size(&draft->proof, macs, count);
+}
+
 /* Each rail takes a byte, with its subnet, its host and its fabric. */
 static size_t draft_rails(struct draft *draft)
 {
@@ -131,7 +155,7 @@ static size_t draft_drop(struct draft *draft)
 }
 
 /* Takes a byte with the kind below the flags, the argument, and what that kind needs. */
-void record_write(struct rdx_lane *lane, struct rdx_writer *writer)
+void record_write(struct end *end, struct rdx_writer *writer)
 {
 	static size_t (*const drafters[16])(struct draft *draft) = {
 		[RDX_RECORD_DATA] = draft_data,
@@ -143,11 +167,12 @@ void record_write(struct rdx_lane *lane, struct rdx_writer *writer)
 		[RDX_RECORD_GRANT] = draft_grant,
 		[RDX_RECORD_HELLO] = draft_terms,
 		[RDX_RECORD_WELCOME] = draft_terms,
+		[RDX_RECORD_PROOF] = draft_proof,
 		[RDX_RECORD_RAILS] = draft_rails,
 		[RDX_RECORD_DROP] = draft_drop,
 	};
 	u8 byte = take_byte(), kind = byte % ARRAY_SIZE(drafters);
-	struct draft draft = { lane, byte / ARRAY_SIZE(drafters), take_byte() };
+	struct draft draft = { end, lane_of(end), byte / ARRAY_SIZE(drafters), take_byte() };
 	size_t size = (drafters[kind] ?: draft_plain)(&draft);
 	void *body = rdx_write_record(writer, kind, draft.flags, draft.argument,
 				      size + draft.filler % U16_MAX);

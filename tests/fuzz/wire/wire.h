@@ -27,6 +27,7 @@ struct end {
 	struct rdma_cm_id id;
 	struct work_struct resolve;
 	enum rdma_cm_event_type resolved;
+	struct sa_path_rec path;
 	bool awaits_answer;
 
 	struct rdx_link *link;		/* while there is a queue pair */
@@ -46,6 +47,7 @@ struct end {
 	u32 credits;
 	u32 frame_size;
 	u16 frames_heard;
+	bool proved;			/* the peer has written a true HMAC for this link */
 
 	struct request requests[RING];
 	struct receive receives[RING];
@@ -72,8 +74,8 @@ void take_bytes(void *to, size_t count);
 void take_damage(void *bytes, size_t size);
 struct list_head *take_member(struct list_head *list);
 
-#define take_entry(list, type) \
-	({ struct list_head *_node = take_member(list); _node ? list_entry(_node, type, node) : NULL; })
+/* For a type that starts with its node. */
+#define take_entry(list, type) ((type *)take_member(list))
 
 /* host.c */
 extern struct ib_device device;
@@ -88,6 +90,7 @@ struct in6_addr host_ip(u8 subnet, u8 host);
 extern struct list_head ends;
 
 void cm_request(void);
+void cm_flood(void);
 void cm_answer(void);
 void cm_fault(void);
 
@@ -115,7 +118,7 @@ void peer_cut(void);
 void peer_send(void);
 
 /* records.c */
-void record_write(struct rdx_lane *lane, struct rdx_writer *writer);
+void record_write(struct end *end, struct rdx_writer *writer);
 
 /* area.c */
 struct area {
