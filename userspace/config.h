@@ -24,6 +24,7 @@ struct config config_new(void);
 bool is_profile_name(const char *name);
 struct config config_read(const char *path);
 bool config_has_destinations(const char *path);
+void config_print_line(FILE *to, const char *key, const char *value);
 void config_print(FILE *to, const struct config *config);
 int config_write(const char *path, const struct config *config);
 

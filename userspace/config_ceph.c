@@ -100,8 +100,9 @@ void ceph_sections_print(FILE *to, const struct config *config)
 			fprintf(to, "\n[profile %s]\n", profile);
 		put_flag(headed, profile, true);
 
-		fprintf(to, "\n[ceph]\ndestination = %s\nprofile = %s\ncm = %s\nbuffer_size = %d%s\n",
-			field(entry, "destination"), profile,
+		fputs("\n[ceph]\n", to);
+		config_print_line(to, "destination", field(entry, "destination"));
+		fprintf(to, "profile = %s\ncm = %s\nbuffer_size = %d%s\n", profile,
 			json_object_get_boolean(json_object_object_get(entry, "cm")) ? "on" : "off",
 			size % 1024 ? size : size / 1024, size % 1024 ? "" : "K");
 	}

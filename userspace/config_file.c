@@ -141,7 +141,7 @@ static void take_setting(struct reading *reading, const char *key, const char *v
 static int take_line(void *user, const char *section, const char *key, const char *given)
 {
 	struct reading *reading = user;
-	char *copy = must(strdup(given)), *value = unquote(copy);
+	char *copy = must(strdup(given)), *value = trim(unquote(copy));
 
 	for (char *tab = value; (tab = strchr(tab, '\t'));)
 		*tab = ' ';
@@ -203,15 +203,18 @@ bool config_has_destinations(const char *path)
 	return false;
 }
 
+/* Quotes keep a value from being read as a comment, or from losing quotes of its own. */
+void config_print_line(FILE *to, const char *key, const char *value)
+{
+	fprintf(to, strchr("#;\"'", *value) ? "%s = \"%s\"\n" : "%s = %s\n", key, value);
+}
+
 static void print_profile(FILE *to, const char *name, json_object *profile)
 {
 	if (json_object_object_length(profile))
 		fprintf(to, "\n[profile %s]\n", name);
-	json_object_object_foreach(profile, key, value) {
-		const char *text = json_object_get_string(value);
-
-		fprintf(to, strchr("#;\"'", *text) ? "%s = \"%s\"\n" : "%s = %s\n", key, text);
-	}
+	json_object_object_foreach(profile, key, value)
+		config_print_line(to, key, json_object_get_string(value));
 }
 
 void config_print(FILE *to, const struct config *config)

@@ -14,6 +14,7 @@ case_a_broken_file_is_refused_with_its_line() {
 	refused 'input:4: this is neither' '[profile a]\n[profile b]\nsl = 1\ndscp 26\n'
 	refused 'input:1: this is neither' '[profile a\n'
 	refused "input:1: there is more after" '[profile a] sl = 1\n'
+	refused 'input:1: sl needs a value' 'sl = " "\n'
 	refused 'input:2: sl has another value on line 1' 'sl = 1\nsl = 2\n'
 	refused "input:2: the priority is '8'" '[qos a]\npriority = 8\n'
 	refused '[qos a] has no priority' '[qos a]\n'

@@ -176,6 +176,7 @@ case_import_scale() {
 	exits 2 "runbook:6: verbsPorts: the port of hca0 is 'two'" cfg import scale runbook --node typo
 	exits 2 'is not the name of a device' cfg import scale runbook --node odd
 	[ ! -e ran ] || fail "the file was run"
+	echo "verbsPorts$(printf ' a%062d' {1..8})" | exits 2 'rails would be longer' cfg import scale -
 }
 
 case_import_cufile() {

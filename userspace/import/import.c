@@ -92,6 +92,15 @@ static const struct format *choose_format(const struct invocation *call)
 	    call->arguments[0]);
 }
 
+/* A list of names that each fit may not. */
+static void check_lengths(struct import *import)
+{
+	json_object_object_foreach(import->settings, key, value)
+		if (json_object_get_string_len(value) >= RDMAXPORT_VALUE_SIZE)
+			import_refuse(import, "%s would be longer than %d characters", key,
+				      RDMAXPORT_VALUE_SIZE - 1);
+}
+
 /* The keys that are not named stay, but for the other way of naming the ports. */
 static int merge_and_apply(const struct config *imported, json_object *report)
 {
@@ -132,6 +141,7 @@ int run_import(const struct invocation *call)
 		import_refuse(&import, "it is empty; did the command that wrote it fail?");
 	format->read(&import);
 	import.text.line = 0;
+	check_lengths(&import);
 	any = json_object_object_length(import.settings);
 	applying = any && call->option[OPT_APPLY];
 	if (!any)
