@@ -75,7 +75,7 @@ static void try_destination(const u8 *data, size_t size)
 	expect(!holds(&again, again.first_port - 1) && !holds(&again, again.last_port + 1));
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+int fuzz_one(const uint8_t *data, size_t size)
 {
 	try_text(data, size);
 	try_numbers(data, size);

@@ -16,6 +16,6 @@ do {											\
 	}										\
 } while (0)
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+int fuzz_one(const uint8_t *data, size_t size) __asm__("LLVMFuzzerTestOneInput");
 
 #endif

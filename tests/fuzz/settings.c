@@ -57,7 +57,7 @@ static bool take_lines(struct rdx_settings *settings, char *lines, struct rdx_wh
 	return true;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+int fuzz_one(const uint8_t *data, size_t size)
 {
 	char *lines = strndup((const char *)data, size);
 	struct rdx_settings settings;

@@ -60,7 +60,7 @@ static void take_options(uint8_t bits)
 	host_has_module = bits & 32;
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+int fuzz_one(const uint8_t *data, size_t size)
 {
 	static char *const formats[] = { NULL, "ceph", "scale", "cufile", "dat" };
 	char *arguments[2], *output;

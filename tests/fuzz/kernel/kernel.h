@@ -36,8 +36,8 @@ typedef unsigned int gfp_t;
 #define fallthrough			__attribute__((fallthrough))
 #define ____cacheline_aligned_in_smp
 #define EXPORT_SYMBOL_GPL(symbol)
-#define IS_ENABLED(option)		1
-#define static_assert(condition)	_Static_assert(condition, #condition)
+#define IS_ENABLED(CONFIG_ANY)		1
+#define static_assert(condition)	extern char asserted[(condition) ? 1 : -1]
 #define likely(x)			(x)
 #define unlikely(x)			(x)
 #define WARN_ON_ONCE(condition)		({ expect(!(condition)); false; })
@@ -170,7 +170,7 @@ typedef struct { long value; } atomic_t, atomic_long_t, atomic64_t;
 #define READ_ONCE(x)			(x)
 #define WRITE_ONCE(x, to)		((x) = (to))
 #define smp_store_mb			WRITE_ONCE
-#define smp_mb__after_atomic()
+#define smp_mb__after_atomic()		/* there is one thread */
 #define cmpxchg				__sync_val_compare_and_swap
 #define atomic_read(a)			((a)->value)
 #define atomic_add(n, a)		((a)->value += (n))
@@ -186,7 +186,9 @@ typedef struct { long value; } atomic_t, atomic_long_t, atomic64_t;
 #define clear_bit(n, map)		((map)[(n) / 64] &= ~BIT((n) % 64))
 #define test_and_set_bit(n, map)	(test_bit(n, map) || !((map)[(n) / 64] |= BIT((n) % 64)))
 #define __test_and_set_bit		test_and_set_bit
-#define for_each_set_bit(n, map, bits)	for (n = 0; n < (bits); n++) if (test_bit(n, map))
+#define next_bit(map, n)		((n) + __builtin_ctzl((*(map) | BIT(63)) >> (n)))
+#define for_each_set_bit(n, map, bits) \
+	for (n = next_bit(map, 0); n < (bits); n = next_bit(map, (n) + 1))
 
 struct kref {
 	int count;
@@ -206,15 +208,21 @@ struct mutex {
 
 extern int spinlocks_held;
 
+static inline void lock_turn(bool *held, bool to, int spinlocks)
+{
+	expect(*held != to);
+	*held = to;
+	spinlocks_held += spinlocks;
+}
+
 #define rw_semaphore			mutex
 #define DEFINE_SPINLOCK(name)		spinlock_t name
 #define DEFINE_MUTEX(name)		struct mutex name
 #define might_sleep()			expect(!spinlocks_held)
 #define lockdep_assert_held(lock)	expect((lock)->held)
-#define lock_turn(lock, to)		({ expect((lock)->held != (to)); (lock)->held = (to); })
 #define spin_lock_init(lock)		((lock)->held = false)
-#define spin_lock(lock)			(lock_turn(lock, true), spinlocks_held++)
-#define spin_unlock(lock)		(lock_turn(lock, false), spinlocks_held--)
+#define spin_lock(lock)			lock_turn(&(lock)->held, true, 1)
+#define spin_unlock(lock)		lock_turn(&(lock)->held, false, -1)
 #define spin_lock_bh			spin_lock
 #define spin_unlock_bh			spin_unlock
 #define spin_lock_irq			spin_lock
@@ -222,8 +230,8 @@ extern int spinlocks_held;
 #define spin_lock_irqsave(lock, flags)	((flags) = 0, spin_lock(lock))
 #define spin_unlock_irqrestore(lock, flags) ((void)(flags), spin_unlock(lock))
 #define mutex_init			spin_lock_init
-#define mutex_lock(lock)		({ might_sleep(); lock_turn(lock, true); })
-#define mutex_unlock(lock)		lock_turn(lock, false)
+#define mutex_lock(lock)		({ might_sleep(); lock_turn(&(lock)->held, true, 0); })
+#define mutex_unlock(lock)		lock_turn(&(lock)->held, false, 0)
 #define init_rwsem			mutex_init
 #define down_read			mutex_lock
 #define down_write			mutex_lock

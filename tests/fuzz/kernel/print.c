@@ -65,7 +65,8 @@ static const char *convert(struct output *out, const char *format, va_list *args
 	char spec[16] = "";
 
 	if (*end == 'p') {
-		put_pointer(out, end + 1, has_star ? star : atoi(format + 1), va_arg(*args, void *));
+		put_pointer(out, end + 1, has_star ? star : atoi(format + 1),
+			    va_arg(*args, void *));
 		while (isalnum(*end))
 			end++;
 		return end;

@@ -157,7 +157,8 @@ void ib_dma_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count
 #define ib_dma_sync_single_for_device			ib_dma_sync_single_for_cpu
 #define ib_dma_max_seg_size(device)			UINT_MAX
 #define dma_max_mapping_size(device)			SIZE_MAX
-#define ib_uses_virt_dma(device)			((device)->ops.driver_id != RDMA_DRIVER_MLX5)
+#define ib_uses_virt_dma(device) \
+	((device)->ops.driver_id != RDMA_DRIVER_MLX5)
 #define ib_dma_pci_p2p_dma_supported(device)		(!ib_uses_virt_dma(device))
 #define ibdev_to_node(device)				((device)->node)
 #define rdma_protocol_iwarp(device, port)		((device)->ops.driver_id == RDMA_DRIVER_SIW)

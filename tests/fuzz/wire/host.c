@@ -33,8 +33,9 @@ static struct rdx_source source_on(unsigned int port)
 
 int rdx_survey_take(struct rdx_survey *survey, struct net *net)
 {
-	*survey = (struct rdx_survey){};
-	survey->sources = kmalloc(sizeof(struct rdx_source[PORTS]), GFP_KERNEL);
+	size_t size = PORTS * sizeof(*survey->sources);
+
+	*survey = (struct rdx_survey){ .sources = kmalloc(size, GFP_KERNEL) };
 	if (!survey->sources)
 		return -ENOMEM;
 	for (int port = 0; port < PORTS; port++)

@@ -72,7 +72,7 @@ static void (*const steps[STEP(~0) + 1])(void) = {
 	[STEP('}')] = host_toggle_address,
 };
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+int fuzz_one(const uint8_t *data, size_t size)
 {
 	script_start(data, size);
 	host_start();
