@@ -32,7 +32,7 @@ override CFLAGS += -std=gnu11 -O1 -g -Wall -Werror -fsanitize=address,undefined 
 	-fno-sanitize-recover=all -D_GNU_SOURCE -I. -I$(top)/uapi
 coverage = -fsanitize=fuzzer-no-link
 flags = -include kernel/kernel.h -I$(BUILD)/empty -I$(top)/kmod -I$(top)/kmod/include \
-	-fno-strict-aliasing -fno-strict-overflow -Wno-pointer-sign
+	-fno-strict-aliasing -fno-strict-overflow -fstrict-flex-arrays=3 -Wno-pointer-sign
 
 objects = $(patsubst %.c,$(BUILD)/%.o,$($1_sources))
 
