@@ -99,7 +99,7 @@ lint:
 	@tests/run lint
 
 fuzz:
-	@FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) tests/run $(or $(TESTS),fuzz.)
+	@FUZZ_SECONDS=$(or $(FUZZ_SECONDS),600) tests/run fuzz.$(TESTS)
 
 bench:
 	@tests/bench/run $(TESTS)
