@@ -27,6 +27,13 @@ rdx-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.con
 ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \
 	-DRDX_VERSION='"$(rdx-version)"'
 
+# The tree that scripts/rdma-stack has chosen. The probes see its headers too.
+ifneq ($(RDMA_TREE),)
+LINUXINCLUDE := -I$(RDMA_TREE)/include -I$(RDMA_TREE)/include/uapi $(LINUXINCLUDE) \
+	-include $(RDMA_TREE)/include/linux/compat-2.6.h
+KBUILD_EXTRA_SYMBOLS += $(RDMA_TREE)/Module.symvers
+endif
+
 ifeq ($(RDMAXPORT_TEST_BUILD),y)
 ccflags-y += -DRDX_TEST_BUILD
 rdmaxport-y += kmod/faults.o

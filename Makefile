@@ -3,23 +3,32 @@
 KDIR ?= /lib/modules/$(shell uname -r)/build
 BUILD ?= build
 PREFIX ?= /usr/local
+# auto, inbox, or the path of a built tree of MLNX_OFED or DOCA.
+RDMA_STACK ?= auto
 
 # "make test KERNELS=6.12 TESTS=marking" runs a part.
 KERNELS ?=
 TESTS ?=
 
+version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+release = $(shell cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)
+
 modules := $(abspath $(BUILD))/modules
-module_sources := $(shell find Kbuild dkms.conf kmod uapi scripts/probe-kernel \
-	$(wildcard tests/hooks tests/kunit tests/stress) -type f)
+dkms_sources := $(shell find Kbuild Makefile dkms.conf kmod uapi -type f) \
+	$(addprefix scripts/, keep-symvers kernel-suits probe-kernel rdma-stack)
+module_sources := $(filter-out Makefile,$(dkms_sources)) \
+	$(wildcard $(addprefix tests/, hooks/* kunit/* stress/*))
+kit := kmod/include/rdmaxport.h kmod/include/rdmaxport.mk
 examples := $(abspath $(BUILD))/examples
-example_sources := $(shell cd examples && find * -type f)
+example_sources = $(shell cd examples && find * -type f)
 dcb := $(abspath $(BUILD))/dcb
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
 test_cc = $(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi
 
-.PHONY: all modules tool examples test-tools dcb-driver install clean demo demo-ceph test \
-	test-ceph soak lint fuzz bench
+.PHONY: all modules tool examples test-tools dcb-driver install install-modules install-tool \
+	install-kit install-source dist deb rpm clean demo demo-ceph test test-ceph test-install \
+	test-hardware soak lint fuzz bench
 
 all: modules tool
 
@@ -29,15 +38,16 @@ link_sources = mkdir -p $3 && find $3 -type l -delete && cd $3 && mkdir -p $(sor
 	for file in $2; do ln -s "$1/$$file" $$file; done
 
 modules:
+	@scripts/kernel-suits $(KDIR)
 	@$(call link_sources,$(CURDIR),$(module_sources),$(modules))
-	+$(kbuild) modules
+	+tree=$$(scripts/rdma-stack $(RDMA_STACK) $(release)) && $(kbuild) RDMA_TREE="$$tree" modules
 
-# Like any other consumer, they see only the installed header and the exported symbols.
+# Like any other consumer, they see only the kit.
 examples: modules
 	@$(call link_sources,$(CURDIR)/examples,$(example_sources),$(examples))
-	@install -C -D -m 644 -t $(examples)/include/rdmaxport kmod/include/rdmaxport.h
-	+$(MAKE) -C $(KDIR) M=$(examples) RDMAXPORT_INCLUDE=$(examples)/include/rdmaxport \
-		KBUILD_EXTRA_SYMBOLS=$(modules)/Module.symvers modules
+	@install -C -D -m 644 -t $(examples)/include/rdmaxport $(kit)
+	+$(MAKE) -C $(KDIR) M=$(examples) -I $(examples)/include \
+		RDMAXPORT_SYMVERS=$(modules)/Module.symvers modules
 
 tool:
 	+$(userspace)
@@ -70,12 +80,38 @@ $(BUILD)/tests/rogue: $(wildcard tests/rogue/*.[ch]) kmod/xport/wire.h
 	$(test_cc) -Itests/rogue/include -Ikmod -Ikmod/include -o $@ $(filter %.c,$^) \
 		-lrdmacm -libverbs -lcrypto
 
+install: install-modules install-tool install-kit
+
 # Kbuild skips depmod where the headers have no System.map, as on Debian.
-install: all
+install-modules: modules
 	+$(kbuild) INSTALL_MOD_PATH=$(DESTDIR) INSTALL_MOD_DIR=updates modules_install
-	[ -n "$(DESTDIR)" ] || depmod "$$(modinfo -F vermagic $(modules)/rdmaxport.ko | cut -d ' ' -f 1)"
+	install -m 644 $(modules)/Module.symvers $(DESTDIR)/lib/modules/$(release)/updates/rdmaxport.symvers
+	[ -n "$(DESTDIR)" ] || depmod $(release)
+
+install-tool: tool
 	+$(userspace) install
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport kmod/include/rdmaxport.h uapi/*.h
+
+install-kit:
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport $(kit) uapi/*.h
+
+# What DKMS needs, for the packages.
+install-source:
+	mkdir -p $(DESTDIR)/usr/src/rdmaxport-$(version)
+	cp --parents $(dkms_sources) $(DESTDIR)/usr/src/rdmaxport-$(version)
+
+dist := $(abspath $(BUILD))/rdmaxport-$(version).tar.gz
+
+dist:
+	@mkdir -p $(BUILD)
+	tar -czf $(dist) --transform 's|^|rdmaxport-$(version)/|' --owner 0 --group 0 \
+		$(filter-out build $(BUILD),$(wildcard *))
+
+deb: dist
+	rm -rf $(BUILD)/deb && mkdir $(BUILD)/deb && tar -C $(BUILD)/deb -xf $(dist)
+	cd $(BUILD)/deb/rdmaxport-$(version) && MAKEFLAGS= dpkg-buildpackage --no-sign
+
+rpm: dist
+	MAKEFLAGS= rpmbuild --define '_topdir $(abspath $(BUILD))/rpm' $(RPMFLAGS) -tb $(dist)
 
 clean:
 	rm -rf $(modules) $(examples) $(dcb) $(abspath $(BUILD))/userspace
@@ -91,6 +127,12 @@ test:
 
 test-ceph:
 	@tests/run --ceph-matrix $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+
+test-install:
+	@tests/install/run $(TESTS)
+
+test-hardware:
+	@tests/hardware $(PEER)
 
 soak:
 	@SOAK=1 tests/run $(addprefix --kernel ,$(KERNELS)) $(or $(TESTS),hostile.)

@@ -3,6 +3,7 @@
 BUILD ?= ../build/userspace
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
+SBINDIR ?= $(PREFIX)/sbin
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 libraries := json-c smartcols libibverbs libkmod libmnl inih
@@ -41,10 +42,11 @@ $(BUILD):
 	mkdir -p $@
 
 install: all
-	install -D -t $(DESTDIR)$(PREFIX)/sbin $(BUILD)/rdmaxport-cfg
+	install -D -t $(DESTDIR)$(SBINDIR) $(BUILD)/rdmaxport-cfg
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/rdmaxport-cfg.8
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/rdmaxport.conf.5
 	install -D -m 644 completion.sh \
 		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdmaxport-cfg
-	sed 's|@SBIN@|$(PREFIX)/sbin|' rdmaxport.service.in >$(BUILD)/rdmaxport.service
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmaxport rdmaxport.lua
+	sed 's|@SBIN@|$(SBINDIR)|' rdmaxport.service.in >$(BUILD)/rdmaxport.service
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(BUILD)/rdmaxport.service

@@ -40,7 +40,7 @@ rail_up() {
 
 rdma_start() {
 	modprobe -a rdma_cm rdma_ucm ib_uverbs "${LAB_PROVIDER/rxe/rdma_rxe}"
-	mount -t configfs none /sys/kernel/config
+	[ -d /sys/kernel/config/rdma_cm ] || mount -t configfs none /sys/kernel/config
 	ip link set lo up
 	sysctl -q net.ipv6.conf.{all,default}.accept_dad=0 net.ipv6.conf.all.keep_addr_on_down=1
 }

@@ -7,6 +7,10 @@ GUEST_TIMEOUT=1500
 GUEST_CPUS=${LAB_CPUS:-1}
 # More arguments for QEMU. With any, guests are emulated even where KVM would work.
 GUEST_QEMU=()
+# More words for the kernel's command line.
+GUEST_ARGUMENTS=
+# Guests may come from another cache.
+EMULATOR_CACHE=$CACHE
 # By a guest's name, for one that differs from the rest. Memory is in MiB.
 declare -g -A GUEST_KERNEL GUEST_MEMORY
 # The emulator copies a byte at a time for "rep movsb", which the kernel uses where ERMS is on.
@@ -47,11 +51,13 @@ initramfs() {
 # QEMU comes from the trixie root, whatever the host has. Version 7.2 now and then corrupts the
 # flags register of a busy guest, which then panics. It runs outside the root, without privilege.
 emulator_prepare() {
+	local CACHE=$EMULATOR_CACHE
+
 	root_prepare trixie && root_install trixie trixie qemu-system-x86
 }
 
 emulator() {
-	local usr
+	local usr CACHE=$EMULATOR_CACHE
 
 	usr=$(root_dir trixie)/usr
 	QEMU_MODULE_DIR=$usr/lib/x86_64-linux-gnu/qemu exec "$usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" \
@@ -106,7 +112,7 @@ guest_launch() {
 		-kernel "$(kernel_image "$kernel")" -initrd "$initrd" \
 		-append "console=ttyS0 loglevel=5 panic=-1 no_timer_check mitigations=off log_buf_len=4M
 			LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$kernel")
-			LAB_PRODUCT=/cache/$(product_dir "$kernel")" \
+			LAB_PRODUCT=/cache/$(product_dir "$kernel") $GUEST_ARGUMENTS" \
 		</dev/null >"$dir/qemu.log" 2>&1 &
 	echo $! >"$dir/pid"
 	disown
@@ -215,9 +221,9 @@ lab_close() {
 	RUN=
 }
 
-# capture_start RAIL: records both directions, as guest a sees them, in $RUN/rail<RAIL>.pcap.
+# capture_start RAIL [BYTES]: records both directions, as guest a sees them, in $RUN/rail<RAIL>.pcap.
 capture_start() {
-	guest_monitor a "object_add filter-dump,id=dump$1,netdev=rail$1,maxlen=400,file=$RUN/rail$1.pcap"
+	guest_monitor a "object_add filter-dump,id=dump$1,netdev=rail$1,maxlen=${2:-400},file=$RUN/rail$1.pcap"
 }
 
 capture_stop() {

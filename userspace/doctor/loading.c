@@ -90,7 +90,7 @@ static void check_stack(struct doctor *doctor, struct kmod_ctx *kmod, struct kmo
 
 		if (symbol)
 			return report(doctor, FAILURE, "module", NULL, REBUILD,
-				      "it was built for another RDMA stack: %s has another version in %s; rdmaxport builds against the kernel's own stack, so remove any other first",
+				      "it was built for another RDMA stack: %s has another version in %s; a new build follows the stack that is installed",
 				      symbol, kmod_module_get_path(provider));
 	}
 }

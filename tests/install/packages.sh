@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the root or the guests
+# The packages and DKMS, on a Debian that is made afresh and boots with systemd. Each step builds
+# on the last. Installing is done in a chroot, since an emulated guest would compile for an hour.
+
+FRESH_PACKAGES=(busybox-static cpio dkms git iproute2 jq procps systemd tiny-initramfs udev xz-utils)
+
+packages_build() {
+	root_install trixie trixie build-essential debhelper dh-dkms lintian rpm
+	in_root trixie sh -ec 'export DEB_BUILD_OPTIONS=parallel=$(nproc)
+		make deb BUILD=/cache/fresh/build
+		lintian --allow-root --fail-on error,warning /cache/fresh/build/deb/*.changes
+		make rpm BUILD=/cache/fresh/build RPMFLAGS=--nodeps
+		rpm -qlp /cache/fresh/build/rpm/RPMS/*/*.rpm >/cache/fresh/build/rpm/files'
+	for file in /dkms.conf /rdmaxport-cfg /rdmaxport.mk; do
+		grep "$file\$" "$CACHE/fresh/build/rpm/files"
+	done
+}
+
+# fresh_do SCRIPT: as root, and away from the checkout.
+fresh_do() {
+	root_enter trixie 0:0 DEBIAN_FRONTEND=noninteractive INITRD=No \
+		bash -e -o pipefail -c ". /src/tests/lib/assert.sh; cd /root; $1"
+}
+
+fresh_kernel() {
+	# shellcheck disable=SC2034 # for roots.sh
+	local ROOT_PACKAGES=("${FRESH_PACKAGES[@]}")
+
+	kernel_prepare "$1"
+}
+
+# The agent makes the RDMA devices, and so they come after the saved settings.
+fresh_system() {
+	fresh_kernel 6.12
+	as_root tee "$(root_dir trixie)/etc/systemd/system/lab.service" <<-EOF
+		[Unit]
+		After=rdmaxport.service
+		[Service]
+		PassEnvironment=LAB_HOST LAB_PROVIDER
+		ExecStart=/src/scripts/lab/guest-agent
+		[Install]
+		WantedBy=multi-user.target
+	EOF
+	fresh_do "systemctl enable lab; systemd-machine-id-setup; chown $(id -u) /etc"
+}
+
+fresh_boot() {
+	# shellcheck disable=SC2034 # for guests.sh
+	LAB_KERNEL=$1 GUEST_ARGUMENTS="LAB_SYSTEMD=1 net.ifnames=0" CLUSTER='' \
+		GUEST_QEMU=(-virtfs "local,path=$(root_dir trixie)/etc,mount_tag=etc,security_model=none")
+	boot_guests a b
+}
+
+fresh_halt() {
+	expect_quiet_kernels
+	guest_stop a
+	guest_stop b
+}
+
+modules_work() {
+	fresh_boot 6.12
+	on_both 'modprobe rdmaxport device=rxe0 dscp=26 heartbeat_ms=3000'
+	on b 'cfg serve'
+	on a 'verify_passes true 192.0.2.2 --count 30 --size 1M
+		equal "$(cfg get dscp)" 26
+		contains "$(modinfo -n rdmaxport)" updates/dkms'
+	on b 'modprobe hello_server'
+	on a 'modprobe hello_client address=192.0.2.2; contains "$(dmesg)" "says \"hello, world\""'
+}
+
+the_packages_work() {
+	fresh_do 'apt-get -y --no-install-recommends install /cache/build/deb/rdmaxport-{dkms,tools,dev}_*.deb ibverbs-providers
+		dkms install /usr/share/rdmaxport/examples/hello'
+	modules_work
+	on a 'cfg set --profile cluster dscp=40; cfg ceph add 203.0.113.0/24; cfg save'
+	fresh_halt
+}
+
+a_new_kernel_gets_the_modules_and_the_settings() {
+	fresh_kernel 7.3
+	fresh_boot 7.3
+	on a 'contains "$(uname -r)" 7.3; systemctl is-active rdmaxport
+		equal "$(cfg get device) $(cfg get dscp) $(cfg get dscp --profile cluster)" "rxe0 26 40"
+		contains "$(cfg ceph list)" 203.0.113.0/24
+		modprobe hello_server'
+	on b 'cfg serve'
+	on a 'verify_passes true 192.0.2.2 --count 30 --size 1M'
+	fresh_halt
+}
+
+expect_nothing_left() {
+	fresh_do 'equal "$(find /boot /etc /usr /var -iname "*rdmaxport*"; grep -l rdmaxport /lib/modules/*/modules.dep)" ""'
+}
+
+purging_leaves_nothing() {
+	fresh_do 'dkms remove hello/1 --all; apt-get -y purge "rdmaxport-*"'
+	expect_nothing_left
+}
+
+# The commands are the README's. The repository has the checkout's files as they are now.
+a_git_clone_works() {
+	local release
+
+	release=$(kernel_release 6.12)
+	fresh_do 'mkdir origin; tar -C origin --strip-components 1 -xf /cache/build/*.tar.gz
+		git -C origin init -q; git -C origin add .
+		git -C origin -c user.name=lab -c user.email=lab@example.org commit -q -m all
+		git clone -q file:///root/origin clone; cd clone
+		'"$(sed -n '/^sudo apt install/,/[^\\]$/p' "$TOP/README.md" |
+		sed 's/^sudo apt/apt-get -y --no-install-recommends/; s/linux-headers-.*)//')
+		dkms install . -k $release
+		make -j\$(nproc) install-tool install-kit
+		dkms install hello/1 -k $release"
+	modules_work
+	fresh_halt
+}
+
+# The stand-in is the real kernel's headers with another configuration.
+dkms_explains_itself() {
+	fresh_do "release=$(kernel_release 7.3)"'
+		module=$(dkms status rdmaxport | cut -d , -f 1)
+		cp -r -L "/lib/modules/$release/build/" bare
+		sed -i /CONFIG_INFINIBAND/d bare/.config
+		exits 77 "this kernel has no RDMA" dkms build "$module" -k "$release" --kernelsourcedir "$PWD/bare"
+		echo "MAKE[0]+=\" RDMA_STACK=/nowhere\"" >/etc/dkms/rdmaxport.conf
+		exits 10 "Bad return status" dkms build "$module" -k "$release"
+		grep "/nowhere is not the built tree" /var/lib/dkms/rdmaxport/*/build/make.log'
+}
+
+test_packages() {
+	local step
+
+	as_root rm -rf --one-file-system "$CACHE/fresh"
+	emulator_prepare || exit
+	run_test packages.build packages_build
+
+	local CACHE=$CACHE/fresh
+	lab_open 6.12 rxe
+	for step in fresh_system the_packages_work a_new_kernel_gets_the_modules_and_the_settings \
+		purging_leaves_nothing a_git_clone_works dkms_explains_itself; do
+		if [ "${COUNT[FAIL]}" = 0 ]; then
+			run_test "packages.$step" "$step"
+		else
+			record SKIP "packages.$step" "an earlier step failed"
+		fi
+	done
+	lab_close
+}
