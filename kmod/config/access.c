@@ -10,7 +10,7 @@
 /* Takes one word into @list, and may change it to its canonical spelling, which is in @word. */
 typedef int add_fn(char word[RDMAXPORT_DEVICE_SIZE], void *list, struct rdx_why *why);
 
-/* Words are separated by commas or spaces. One that is too long is not quoted: it may be a secret. */
+/* Commas or spaces separate words. One that is too long is not quoted: it may be a secret. */
 static int parse_list(const char *text, add_fn *add, void *list, char *canonical,
 		      struct rdx_why *why)
 {

@@ -34,7 +34,7 @@ static int load(struct crypto_shash *hmac, struct key *key, struct rdx_why *why)
 	return err;
 }
 
-/* In a worker. Returns an HMAC under the secret, or an ERR_PTR(): -ENOKEY if there is no good one. */
+/* In a worker. Returns an HMAC under the secret, or an ERR_PTR(): -ENOKEY if none is good. */
 struct crypto_shash *rdx_secret_open(const char *name, struct rdx_why *why)
 {
 	char description[sizeof(PREFIX) + RDMAXPORT_NAME_SIZE];

@@ -163,7 +163,8 @@ int verify_out_create(struct verify *verify)
 	u32 i;
 
 	INIT_LIST_HEAD(&out->idle);
-	out->slots = diag_session_array(verify->session, verify->session->depth, sizeof(*out->slots));
+	out->slots = diag_session_array(verify->session, verify->session->depth,
+					sizeof(*out->slots));
 	if (!out->slots)
 		return -ENOMEM;
 	for (i = 0; i < verify->session->depth; i++) {

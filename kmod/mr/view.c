@@ -59,7 +59,8 @@ static int pin_and_map(struct rdx_view *view)
 	view->table = table;
 
 	/* The exporter may still be moving the memory to where it is pinned. */
-	left = dma_resv_wait_timeout(view->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false, MOVE_TIMEOUT);
+	left = dma_resv_wait_timeout(view->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
+				     MOVE_TIMEOUT);
 	return left ? min(left, 0L) : -ETIMEDOUT;
 }
 

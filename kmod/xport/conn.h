@@ -2,15 +2,7 @@
 /*
  * A conn: an ordered channel to one peer, over links that come and go.
  *
- * Locks, outermost first:
- *
- *   registry mutex          the list of conns
- *   conn->planning          a mutex: reading the settings and acting on them
- *   conn->lock              all else here and in the lanes; callbacks run under it
- *   (a consumer's own locks, the gates' and a pool's)
- *   conn->inbox.lock        what consumers hand in and ask about; any context
- *
- * Consumers take only the last, which is why they can call in from a callback.
+ * docs/architecture.md has the order of the locks.
  */
 #ifndef RDX_CONN_H
 #define RDX_CONN_H
@@ -106,7 +98,7 @@ struct rdx_window {
 };
 
 struct rdx_inbox {
-	spinlock_t lock;		/* see the top of this file */
+	spinlock_t lock;		/* see docs/architecture.md */
 	struct list_head sends;
 	struct list_head fetches;
 	struct list_head replies;
@@ -133,7 +125,7 @@ struct rdx_place {
 };
 
 struct rdmaxport_conn {
-	spinlock_t lock;		/* see the top of this file */
+	spinlock_t lock;		/* see docs/architecture.md */
 	struct rdx_poller poller;
 	const struct rdmaxport_ops *ops;
 	void *priv;
@@ -166,7 +158,7 @@ struct rdmaxport_conn {
 
 	DECLARE_HASHTABLE(exposed, 7);	/* messages that await an answer, by number */
 
-	struct mutex planning;		/* see the top of this file */
+	struct mutex planning;		/* see docs/architecture.md */
 	struct rdx_settings *settings;
 	struct rdx_advert advert;
 	struct rdx_place places[RDX_MAX_RAILS];
@@ -273,7 +265,8 @@ static inline u64 rdx_conn_progress(const struct rdmaxport_conn *conn)
 	const union rdx_counters *counters = &conn->counters;
 
 	return conn->stream.acked + conn->stream.expected + counters->rdma_bytes_fetched +
-	       counters->rdma_bytes_served + counters->rdma_bytes_placed;
+	       counters->rdma_bytes_served + counters->rdma_bytes_placed +
+	       counters->rdma_bytes_written;
 }
 
 /* Makes an assignment to a field that consumers may read without the conn's lock. */

@@ -38,7 +38,8 @@ static void plan_again(struct plan *plan, unsigned long delay)
 
 static u64 progress(const struct rdx_lane *lane)
 {
-	return lane->conn->stream.acked + lane->conn->stream.expected + lane->bytes_fetched;
+	return lane->conn->stream.acked + lane->conn->stream.expected + lane->bytes_fetched +
+	       lane->bytes_served;
 }
 
 void rdx_dial_succeeded(struct rdx_lane *lane)

@@ -274,13 +274,14 @@ static void give_up(struct rdx_lane *lane)
 static bool take_greeting(struct rdx_lane *lane, struct rdx_record *record)
 {
 	bool is_known = rdx_proof_suffices(&lane->proof, &lane->link, lane->link.settings);
+	bool is_hello = record->kind == RDX_RECORD_HELLO;
 
 	if (record->kind == RDX_RECORD_PROOF)
 		return rdx_proof_read(&lane->proof, &lane->link, record);
-	if (lane->conn->accepted != (record->kind == RDX_RECORD_HELLO))
+	if (lane->conn->accepted != is_hello)
 		return false;
 
-	if (record->kind == RDX_RECORD_HELLO) {
+	if (is_hello) {
 		if (is_known)
 			return take_hello(lane, record);
 		turn_away(lane);

@@ -83,7 +83,7 @@ static bool compute(struct rdx_proof *proof, struct rdx_link *link, unsigned int
 	err = crypto_shash_tfm_digest(proof->keys[key], (const u8 *)&proof->transcript,
 				      sizeof(proof->transcript), mac);
 	if (err)
-		rdx_link_fail(link, err, "cannot compute an HMAC (error %d)", err);
+		rdx_link_fail(link, err, "cannot make an HMAC (error %d)", err);
 	return !err;
 }
 

@@ -6,6 +6,7 @@
 KERNELS=(6.1 6.12 7.3 debug)
 
 readonly SOURCE_PACKAGE=linux-source-6.12
+TEST_BUILD_PACKAGES=(gcc-multilib librdmacm-dev)
 
 kernel_suite() {
 	case $1 in
@@ -108,7 +109,7 @@ kernel_prepare() {
 	suite=$(kernel_suite "$kernel") || exit
 	root_prepare "$suite" || return
 	if [ "$kernel" = debug ]; then
-		source_prepare && root_install trixie trixie gcc-multilib librdmacm-dev &&
+		source_prepare && root_install trixie trixie "${TEST_BUILD_PACKAGES[@]}" &&
 			locked debug-kernel debug_build
 	else
 		locked "root-$suite" stock_install "$kernel"

@@ -19,7 +19,6 @@ bool rdx_must_fail(const char *call)
 	pr_info("rdmaxport: failing %s() for %pS\n", call, __builtin_return_address(0));
 	return true;
 }
-RDX_EXPORT_PRIVATE(rdx_must_fail);
 
 void rdx_fail_nth(int nth)
 {
@@ -27,11 +26,13 @@ void rdx_fail_nth(int nth)
 		failed[0] = '\0';
 	atomic_set(&countdown, nth);
 }
-RDX_EXPORT_PRIVATE(rdx_fail_nth);
 
 /* Empty until the countdown has ended. */
 const char *rdx_failed_call(void)
 {
 	return failed;
 }
+
+RDX_EXPORT_PRIVATE(rdx_fail_nth);
 RDX_EXPORT_PRIVATE(rdx_failed_call);
+RDX_EXPORT_PRIVATE(rdx_must_fail);

@@ -58,7 +58,8 @@ static inline struct page *any_pages(gfp_t gfp, unsigned int order)
 
 #define alloc_pages(...) OR_NULL(any_pages, __VA_ARGS__)
 #define alloc_workqueue(...) OR_NULL(alloc_workqueue, __VA_ARGS__)
-#define kcalloc(count, size, gfp) OR_NULL(any_kmalloc, count, size, (gfp) | __GFP_ZERO, NUMA_NO_NODE)
+#define kcalloc(count, size, gfp) \
+	OR_NULL(any_kmalloc, count, size, (gfp) | __GFP_ZERO, NUMA_NO_NODE)
 #define kmalloc(size, gfp) OR_NULL(any_kmalloc, 1, size, gfp, NUMA_NO_NODE)
 #define kstrdup(...) OR_NULL(kstrdup, __VA_ARGS__)
 #define kvcalloc(count, size, gfp) OR_NULL(any_kvmalloc, count, size, (gfp) | __GFP_ZERO)

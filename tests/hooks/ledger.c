@@ -38,8 +38,8 @@ static atomic_t mistakes;
 
 static void mistake(const char *what, u64 address)
 {
-	WARN(atomic_inc_return(&mistakes) <= 3 && !rehearsing, "rdmaxport: DMA: %s, at %llx\n", what,
-	     address);
+	WARN(atomic_inc_return(&mistakes) <= 3 && !rehearsing, "rdmaxport: DMA: %s, at %llx\n",
+	     what, address);
 }
 
 /* While it is on, mistakes are only counted. Returns those since the last call. */
@@ -91,14 +91,17 @@ static bool take(struct mapping *wanted, size_t size)
 #define MAPPING(address, how, ...)							\
 	((struct mapping){ .first = (address), .device = device, .kind = (how),		\
 			   .direction = direction, __VA_ARGS__ })
+#define LIST_MAPPING(sg, n) MAPPING(sg_dma_address(sg), RDX_MAPPED_LIST, .owner = sg, .count = n)
+#define VIEW_MAPPING(view, span) MAPPING((span)->address, RDX_MAPPED_VIEW, .owner = view)
 
 u64 rdx_ledger_map_single(struct ib_device *device, void *memory, size_t size,
 			  enum dma_data_direction direction)
 {
 	void *bounce = kmemdup(memory, size, gfp_here());
+	struct mapping entry = MAPPING((uintptr_t)bounce, RDX_MAPPED_SINGLE, .owner = memory);
 
 	WARN_ONCE(!ib_uses_virt_dma(device), "test builds are for software devices\n");
-	if (bounce && enter(MAPPING((uintptr_t)bounce, RDX_MAPPED_SINGLE, .owner = memory), size))
+	if (bounce && enter(entry, size))
 		return (uintptr_t)bounce;
 	kfree(bounce);
 	return DMA_MAPPING_ERROR;
@@ -154,9 +157,7 @@ int rdx_ledger_map_sg(struct ib_device *device, struct scatterlist *sg, int coun
 {
 	int segments = ib_dma_map_sg(device, sg, count, direction);
 
-	if (segments > 0 &&
-	    !enter(MAPPING(sg_dma_address(sg), RDX_MAPPED_LIST, .owner = sg, .count = count),
-		   sg_dma_len(sg))) {
+	if (segments > 0 && !enter(LIST_MAPPING(sg, count), sg_dma_len(sg))) {
 		ib_dma_unmap_sg(device, sg, count, direction);
 		return 0;
 	}
@@ -166,7 +167,7 @@ int rdx_ledger_map_sg(struct ib_device *device, struct scatterlist *sg, int coun
 void rdx_ledger_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count,
 			 enum dma_data_direction direction)
 {
-	if (take(&MAPPING(sg_dma_address(sg), RDX_MAPPED_LIST, .owner = sg, .count = count), 0))
+	if (take(&LIST_MAPPING(sg, count), 0))
 		ib_dma_unmap_sg(device, sg, count, direction);
 }
 
@@ -176,7 +177,7 @@ static void forget_view(struct rdx_view *view, unsigned long spans)
 	struct ib_device *device = view->device;
 
 	while (spans--)
-		take(&MAPPING(view->spans[spans].address, RDX_MAPPED_VIEW, .owner = view), 0);
+		take(&VIEW_MAPPING(view, &view->spans[spans]), 0);
 	rdx_view_destroy(view);
 }
 
@@ -188,8 +189,7 @@ struct rdx_view *rdx_ledger_view_create(struct dma_buf *dmabuf, struct ib_device
 	for (unsigned long i = 0; !IS_ERR(view) && i < view->count; i++) {
 		const struct rdx_span *span = &view->spans[i];
 
-		if (!enter(MAPPING(span->address, RDX_MAPPED_VIEW, .owner = view),
-			   span[1].offset - span->offset)) {
+		if (!enter(VIEW_MAPPING(view, span), span[1].offset - span->offset)) {
 			forget_view(view, i);
 			return ERR_PTR(-ENOMEM);
 		}

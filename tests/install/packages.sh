@@ -107,8 +107,7 @@ a_git_clone_works() {
 		git -C origin init -q; git -C origin add .
 		git -C origin -c user.name=lab -c user.email=lab@example.org commit -q -m all
 		git clone -q file:///root/origin clone; cd clone
-		'"$(sed -n '/^sudo apt install/,/[^\\]$/p' "$TOP/README.md" |
-		sed 's/^sudo apt/apt-get -y --no-install-recommends/; s/linux-headers-.*)//')
+		'"$(sed -n 's/linux-headers-.*//; s/^sudo apt/apt-get -y --no-install-recommends/p' "$TOP/README.md")
 		dkms install . -k $release
 		make -j\$(nproc) install-tool install-kit
 		dkms install hello/1 -k $release"

@@ -31,7 +31,8 @@ tests_for() {
 	for name in "${VM_TESTS[@]}"; do
 		read -r -a patterns <<<"${TEST_TARGETS[$name]}"
 		for pattern in "${patterns[@]}"; do
-			[[ $1 != ceph* || $pattern = ceph* ]] && [[ $1 != *-smp || $pattern = *-smp ]] || continue
+			[[ $1 != ceph* || $pattern = ceph* ]] || continue
+			[[ $1 != *-smp || $pattern = *-smp ]] || continue
 			# shellcheck disable=SC2053 # it is meant as a pattern
 			[[ $1 != $pattern ]] || echo "$name"
 		done

@@ -11,18 +11,15 @@ stand_in_kernel() {
 
 case_a_kernel_that_does_not_suit_is_told_why() {
 	local others=(DMA_SHARED_BUFFER KEYS CRYPTO_HMAC)
+	local make=(make -s -C "$top" modules KDIR="$PWD/kernel" BUILD="$PWD/build")
 
-	build() {
-		make -s -C "$top" modules KDIR="$PWD/kernel" BUILD="$PWD/build"
-	}
-
-	exits 2 'headers are not installed' build
+	exits 2 'headers are not installed' "${make[@]}"
 	stand_in_kernel $((5 << 16 | 15 << 8 | 255)) INFINIBAND_ADDR_TRANS "${others[@]}"
-	exits 2 'needs Linux 6.1 or later, and this is 5.15' build
+	exits 2 'needs Linux 6.1 or later, and this is 5.15' "${make[@]}"
 	stand_in_kernel $((6 << 16 | 1 << 8)) "${others[@]}"
-	exits 2 'this kernel has no RDMA' build
+	exits 2 'this kernel has no RDMA' "${make[@]}"
 	stand_in_kernel $((6 << 16 | 1 << 8)) INFINIBAND_ADDR_TRANS "${others[@]::2}"
-	exits 2 'lacks CONFIG_CRYPTO_HMAC' build
+	exits 2 'lacks CONFIG_CRYPTO_HMAC' "${make[@]}"
 	stand_in_kernel $((6 << 16 | 1 << 8)) INFINIBAND_ADDR_TRANS "${others[@]}"
 	"$top/scripts/kernel-suits" kernel
 }

@@ -108,7 +108,7 @@ everything_races_on_two_cpus() {
 vm_test everything_races_on_two_cpus debug/rxe-smp
 
 loads_and_unloads_under_requests() {
-	on b "load_product; cfg ping 192.0.2.1 --timeout 3000 --count 1000000000 >/dev/null 2>&1 &
+	on b "load_product
 		while sleep 0.5; do cfg ping 192.0.2.1 --timeout 3000 --count 1000000000 || true; done >/dev/null 2>&1 &
 		echo \$! >/tmp/pinger"
 	on a "for _ in \$(seq $(by_soak 5 100)); do load_product; cfg serve >/dev/null; unload_product; done"
