@@ -50,6 +50,10 @@ local RECORDS = {
 	DROP = "replaced:4 generation:8",
 	CLOSE = "violation:4",
 }
+local NUMBERS = {
+	["1"] = ProtoField.uint8, ["2"] = ProtoField.uint16, ["4"] = ProtoField.uint32,
+	["8"] = ProtoField.uint64,
+}
 local HEX = { magic = 1, flags = 1, wants = 1, features = 1, fingerprint = 1, address = 1, key = 1 }
 
 local fields = {
@@ -60,7 +64,7 @@ local fields = {
 
 local function declare(layout)
 	for name, bytes in layout:gmatch("(%a[%w_]*):(%d+)") do
-		local number = ProtoField["uint" .. math.floor(bytes * 8)]
+		local number = NUMBERS[bytes]
 		local filter = "rdmaxport." .. name
 
 		fields[name] = fields[name] or number and

@@ -80,13 +80,13 @@ static void consider(const struct rdx_pairing *pairing, unsigned int rail,
 	struct in6_addr ip = rdx_sockaddr_ip(peer);
 	const struct rdx_source *source = source_for(pairing, rail, &ip, why);
 	struct rdx_target *target = &targets->target[targets->count];
-	char text[RDX_GID_TEXT_SIZE];
 	unsigned int i;
 
 	if (IS_ERR(source) || rdx_source_is_near(source, &ip) != near)
 		return;
 	if (!rdx_subnets_hold(&pairing->settings->allow, &ip)) {
-		rdx_refuse(why, 0, "%s is not in this host's allow", rdx_gid_text(&ip, text));
+		if (ipv6_addr_any(&targets->barred))
+			targets->barred = ip;
 		return;
 	}
 	if (!near && another_rail_is_near(pairing, rail, &ip, why)) {
@@ -139,9 +139,11 @@ static void spread(const struct rdx_pairing *pairing, unsigned int rail,
 int rdx_pairing_targets(const struct rdx_pairing *pairing, unsigned int rail,
 			struct rdx_targets *targets, struct rdx_why *why)
 {
+	char text[RDX_GID_TEXT_SIZE];
 	unsigned int i;
 
 	targets->count = 0;
+	targets->barred = (struct in6_addr){};
 	targets->prefers_first = false;
 	rdx_refuse(why, 0, "the peer has no address on fabric %u", fabric_of(pairing, rail));
 
@@ -157,5 +159,8 @@ int rdx_pairing_targets(const struct rdx_pairing *pairing, unsigned int rail,
 		for (i = 0; i < pairing->address_count; i++)
 			consider(pairing, rail, &pairing->addresses[i], false, targets, why);
 	}
+	if (!ipv6_addr_any(&targets->barred))
+		rdx_refuse(why, 0, "%s is not in this host's allow",
+			   rdx_gid_text(&targets->barred, text));
 	return targets->count ? 0 : -ENXIO;
 }

@@ -37,6 +37,8 @@ struct rdx_target {
 struct rdx_targets {
 	/* The first is the one to return to, because it spreads the rails over the peer's. */
 	bool prefers_first;
+	/* The first that allow has ruled out, or zeros. */
+	struct in6_addr barred;
 	unsigned int count;
 	struct rdx_target target[RDX_MAX_RAILS + RDMAXPORT_MAX_PEERS];
 };

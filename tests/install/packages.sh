@@ -112,6 +112,8 @@ a_git_clone_works() {
 		make -j\$(nproc) install-tool install-kit
 		dkms install hello/1 -k $release"
 	modules_work
+	on a 'contains "$(/root/clone/tests/hardware 192.0.2.2 1 64K | tee /dev/stderr)" "9 passed, 0 failed"
+		cfg save - --json | holds ".profiles | keys == [\"default\"]"'
 	fresh_halt
 }
 

@@ -158,7 +158,7 @@ forced_faults() {
 
 # add_key NAME NUMBER: the same number gives the same secret, which is also in /tmp/secret.NUMBER.
 add_key() {
-	printf 'a secret for tests, number %016d' "$2" >"/tmp/secret.$2"
+	printf 'a-secret-for-tests-number-%016d' "$2" >"/tmp/secret.$2"
 	keyctl padd logon "rdmaxport:$1" @u <"/tmp/secret.$2" >/dev/null
 	touch /tmp/keys
 }

@@ -41,17 +41,18 @@ set_key() {
 
 	replaced=$(on a 'counter links_replaced')
 	on "$1" "cfg set key=$2"
-	on a "await stats '.totals.links_replaced > $replaced'; links_carry rxe0"
+	on a "await stats '.totals.links_replaced > $replaced'"
 }
 
 keys_come_change_and_go_under_traffic() {
 	local keys
 
 	on_both 'add_key old 1; add_key new 2; start'
-	on a 'traffic_start 192.0.2.2 --size 16K'
+	on a 'traffic_start 192.0.2.2 --size 16K --depth 2'
 	for keys in none,old old old,new new; do
 		set_key a "$keys"
 		set_key b "$keys"
+		on a 'links_carry rxe0'
 	done
 	on a 'equal "$(counter failovers)" 0'
 	# A link does not outlast its key, and the conn cannot resume without one.

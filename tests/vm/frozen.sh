@@ -30,14 +30,15 @@ json_keys_and_parameters_are_as_released() {
 vm_test json_keys_and_parameters_are_as_released 6.12/rxe
 
 a_released_settings_file_opens_whole() {
-	on a 'start; cfg apply /src/tests/frozen/rdmaxport.conf
+	on a 'start; load_ceph; cfg apply /src/tests/frozen/rdmaxport.conf
 		diff <(cfg save - | grep -v "^#") <(grep -v "^#" /src/tests/frozen/rdmaxport.conf)'
 }
 vm_test a_released_settings_file_opens_whole 6.12/rxe
 
 # dissected FILTER FIELD...: the values that the fields have in the capture, each once.
+# Wireshark loads no script as root.
 dissected() {
-	in_root trixie tshark -X lua_script:/src/userspace/rdmaxport.lua -n -r - -Y "$1" -T fields \
+	root_enter trixie 65534:65534 tshark -X lua_script:/src/userspace/rdmaxport.lua -n -r - -Y "$1" -T fields \
 		"${@:2}" <"$RUN/rail0.pcap" | tr ',\t' '\n' | sort -u | paste -s -d ' '
 }
 
@@ -58,10 +59,3 @@ the_dissector_reads_a_capture() {
 	contains "$(dissected 'rdmaxport.kind == 2' -e rdmaxport.data_len)" 4096
 }
 vm_test the_dissector_reads_a_capture 6.12/rxe
-
-the_tests_for_hardware_pass() {
-	on_both start
-	on a 'contains "$(/src/tests/hardware 192.0.2.2 1 64K | tee /dev/stderr)" "9 passed, 0 failed"
-		cfg save - --json | holds ".profiles | keys == [\"default\"]"'
-}
-vm_test the_tests_for_hardware_pass 6.12/rxe
