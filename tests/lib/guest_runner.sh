@@ -11,13 +11,19 @@ declare -A TEST_TARGETS
 VM_TESTS=()
 
 # vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe. Only one that
-# starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3.
+# starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3. One that starts
+# with "soak:" counts only for "make soak".
 vm_test() {
 	local name
 
 	name=$(basename "${BASH_SOURCE[1]}" .sh).$1
 	VM_TESTS+=("$name")
 	TEST_TARGETS[$name]=${*:2}
+}
+
+# by_soak SHORT LONG: "make soak" takes the second.
+by_soak() {
+	[ -z "${SOAK:-}" ] && echo "$1" || echo "$2"
 }
 
 for file in "$TOP"/tests/vm/*.sh; do
@@ -31,6 +37,7 @@ tests_for() {
 	for name in "${VM_TESTS[@]}"; do
 		read -r -a patterns <<<"${TEST_TARGETS[$name]}"
 		for pattern in "${patterns[@]}"; do
+			[ -z "${SOAK:-}" ] || pattern=${pattern#soak:}
 			[[ $1 != ceph* || $pattern = ceph* ]] || continue
 			[[ $1 != *-smp || $pattern = *-smp ]] || continue
 			# shellcheck disable=SC2053 # it is meant as a pattern

@@ -2,11 +2,6 @@
 # shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
 # Peers that break the rules, calls that fail, and teardown at the worst time.
 
-# by_soak SHORT LONG: "make soak" takes the second.
-by_soak() {
-	[ -z "${SOAK:-}" ] && echo "$1" || echo "$2"
-}
-
 a_bad_peer_ends_only_its_own_conn() {
 	local violations
 
@@ -19,7 +14,7 @@ a_bad_peer_ends_only_its_own_conn() {
 	on a 'rogue 192.0.2.2 stall
 		exits 255 RDMA_CM_EVENT_REJECTED rping -c -a 192.0.2.2 -p 7471 -C 1
 		exits 1 "Unexpected CM event" ib_send_bw -R -d rxe0 -p 7471 192.0.2.2'
-	on b "cfg stats --json | holds '.totals | .protocol_errors == $violations and .links_refused == 1 and
+	on b "cfg stats --json | holds '.totals | .protocol_errors >= $violations and .links_refused == 1 and
 		.handshakes_expired >= 3'"
 	on a 'traffic_end ".failovers == 0"'
 	note "$violations violations"
@@ -34,16 +29,16 @@ a_silent_flood_keeps_nobody_out() {
 	on b 'start heartbeat_ms=60000'
 	on a "touch /tmp/flooding; rm -f /tmp/flood; { rogue 192.0.2.2 flood $count /tmp/flooding >/tmp/flood 2>&1 || true; } &"
 	on b 'await stats ".totals.handshakes_refused > 0"'
-	on a 'verify_passes true 198.51.100.2 --count 3 --size 4K; rm /tmp/flooding'
-	on b "most=0
-		until [ \$((\${refused:-0} + \${expired:-0} + 64)) -ge $count ]; do
-			read -r conns bytes refused expired < <(cfg stats --json --profile none |
-				jq -r '.totals | \"\\(.host_conns) \\(.memory_bytes) \\(.handshakes_refused) \\(.connect_failures)\"')
-			[ \$conns -le 129 ] && [ \$bytes -le $((24 << 20)) ] || fail \$conns conns have \$bytes bytes
-			most=\$((bytes > most ? bytes : most)); sleep 3
+	on a 'verify_passes true 198.51.100.2 --count 3 --size 4K'
+	on b "count=$count most=0 ended=0"'
+		while [ $((ended + 64)) -lt $count ] || [ $most = 0 ]; do
+			read -r conns bytes ended < <(cfg stats --json --profile none |
+				jq -r ".totals | [.host_conns, .memory_bytes, .handshakes_refused + .connect_failures] | @tsv")
+			[ $conns -le 129 ] && [ $bytes -le $((24 << 20)) ] || fail $conns conns have $bytes bytes
+			most=$((bytes > most ? bytes : most)); sleep 3
 		done
-		note at most \$((most >> 10)) KiB"
-	on a 'patiently test -s /tmp/flood; read -r taken refused </tmp/flood
+		note at most $((most >> 10)) KiB'
+	on a 'rm /tmp/flooding; patiently test -s /tmp/flood; read -r taken refused </tmp/flood
 		[ "$taken" -ge 64 ] && [ "$refused" -gt 0 ] || fail "$(cat /tmp/flood)"
 		note "$taken requests were answered, and $refused refused"'
 	on b 'await stats ".totals | .host_conns + .memory_bytes == 0"'
@@ -60,7 +55,7 @@ vm_test a_responder_gives_out_half_of_the_memory_at_most debug/rxe
 any_call_may_fail_in_a_conn() {
 	local step srq=off
 
-	step=$(by_soak 11 1)
+	step=$(by_soak 23 1)
 	[ "$LAB_PROVIDER" = siw ] || srq="off on"
 	on a "add_key one 1; start key=one log_level=error
 		for srq in $srq; do

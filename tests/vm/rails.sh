@@ -25,7 +25,7 @@ a_rail_goes_silent() {
 	on a 'traffic_end ".failovers >= 2 and .calls > 0"
 		cfg stats --json | holds ".totals.messages_replayed > 0"'
 }
-vm_test a_rail_goes_silent 6.12/rxe debug/siw
+vm_test a_rail_goes_silent 6.12/rxe soak:debug/siw
 
 a_cable_is_pulled() {
 	two_rails

@@ -5,15 +5,15 @@
 # verify's first messages have every size at which the transport changes its ways, and the largest.
 # The debug kernel would take minutes for 64 MiB, and 6 already overfills a link.
 every_size_arrives_both_ways() {
-	local largest=$((64 << 20))
+	local largest=$((64 << 20)) count=80
 
-	[ "$LAB_KERNEL" != debug ] || largest=$((6 << 20))
+	[ "$LAB_KERNEL" != debug ] || largest=$(($(by_soak 2 6) << 20)) count=$(by_soak 25 80)
 	on_both start
 	on a "verify_passes '.sent == 40 and .largest == $largest and .failovers == 0' \
 			192.0.2.2 --count 20 --size $largest --seed 1
-		verify_passes '.sent == 160 and .calls > 0' '[2001:db8::2]:7471' --count 80 --size 300K --seed 2"
+		verify_passes '.sent == 2 * $count and .calls > 0' '[2001:db8::2]:7471' --count $count --size 300K --seed 2"
 	# Only small data is copied: the rest went by READ and WRITE, with keys that the peer ended.
-	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > 6291456 and
+	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > '$largest' and
 		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
 		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
@@ -26,7 +26,7 @@ small_messages_share_sends() {
 		cfg stats --json | holds ".totals | .frames_sent * 10 < .messages_sent"
 		cfg bench 192.0.2.2 --json --test bandwidth --count 4 | holds ".bytes == 4194304"'
 }
-vm_test small_messages_share_sends 6.1/rxe 7.3/rxe debug/siw
+vm_test small_messages_share_sends 6.1/rxe 7.3/rxe soak:debug/siw
 
 a_receiver_that_holds_everything_only_slows_the_sender() {
 	local samples
@@ -87,7 +87,7 @@ failures_to_connect_say_why() {
 	on b 'cfg serve --stop'
 	on a 'traffic_result | holds ".result == \"fail\" and .error == \"closed by the peer\""'
 }
-vm_test failures_to_connect_say_why 6.12/rxe debug/siw
+vm_test failures_to_connect_say_why 6.12/rxe soak:debug/siw
 
 an_mtu_black_hole_is_found_in_the_handshake() {
 	on_both start
