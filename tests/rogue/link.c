@@ -20,7 +20,9 @@ void require(bool holds, const char *text, const char *file, int line)
 	exit(1);
 }
 
-static const struct rdx_greeting greeting = { RDX_MAGIC, RDX_WIRE_VERSION, 0, BUFFER_SIZE, BUFFERS };
+static const struct rdx_greeting greeting = {
+	RDX_MAGIC, RDX_WIRE_VERSION, 0, BUFFER_SIZE, BUFFERS,
+};
 
 struct rdx_connect fresh_request(void)
 {

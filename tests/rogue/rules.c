@@ -204,9 +204,12 @@ static void wrong_keys(void)
 	REQUIRE(link_ends(link));
 
 	for (unsigned int i = 0; i < COUNT(opcodes); i++) {
+		struct ibv_send_wr wr = {
+			.opcode = opcodes[i], .wr.rdma.rkey = 0x100, .invalidate_rkey = 0x100,
+		};
+
 		link = begin("a key that was never granted");
-		link_post(link, (struct ibv_send_wr){ .opcode = opcodes[i], .wr.rdma.rkey = 0x100,
-						      .invalidate_rkey = 0x100 }, link->out.length);
+		link_post(link, wr, link->out.length);
 		REQUIRE(link_ends(link));
 	}
 }

@@ -286,7 +286,8 @@ static void expect_without_privilege(int (*holds)(void))
 		int status = -1;
 
 		if (!fork())
-			_exit((i ? become_nobody() : become_root_of_a_user_namespace()) || !holds());
+			_exit((i ? become_nobody() : become_root_of_a_user_namespace()) ||
+			      !holds());
 		wait(&status);
 		EXPECT(!status);
 	}
@@ -387,8 +388,10 @@ static int ends_in_zeros(const char *text, size_t size)
 
 static int address_is_clean(const struct rdmaxport_ioc_address *address)
 {
+	static const char zeros[12];
+
 	return address->family == AF_INET6 ||
-	       (!address->scope && !memcmp(address->bytes + 4, (char[12]){}, 12));
+	       (!address->scope && !memcmp(address->bytes + 4, zeros, sizeof(zeros)));
 }
 
 static int source_is_clean(const struct rdmaxport_ioc_source *source)
@@ -414,7 +417,8 @@ static void check_rows(void)
 {
 	EACH_ROW(RDMAXPORT_TABLE_PROFILES, profile, CLEAN(row->name));
 	EACH_ROW(RDMAXPORT_TABLE_SETTINGS, setting, CLEAN(row->key) && CLEAN(row->value));
-	EACH_ROW(RDMAXPORT_TABLE_SOURCES, source, CLEAN(row->problem) && source_is_clean(&row->source));
+	EACH_ROW(RDMAXPORT_TABLE_SOURCES, source,
+		 CLEAN(row->problem) && source_is_clean(&row->source));
 	EACH_ROW(RDMAXPORT_TABLE_CONNS, conn,
 		 CLEAN(row->profile) && CLEAN(row->problem) && address_is_clean(&row->peer));
 	EACH_ROW(RDMAXPORT_TABLE_LINKS, link,

@@ -133,7 +133,7 @@ static void explain_fault(struct doctor *doctor, const char *subject, const char
 		{ "this host's allow", "this host does not let that address in",
 		  "rdmaxport-cfg get allow" },
 		{ "share no secret", "the keys differ",
-		  "rdmaxport-cfg get key    # at both ends; then compare the files that they came from" },
+		  "rdmaxport-cfg get key    # at both ends; then compare the keys' own files" },
 		{ "keyctl padd", "a key is missing", "keyctl show @u    # as root" },
 		{ "", "no link", "rdmaxport-cfg doctor    # on the peer" },
 	};
