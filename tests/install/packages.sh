@@ -71,7 +71,7 @@ modules_work() {
 
 the_packages_work() {
 	fresh_do 'apt-get -y --no-install-recommends install /cache/build/deb/rdmaxport-{dkms,tools,dev}_*.deb ibverbs-providers
-		dkms install /usr/share/rdmaxport/examples/hello'
+		dkms install /usr/share/rdmaxport/examples/hello -k '"$(kernel_release 6.12)"
 	modules_work
 	on a 'cfg set --profile cluster dscp=40; cfg ceph add 203.0.113.0/24; cfg save'
 	fresh_halt
