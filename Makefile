@@ -135,7 +135,7 @@ test-hardware:
 	@tests/hardware $(PEER)
 
 soak:
-	@SOAK=1 tests/run $(addprefix --kernel ,$(or $(KERNELS),debug/rxe debug/siw debug/rxe-smp)) $(TESTS)
+	@SOAK=1 tests/run $(addprefix --kernel ,$(KERNELS)) $(TESTS)
 
 lint:
 	@tests/run lint

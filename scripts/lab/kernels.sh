@@ -6,7 +6,6 @@
 KERNELS=(6.1 6.12 7.3 debug)
 
 readonly SOURCE_PACKAGE=linux-source-6.12
-TEST_BUILD_PACKAGES=(gcc-multilib librdmacm-dev)
 
 kernel_suite() {
 	case $1 in
@@ -109,7 +108,7 @@ kernel_prepare() {
 	suite=$(kernel_suite "$kernel") || exit
 	root_prepare "$suite" || return
 	if [ "$kernel" = debug ]; then
-		source_prepare && root_install trixie trixie "${TEST_BUILD_PACKAGES[@]}" &&
+		source_prepare && root_install trixie trixie gcc-multilib librdmacm-dev &&
 			locked debug-kernel debug_build
 	else
 		locked "root-$suite" stock_install "$kernel"
@@ -148,7 +147,8 @@ product_make() {
 
 	shift
 	[ "$kernel" != debug ] || test_build=y
-	in_root "$(kernel_suite "$kernel")" make -s -j"$(nproc)" \
+	locked "product-$(product_dir "$kernel" | digest)" \
+		in_root "$(kernel_suite "$kernel")" make -s -j"$(nproc)" \
 		BUILD="/cache/$(product_dir "$kernel")" RDMAXPORT_TEST_BUILD=$test_build \
 		KDIR="$(kernel_base "$kernel")/lib/modules/$(kernel_release "$kernel")/build" \
 		W=1 KCFLAGS=-Werror WERROR=-Werror "$@"

@@ -33,7 +33,7 @@ keys_decide_who_gets_in() {
 	on b 'cfg stats --json | holds ".totals | .keys_refused == 4 and .links_made == 3"; cfg set key=none'
 	on a 'exits 1 "share no secret" cfg ping 192.0.2.2 --timeout "$PATIENCE"'
 }
-vm_test keys_decide_who_gets_in 6.1/rxe 7.3/rxe debug/siw
+vm_test keys_decide_who_gets_in 6.1/rxe 7.3/rxe soak:debug/siw
 
 # set_key GUEST LIST: the conn moves to a new link.
 set_key() {

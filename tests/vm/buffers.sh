@@ -61,7 +61,7 @@ calls_cross_with_the_least_of_everything() {
 	on_both 'cfg stats --json | holds ".totals | .window_waits > 0 and .rdma_bytes_placed > 0 and
 		.rdma_bytes_fetched > 0 and .rnr_errors == 0"'
 }
-vm_test calls_cross_with_the_least_of_everything 6.1/rxe debug/siw
+vm_test calls_cross_with_the_least_of_everything 6.1/rxe soak:debug/siw
 
 polling_spins_only_when_asked() {
 	on_both start
@@ -84,7 +84,7 @@ a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 	on b 'cfg stats --json | holds ".totals.receives_posted == 0 and .totals.shared_receives == 8 and
 		(.conns[0] | .messages_received > 8 and .messages_released == 0)"'
 }
-vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free '*/rxe'
+vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free 6.12/rxe 7.3/rxe soak:{6.1,debug}/rxe
 
 a_shared_queue_goes_with_its_device_or_its_setting() {
 	two_rails srq=on
@@ -153,4 +153,4 @@ a_thousand_conns_fit_and_all_come_back() {
 	on a 'kill -INT "$(</tmp/bench.pid)"; pidwait -x rdmaxport-cfg || true
 		holds ".conns == 1000 and .delivered == 16000 and .error == null" </tmp/bench.json'
 }
-vm_test a_thousand_conns_fit_and_all_come_back 6.12/rxe
+vm_test a_thousand_conns_fit_and_all_come_back soak:6.12/rxe

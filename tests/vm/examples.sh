@@ -18,7 +18,7 @@ hello_is_answered() {
 		rmmod hello_server; cfg conns --json | holds ".conns == []"'
 	on a 'rmmod hello_client'
 }
-vm_test hello_is_answered 6.1/rxe 7.3/rxe debug/rxe
+vm_test hello_is_answered 6.1/rxe 7.3/rxe soak:debug/rxe
 
 # ramdisk_start [SETTING...]: blk-mq gives a guest no more queues than it has CPUs.
 ramdisk_start() {
@@ -45,7 +45,7 @@ the_disk_keeps_data_until_its_server_goes() {
 		exits 1 "Input/output error" dd if=/tmp/written of=/dev/netram oflag=direct count=1
 		rm /tmp/written; rmmod ramdisk_client'
 }
-vm_test the_disk_keeps_data_until_its_server_goes 6.1/rxe 7.3/rxe debug/rxe soak:debug/siw
+vm_test the_disk_keeps_data_until_its_server_goes 6.1/rxe 7.3/rxe 'soak:debug/*'
 
 # In a guest: waits until the disk has a request in flight, unless the load has ended.
 disk_is_busy() {

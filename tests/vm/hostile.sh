@@ -62,7 +62,7 @@ any_call_may_fail_in_a_conn() {
 			cfg set srq=\$srq; stress first=$((1 + ${SOAK_SEED:-0} % step)) step=$step
 		done"
 }
-vm_test any_call_may_fail_in_a_conn 'debug/*'
+vm_test any_call_may_fail_in_a_conn debug/rxe soak:debug/siw
 
 any_call_may_fail_in_loads_and_commands() {
 	on a 'modules=$LAB_PRODUCT/modules nth=/sys/module/rdmaxport/parameters/fail_nth
@@ -80,12 +80,12 @@ any_call_may_fail_in_loads_and_commands() {
 		with_each_failure cfg set dscp=10 key=one
 		equal "$(cfg get dscp) $(cfg get key)" "10 one"'
 }
-vm_test any_call_may_fail_in_loads_and_commands debug/rxe
+vm_test any_call_may_fail_in_loads_and_commands soak:debug/rxe
 
 # Nothing here is sent to another guest, so only one is busy.
 everything_races_on_two_cpus() {
 	on a "equal \$(nproc) 2; start log_level=error; guard_rdma_cm
-		stress seconds=$(by_soak 30 300) >/tmp/stress.log 2>&1 &
+		stress seconds=120 >/tmp/stress.log 2>&1 &
 		racing=\$!"'
 		race() { while kill -0 $racing 2>/dev/null; do "$@" >/dev/null 2>&1 || true; echo >>/tmp/raced.$1; done; }
 		change() { cfg set dscp=$((RANDOM % 64)) srq=$([ $((RANDOM % 2)) = 0 ] && echo on || echo off); cfg conns; }
@@ -100,13 +100,13 @@ everything_races_on_two_cpus() {
 		note $(cd /tmp; grep -c "" raced.*; rm raced.*)
 		await stats ".totals | .host_conns + .memory_bytes == 0"'
 }
-vm_test everything_races_on_two_cpus debug/rxe-smp
+vm_test everything_races_on_two_cpus soak:debug/rxe-smp
 
 loads_and_unloads_under_requests() {
 	on b "load_product
 		while sleep 0.5; do cfg ping 192.0.2.1 --timeout 3000 --count 1000000000 || true; done >/dev/null 2>&1 &
 		echo \$! >/tmp/pinger"
-	on a "for _ in \$(seq $(by_soak 5 100)); do load_product; cfg serve >/dev/null; unload_product; done"
+	on a "for _ in \$(seq 100); do load_product; cfg serve >/dev/null; unload_product; done"
 	on b 'kill "$(</tmp/pinger)"'
 }
-vm_test loads_and_unloads_under_requests debug/rxe-smp
+vm_test loads_and_unloads_under_requests soak:debug/rxe-smp

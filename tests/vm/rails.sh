@@ -256,4 +256,4 @@ forced_faults_lose_nothing() {
 	note "faults in handshake, send and bulk: $a on a, $b on b; $(on a 'jq .sent /tmp/traffic.json') messages"
 	on_both 'equal "$(counter protocol_errors) $(counter rnr_errors)" "0 0"'
 }
-vm_test forced_faults_lose_nothing 'debug/*'
+vm_test forced_faults_lose_nothing debug/rxe soak:debug/siw

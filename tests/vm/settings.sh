@@ -103,7 +103,7 @@ profiles_inherit_what_they_leave_unset() {
 		cfg reset
 		cfg show --json | holds ".profiles == [\"default\"] and all(.settings[]; .origin == \"default\")"'
 }
-vm_test profiles_inherit_what_they_leave_unset 6.12/rxe debug/rxe
+vm_test profiles_inherit_what_they_leave_unset 6.12/rxe soak:debug/rxe
 
 log_level_decides_what_is_logged() {
 	on_both start

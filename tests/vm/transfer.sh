@@ -17,7 +17,7 @@ every_size_arrives_both_ways() {
 		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
 		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
-vm_test every_size_arrives_both_ways '*'
+vm_test every_size_arrives_both_ways '[67].*' debug/siw soak:debug/rxe
 
 small_messages_share_sends() {
 	on_both start
@@ -74,7 +74,7 @@ a_device_can_go_under_traffic() {
 	on_both clean_up
 	on a 'rail_device 0'
 }
-vm_test a_device_can_go_under_traffic 6.1/rxe 7.3/rxe 'debug/*'
+vm_test a_device_can_go_under_traffic 7.3/rxe soak:6.1/rxe 'soak:debug/*'
 
 failures_to_connect_say_why() {
 	on_both start
