@@ -126,7 +126,7 @@ test:
 	@tests/run $(addprefix --kernel ,$(KERNELS)) $(TESTS)
 
 test-ceph:
-	@tests/run --ceph-matrix $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+	@SOAK=1 tests/run --ceph-matrix $(addprefix --kernel ,$(KERNELS)) $(TESTS)
 
 test-install:
 	@tests/install/run $(TESTS)

@@ -58,7 +58,7 @@ debug_build() {
 	name=$(debug_name)
 	[ ! -e "$CACHE/kernels/$name/vmlinuz" ] || return 0
 
-	say "lab: building the debug kernel, which takes about 25 CPU-minutes"
+	say "lab: building the debug kernel, which takes 25 to 40 CPU-minutes"
 	logged debug-kernel in_root trixie /src/scripts/lab/build-debug-kernel \
 		"/cache/kernels/$(source_name)" "/cache/kernels/$name"
 }

@@ -6,11 +6,11 @@
 FRESH_PACKAGES=(busybox-static cpio dkms git iproute2 jq procps systemd tiny-initramfs udev xz-utils)
 
 packages_build() {
-	root_install trixie trixie build-essential debhelper dh-dkms lintian rpm
+	root_install trixie trixie build-essential debhelper dh-dkms elfutils lintian rpm
 	in_root trixie sh -ec 'export DEB_BUILD_OPTIONS=parallel=$(nproc)
-		make deb BUILD=/cache/fresh/build
+		make deb BUILD=/cache/fresh/build >/dev/null
 		lintian --allow-root --fail-on error,warning /cache/fresh/build/deb/*.changes
-		make rpm BUILD=/cache/fresh/build RPMFLAGS=--nodeps
+		make rpm BUILD=/cache/fresh/build RPMFLAGS=--nodeps >/dev/null
 		rpm -qlp /cache/fresh/build/rpm/RPMS/*/*.rpm >/cache/fresh/build/rpm/files'
 	for file in /dkms.conf /rdmaxport-cfg /rdmaxport.mk; do
 		grep "$file\$" "$CACHE/fresh/build/rpm/files"

@@ -76,7 +76,7 @@ io_outlasts_the_daemons() {
 	restart_daemon mon
 	on a 'await conns "[.conns[] | select(.state == \"up\")] | length == 2"; io_end'
 }
-vm_test io_outlasts_the_daemons ceph18/6.12 'ceph1[68]-cm/6.1'
+vm_test io_outlasts_the_daemons ceph18/6.12 'soak:ceph1[68]-cm/6.1'
 
 io_outlasts_the_fabric() {
 	local links
@@ -100,7 +100,7 @@ io_outlasts_the_fabric() {
 		rail_device 0
 		io_goes_on $links; io_end'
 }
-vm_test io_outlasts_the_fabric ceph18/6.12 'ceph1[68]-cm/6.1' 'ceph*/debug'
+vm_test io_outlasts_the_fabric ceph18/6.12 'soak:ceph1[68]-cm/6.1' 'ceph*/debug'
 
 # Every new setting ends the links, so they are made again while memory is at its lowest.
 writeback_reconnects_without_memory() {
