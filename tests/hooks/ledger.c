@@ -57,12 +57,14 @@ static gfp_t gfp_here(void)
 static bool enter(struct mapping entry, size_t size)
 {
 	struct mapping *mapping = kmemdup(&entry, sizeof(entry), gfp_here());
+	unsigned long flags;
 
 	if (!mapping)
 		return false;
 	mapping->last = mapping->first + size - 1;
-	guard(spinlock_irqsave)(&ledger_lock);
+	spin_lock_irqsave(&ledger_lock, flags);
 	tree_insert(mapping, &mappings);
+	spin_unlock_irqrestore(&ledger_lock, flags);
 	return true;
 }
 
@@ -70,8 +72,9 @@ static bool enter(struct mapping entry, size_t size)
 static bool take(struct mapping *wanted, size_t size)
 {
 	struct mapping *mapping;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&ledger_lock);
+	spin_lock_irqsave(&ledger_lock, flags);
 	for_each_at(mapping, wanted->first) {
 		if (mapping->first != wanted->first || mapping->device != wanted->device ||
 		    mapping->kind != wanted->kind || mapping->direction != wanted->direction ||
@@ -80,10 +83,12 @@ static bool take(struct mapping *wanted, size_t size)
 		    (wanted->owner && mapping->owner != wanted->owner))
 			continue;
 		tree_remove(mapping, &mappings);
+		spin_unlock_irqrestore(&ledger_lock, flags);
 		*wanted = *mapping;
 		kfree(mapping);
 		return true;
 	}
+	spin_unlock_irqrestore(&ledger_lock, flags);
 	mistake("an unmap does not match any map in size, kind and direction", wanted->first);
 	return false;
 }
@@ -227,22 +232,28 @@ static void check_use(const struct ib_pd *pd, const struct ib_sge *sge,
 		      enum dma_data_direction direction)
 {
 	struct mapping *mapping;
+	unsigned long flags;
 
-	guard(spinlock_irqsave)(&ledger_lock);
+	spin_lock_irqsave(&ledger_lock, flags);
 	for_each_at(mapping, sge->addr)
 		if (mapping->device == pd->device && !mapping->cpu_has_it &&
 		    (mapping->direction == direction || mapping->kind == RDX_MAPPED_VIEW) &&
 		    covers(mapping, pd, sge))
-			return;
-	mistake("a request uses memory that is not mapped, and synced, for that direction",
-		sge->addr);
+			break;
+	spin_unlock_irqrestore(&ledger_lock, flags);
+	if (!mapping)
+		mistake("a request uses memory that is not mapped, and synced, for that direction",
+			sge->addr);
 }
 
 static void check_inline(const struct ib_sge *sge)
 {
-	guard(spinlock_irqsave)(&ledger_lock);
+	unsigned long flags;
+
+	spin_lock_irqsave(&ledger_lock, flags);
 	if (find_single(sge->addr))
 		mistake("inline data has a DMA address", sge->addr);
+	spin_unlock_irqrestore(&ledger_lock, flags);
 }
 
 static void check_request(const struct ib_pd *pd, const struct ib_send_wr *wr)
