@@ -196,8 +196,13 @@ struct kref {
 
 #define kref_init(kref)			((kref)->count = 1)
 #define kref_get(kref)			expect((kref)->count++ > 0)
-#define kref_put(kref, release)		({ expect((kref)->count > 0); \
-					   if (!--(kref)->count) release(kref); })
+
+static inline void kref_put(struct kref *kref, void (*release)(struct kref *kref))
+{
+	expect(kref->count > 0);
+	if (!--kref->count)
+		release(kref);
+}
 
 /* Locks. With one thread, a lock that is taken twice is a deadlock. */
 typedef struct { bool held; } spinlock_t;
