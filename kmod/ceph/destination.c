@@ -115,8 +115,7 @@ bool rdx_ceph_destination_holds(const struct rdx_ceph_destination *destination,
 	struct in6_addr ip = rdx_sockaddr_ip(daemon);
 	u16 port = rdx_sockaddr_port(daemon);
 
-	return rdx_ip_family(&ip) == rdx_ip_family(&destination->subnet) &&
-	       ipv6_prefix_equal(&ip, &destination->subnet, destination->prefix_len) &&
+	return rdx_subnet_holds(&destination->subnet, destination->prefix_len, &ip) &&
 	       port >= destination->first_port && port <= destination->last_port;
 }
 

@@ -6,6 +6,7 @@
 
 #include "config/access.h"
 #include "config/selector.h"
+#include "fabric/address.h"
 
 /* Takes one word into @list, and may change it to its canonical spelling, which is in @word. */
 typedef int add_fn(char word[RDMAXPORT_DEVICE_SIZE], void *list, struct rdx_why *why);
@@ -68,18 +69,14 @@ int rdx_subnets_parse(const char *text, struct rdx_subnets *subnets, char *canon
 	return 0;
 }
 
-/* IPv4 addresses are held inside IPv6's space, but ::/0 does not let them in. */
 bool rdx_subnets_hold(const struct rdx_subnets *subnets, const struct in6_addr *ip)
 {
 	unsigned int i;
 
-	for (i = 0; i < subnets->count; i++) {
-		const struct in6_addr *network = &subnets->subnet[i].network;
-
-		if (ipv6_addr_v4mapped(network) == ipv6_addr_v4mapped(ip) &&
-		    ipv6_prefix_equal(network, ip, subnets->subnet[i].prefix_len))
+	for (i = 0; i < subnets->count; i++)
+		if (rdx_subnet_holds(&subnets->subnet[i].network, subnets->subnet[i].prefix_len,
+				     ip))
 			return true;
-	}
 	return !subnets->count;
 }
 

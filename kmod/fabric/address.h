@@ -22,6 +22,14 @@ static inline sa_family_t rdx_ip_family(const struct in6_addr *ip)
 	return ipv6_addr_v4mapped(ip) ? AF_INET : AF_INET6;
 }
 
+/* IPv4 addresses are held inside IPv6's space, but ::/0 does not hold them. */
+static inline bool rdx_subnet_holds(const struct in6_addr *subnet, unsigned int prefix_len,
+				    const struct in6_addr *ip)
+{
+	return rdx_ip_family(subnet) == rdx_ip_family(ip) &&
+	       ipv6_prefix_equal(subnet, ip, prefix_len);
+}
+
 static inline bool rdx_ip_is_link_local(const struct in6_addr *ip)
 {
 	return ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL;

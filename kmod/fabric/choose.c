@@ -56,8 +56,7 @@ bool rdx_rail_is_routed(const struct rdx_settings *settings, const struct rdx_ra
 
 bool rdx_source_is_near(const struct rdx_source *source, const struct in6_addr *ip)
 {
-	return source->prefix_len && rdx_ip_family(ip) == rdx_ip_family(&source->ip) &&
-	       ipv6_prefix_equal(&source->ip, ip, source->prefix_len);
+	return source->prefix_len && rdx_subnet_holds(&source->ip, source->prefix_len, ip);
 }
 
 static bool selects_port(const struct rdx_selector *selector, const struct rdx_port *port)
@@ -77,8 +76,7 @@ static bool selects_port(const struct rdx_selector *selector, const struct rdx_p
 static bool selects_source(const struct rdx_selector *selector, const struct rdx_source *source)
 {
 	if (selector->kind == RDX_SELECT_SUBNET)
-		return rdx_ip_family(&selector->subnet) == rdx_ip_family(&source->ip) &&
-		       ipv6_prefix_equal(&selector->subnet, &source->ip, selector->prefix_len);
+		return rdx_subnet_holds(&selector->subnet, selector->prefix_len, &source->ip);
 	if (selector->kind == RDX_SELECT_NAME &&
 	    (!strcmp(selector->text, source->netdev) || !strcmp(selector->text, source->lower)))
 		return true;

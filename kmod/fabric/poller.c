@@ -59,6 +59,7 @@ void rdx_poller_init(struct rdx_poller *poller, bool (*run)(struct rdx_poller *p
 {
 	poller->state = 0;
 	poller->run = run;
+	poller->spin_until_ns = 0;
 	irq_poll_init(&poller->softirq, 32, poll_in_softirq);
 	INIT_WORK(&poller->work, poll_in_worker);
 }

@@ -140,7 +140,6 @@ struct rdmaxport_conn {
 	unsigned int turn;
 	u8 lacks;			/* RDX_WANTS_*, for the first message that waits */
 	bool tick_due;
-	u64 spin_until_ns;
 	union rdx_counters counters;
 	struct rdx_window window;
 

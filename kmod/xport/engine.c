@@ -3,8 +3,6 @@
  * One pass over a conn: take what the links and the consumer have brought, and then
  * send. Whatever gathered since the last pass shares its SENDs and its doorbell.
  */
-#include <linux/ktime.h>
-
 #include "xport/conn.h"
 
 static bool is_polled(const struct rdx_lane *lane)
@@ -15,21 +13,6 @@ static bool is_polled(const struct rdx_lane *lane)
 static u64 activity(const struct rdmaxport_conn *conn)
 {
 	return conn->counters.completions + conn->counters.work_requests;
-}
-
-/* With polling_us, the links are left unarmed and the engine runs again, for so long after work. */
-static bool keeps_spinning(struct rdmaxport_conn *conn, bool worked)
-{
-	u64 now, period = conn->settings->polling_us * NSEC_PER_USEC;
-
-	if (likely(!period) || conn->state != RDMAXPORT_UP)
-		return false;
-
-	now = ktime_get_ns();
-	if (worked)
-		conn->spin_until_ns = now + period;
-	conn->counters.spins += !worked;
-	return now < conn->spin_until_ns;
 }
 
 bool rdx_engine_run(struct rdx_poller *poller)
@@ -61,7 +44,9 @@ bool rdx_engine_run(struct rdx_poller *poller)
 	if (conn->stream.ack_owed)
 		rdx_clock_hasten(conn, RDX_LATE_ACK_MS);
 
-	if (keeps_spinning(conn, activity(conn) != before)) {
+	if (conn->state == RDMAXPORT_UP &&
+	    rdx_poller_spins(poller, conn->settings->polling_us, activity(conn) != before,
+			     &conn->counters.spins)) {
 		more = true;
 	} else {
 		rdx_for_each_lane(lane, conn)

@@ -199,6 +199,13 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag);
 void rdx_link_flush(struct rdx_link *link);
 
+/* The longest buffer that can be mapped in one piece. Bounce buffers make it 256 KiB. */
+static inline size_t rdx_link_max_mapping(const struct rdx_link *link)
+{
+	return ib_uses_virt_dma(link->device) ? SIZE_MAX :
+						dma_max_mapping_size(link->device->dma_device);
+}
+
 /* Requests that may be queued now. The last slot is for the drain. */
 static inline u32 rdx_link_room(const struct rdx_link *link)
 {

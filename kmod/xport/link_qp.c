@@ -135,8 +135,7 @@ static int check_device(const struct rdx_link *link, struct rdx_why *why)
 	    (attrs->max_qp_wr < link->shape.receives && !link->shape.shared_queue) ||
 	    attrs->max_cqe < link->shape.send_queue + link->shape.receives)
 		lacks = "queues that are deep enough";
-	else if (!ib_uses_virt_dma(link->device) &&
-		 link->shape.segment_size > dma_max_mapping_size(link->device->dma_device))
+	else if (link->shape.segment_size > rdx_link_max_mapping(link))
 		lacks = "a way to map buffers of that size on this host; lower buffer_size";
 	else if (!link->shape.reads)
 		return 0;

@@ -180,7 +180,8 @@ static bool take_acks(struct rdmaxport_conn *conn, const struct rdx_frame *frame
 
 static void violation(struct rdx_lane *lane, const char *what, int kind)
 {
-	lane->conn->counters.protocol_errors++;
+	/* Frames that were behind the bad one make no sense either, and are no news. */
+	lane->conn->counters.protocol_errors += lane->conn->state != RDMAXPORT_LOST;
 	/* A link that is not up speaks for nobody yet, so it ends alone. */
 	if (lane->state < RDX_LANE_UP)
 		rdx_link_fail(&lane->link, -EPROTO, "the peer sent a bad %s %d in the handshake",

@@ -14,7 +14,7 @@ a_bad_peer_ends_only_its_own_conn() {
 	on a 'rogue 192.0.2.2 stall
 		exits 255 RDMA_CM_EVENT_REJECTED rping -c -a 192.0.2.2 -p 7471 -C 1
 		exits 1 "Unexpected CM event" ib_send_bw -R -d rxe0 -p 7471 192.0.2.2'
-	on b "cfg stats --json | holds '.totals | .protocol_errors >= $violations and .links_refused == 1 and
+	on b "cfg stats --json | holds '.totals | .protocol_errors == $violations and .links_refused == 1 and
 		.handshakes_expired >= 3'"
 	on a 'traffic_end ".failovers == 0"'
 	note "$violations violations"
