@@ -12,6 +12,12 @@
 #define SMALLEST_REFERENCE	2048
 #define TAG			1
 
+/* No ack is longer in any mode of the messenger, and every request for data is. */
+#define LONGEST_ACK		96
+#define LATE_ACK_MS		1
+/* A handshake has short steps too, and each is waited for. */
+#define LONGEST_HANDSHAKE	4096
+
 struct rdx_ceph_send {
 	struct list_head node;
 	struct rdx_buffer *copies;
@@ -168,12 +174,14 @@ static int write_some(struct rdx_ceph_stream *stream, struct iov_iter *from, boo
 		return -EFAULT;
 	}
 
-	if (!sender->filling)
+	if (send->length - length <= LONGEST_ACK)
 		queue_work(rdx_ceph_push_wq, &sender->push);
 	sender->filling = send;
 	if (room - length < SMALLEST_REFERENCE || send->copied == link->sends.size ||
-	    send->wr.num_sge == link->shape.send_sges)
+	    send->wr.num_sge == link->shape.send_sges) {
 		post(sender, link);
+		sender->cut_short = true;
+	}
 	return length ?: -EFAULT;
 }
 
@@ -192,12 +200,39 @@ int rdx_ceph_send(struct rdx_ceph_stream *stream, struct iov_iter *from, bool le
 }
 
 /*
+ * libceph acks each reply at once. Nothing waits for that, and a SEND of its own wakes two of the
+ * daemon's threads, so it is kept for a moment to go with the next request.
+ */
+static bool can_wait(const struct rdx_ceph_stream *stream)
+{
+	return stream->sender.filling->length <= LONGEST_ACK && !stream->sender.cut_short &&
+	       stream->solo.counters.ceph_bytes_sent > LONGEST_HANDSHAKE;
+}
+
+/*
  * libceph does not say where a batch ends. But it writes from a work item, and this one is on
  * the same CPU at the same priority, so it runs as soon as that one has finished or sleeps.
  */
 static void push(struct work_struct *work)
 {
 	struct rdx_ceph_stream *stream = container_of(work, typeof(*stream), sender.push);
+	struct rdx_ceph_sender *sender = &stream->sender;
+
+	spin_lock_bh(&stream->solo.lock);
+	if (!rdx_ceph_status(stream) && sender->filling) {
+		if (can_wait(stream))
+			queue_delayed_work(rdx_ceph_push_wq, &sender->late_push,
+					   msecs_to_jiffies(LATE_ACK_MS));
+		else
+			post(sender, &stream->solo.link);
+	}
+	sender->cut_short &= sender->blocked;
+	spin_unlock_bh(&stream->solo.lock);
+}
+
+static void late_push(struct work_struct *work)
+{
+	struct rdx_ceph_stream *stream = container_of(work, typeof(*stream), sender.late_push.work);
 
 	spin_lock_bh(&stream->solo.lock);
 	if (!rdx_ceph_status(stream) && stream->sender.filling)
@@ -222,6 +257,7 @@ void rdx_ceph_sender_init(struct rdx_ceph_stream *stream)
 	INIT_LIST_HEAD(&stream->sender.idle);
 	INIT_LIST_HEAD(&stream->sender.posted);
 	INIT_WORK(&stream->sender.push, push);
+	INIT_DELAYED_WORK(&stream->sender.late_push, late_push);
 }
 
 int rdx_ceph_sender_equip(struct rdx_link *link, struct rdx_why *why)
@@ -229,6 +265,7 @@ int rdx_ceph_sender_equip(struct rdx_link *link, struct rdx_why *why)
 	u32 size = min_t(u32, link->settings->buffer_size << 10, link->shape.buffer_size);
 	struct rdx_ceph_send *send;
 
+	size = min_t(size_t, size, rdx_link_max_mapping(link));
 	rdx_pool_init(&link->sends, link->pd, size, size, DMA_TO_DEVICE);
 	send = new_send(link, GFP_KERNEL);
 	if (!send)

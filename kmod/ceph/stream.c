@@ -32,20 +32,6 @@ static void wake_owner(struct rdx_ceph_stream *stream)
 		stream->owner->sk_data_ready(stream->owner);
 }
 
-static bool keeps_spinning(struct rdx_ceph_stream *stream, bool worked)
-{
-	u64 now;
-
-	if (likely(!stream->polling_us))
-		return false;
-
-	now = ktime_get_ns();
-	if (worked)
-		stream->spin_until_ns = now + stream->polling_us * NSEC_PER_USEC;
-	stream->solo.counters.spins += !worked;
-	return now < stream->spin_until_ns;
-}
-
 static bool poll(struct rdx_poller *poller)
 {
 	struct rdx_ceph_stream *stream = container_of(poller, typeof(*stream), poller);
@@ -59,7 +45,9 @@ static bool poll(struct rdx_poller *poller)
 		rdx_link_poll(&solo->link);
 		if (stream->has_news)
 			wake_owner(stream);
-		more = keeps_spinning(stream, solo->counters.completions != before) ||
+		more = rdx_poller_spins(poller, stream->polling_us,
+					solo->counters.completions != before,
+					&solo->counters.spins) ||
 		       rdx_link_rearm(&solo->link);
 	}
 	spin_unlock_bh(&solo->lock);
@@ -144,6 +132,7 @@ static void stopped(struct rdx_link *link)
 
 	rdx_poller_stop(&stream->poller);
 	cancel_work_sync(&stream->sender.push);
+	cancel_delayed_work_sync(&stream->sender.late_push);
 	cancel_delayed_work_sync(&stream->tick);
 	rdx_ceph_exchange_end(stream);
 }

@@ -22,7 +22,9 @@ struct rdx_ceph_sender {
 	struct rdx_ceph_send *filling;
 	bool blocked;			/* libceph has been told to wait */
 	bool used;			/* since the last tick */
+	bool cut_short;			/* the last SEND was full, and its batch goes on */
 	struct work_struct push;
+	struct delayed_work late_push;
 };
 
 struct rdx_ceph_receiver {
@@ -50,7 +52,6 @@ struct rdx_ceph_stream {
 	struct rdx_solo solo;
 	struct sock *owner;		/* libceph's, until it is closed */
 	bool has_news;			/* for the owner, at the end of a poll */
-	u64 spin_until_ns;
 	int polling_us;
 	struct rdx_ceph_sender sender;
 	struct rdx_ceph_receiver receiver;

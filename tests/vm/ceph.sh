@@ -61,6 +61,15 @@ rbd_map_needs_nothing_else() {
 }
 vm_test rbd_map_needs_nothing_else ceph18/6.12
 
+an_ack_goes_though_no_request_follows() {
+	on a 'start_client; map crc; fio_verifies --size=1m; sleep 1
+		sends="[.conns[] | select(.ceph_bytes_sent > 1000000).frames_sent][0]"
+		before=$(cfg stats --json | jq -e "$sends")
+		dd if=/dev/rbd0 of=/dev/null bs=4k count=1 iflag=direct status=none
+		await stats "$sends == $before + 2"'
+}
+vm_test an_ack_goes_though_no_request_follows ceph18/6.12 'ceph*/debug'
+
 # restart_daemon DAEMON
 restart_daemon() {
 	local links
@@ -143,7 +152,7 @@ settings_shape_the_links() {
 		cfg set device=auto rails=rxe1,rxe0
 		await conns "[.conns[].links[] | .rail] == [1, 1]"'
 }
-vm_test settings_shape_the_links ceph18/6.12
+vm_test settings_shape_the_links ceph18/6.12 ceph16/debug
 
 mistakes_are_named_and_harm_no_daemon() {
 	on a 'start_client; ioctl-check ceph
@@ -162,7 +171,7 @@ mistakes_are_named_and_harm_no_daemon() {
 	capture_stop 0
 	equal "$(kinds 0 tcp tcp.dstport)" ""
 }
-vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12
+vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12 ceph16/debug
 
 TCP_CLUSTER='export CEPH_CONF=/etc/ceph/tcp.conf'
 
