@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rogue ADDRESS rules | stall | hoard | flood COUNT FILE | forge SECRET-FILE | impersonate */
+/* rogue ADDRESS rules | stall | hoard | flood COUNT FILE | forge SECRET-FILE | impersonate | recite */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +35,8 @@ int main(int argc, char **argv)
 		forge(argv[3]);
 	else if (is_command(argv, "impersonate", 0))
 		impersonate();
+	else if (is_command(argv, "recite", 0))
+		recite();
 	else
 		REQUIRE(!"a command that it knows");
 	return 0;

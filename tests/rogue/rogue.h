@@ -75,5 +75,6 @@ void flood(unsigned int count, const char *flag);
 void forge(const char *secret_file);
 void impersonate(void);
 void hoard(void);
+void recite(void);
 
 #endif

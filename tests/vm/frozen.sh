@@ -9,6 +9,7 @@ json_keys() {
 }
 
 json_keys_and_parameters_are_as_released() {
+	dcb_rail_up
 	on_both start
 	on a "$(declare -f json_keys)"'
 		load_ceph destinations=203.0.113.1
@@ -23,9 +24,13 @@ json_keys_and_parameters_are_as_released() {
 			done
 			echo "ms_async_rdma_dscp = 96" | json_keys import ceph -
 			traffic_end true
+			cfg set --profile lossless device=bond8.5 dscp=26 >/dev/null
+			json_keys qos --profile lossless
+			json_keys qos apply --profile lossless
 			cd /sys/module; printf "parameter %s\n" rdmaxport*/parameters/*
 		} | sort -u >/tmp/keys.now
 		! grep -v -x -F -f /tmp/keys.now <(grep -v "^#" /src/tests/frozen/json) || fail these are gone'
+	dcb_rail_down
 }
 vm_test json_keys_and_parameters_are_as_released 6.12/rxe
 
@@ -34,6 +39,13 @@ a_released_settings_file_opens_whole() {
 		diff <(cfg save - | grep -v "^#") <(grep -v "^#" /src/tests/frozen/rdmaxport.conf)'
 }
 vm_test a_released_settings_file_opens_whole 6.12/rxe
+
+released_frames_are_understood_and_answered() {
+	on b 'start device=rxe0 local_gid=192.0.2.2 log_level=error'
+	on a 'sed "s/#.*//" /src/tests/frozen/frames >/tmp/frames
+		equal "$(rogue 192.0.2.2 recite </tmp/frames)" "$(grep -c ";" /tmp/frames)"'
+}
+vm_test released_frames_are_understood_and_answered debug/rxe
 
 # dissected FILTER FIELD...: the values that the fields have in the capture, each once.
 # Wireshark loads no script as root.
