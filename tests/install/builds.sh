@@ -33,7 +33,7 @@ clang_builds_the_tool() {
 		build/userspace/rdmaxport-cfg --version
 		mapfile -t objects < <(cd build/userspace; find . -name "*.o" -printf "$work/arm64/%P\n")
 		make -C /src/userspace BUILD="$work/arm64" WERROR=-Werror "${objects[@]}" \
-			CC="clang --target=aarch64-linux-gnu -idirafter /usr/include/x86_64-linux-gnu"
+			CC="clang --target=aarch64-linux-gnu -isystem /usr/aarch64-linux-gnu/include"
 		contains "$(readelf -h arm64/main.o)" AArch64'
 }
 
@@ -41,7 +41,7 @@ clang_builds_the_tool() {
 another_rdma_stack_is_built_against() {
 	build_job 'kdir=/lib/modules/$RELEASE/build
 		mkdir -p tree/include/linux
-		cp -r "$SOURCE/include/rdma" tree/include
+		(cd "$SOURCE"; cp -r --parents include/{,uapi/}rdma "$work/tree")
 		echo "#define STAND_IN \"both headers\"" >tree/include/linux/compat-2.6.h
 		printf "%s\n" "#include <linux/module.h>" "#ifndef MARKED" "#define MARKED" \
 			"MODULE_INFO(stand_in, STAND_IN);" "#endif" >>tree/include/rdma/ib_verbs.h
