@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rogue ADDRESS rules | stall | hoard | flood COUNT FILE | forge SECRET-FILE | impersonate | recite */
+/* rogue ADDRESS rules|stall|hoard|flood COUNT FILE|forge SECRET-FILE|impersonate|recite */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
