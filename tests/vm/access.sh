@@ -20,7 +20,7 @@ allow_holds_for_every_link() {
 	on b 'cfg set allow=198.51.100.1'
 	on a 'links_carry rxe1; traffic_end true'
 }
-vm_test allow_holds_for_every_link 6.12/rxe
+vm_test allow_holds_for_every_link 6.12/rxe soak:debug/rxe
 
 keys_decide_who_gets_in() {
 	on_both 'add_key one 1; add_key "two$LAB_HOST" 2; add_key mine "3$LAB_HOST"; start key=one'

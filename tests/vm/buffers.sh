@@ -72,7 +72,7 @@ polling_spins_only_when_asked() {
 		[ "$(counter spins)" -gt 0 ]
 		verify_passes true 192.0.2.2 --count 30 --size 32K'
 }
-vm_test polling_spins_only_when_asked 6.12/rxe
+vm_test polling_spins_only_when_asked 6.12/rxe soak:debug/rxe
 
 # The queue has fewer buffers than the first conn holds messages.
 a_conn_that_holds_everything_leaves_the_shared_queue_free() {
@@ -95,7 +95,7 @@ a_shared_queue_goes_with_its_device_or_its_setting() {
 	on a 'both_rails_carry; cfg set srq=off; both_rails_carry; traffic_end ".failovers >= 1"
 		await stats ".totals.shared_receives == 0"'
 }
-vm_test a_shared_queue_goes_with_its_device_or_its_setting 6.12/rxe
+vm_test a_shared_queue_goes_with_its_device_or_its_setting 6.12/rxe soak:debug/rxe
 
 queues_that_cannot_be_are_refused() {
 	on a 'start
@@ -126,7 +126,7 @@ limits_refuse_new_conns_only() {
 		cfg reset memory_limit'
 	on a 'cfg reset memory_limit; cfg ping 192.0.2.2 --count 1 >/dev/null'
 }
-vm_test limits_refuse_new_conns_only 6.12/rxe
+vm_test limits_refuse_new_conns_only 6.12/rxe soak:debug/rxe
 
 # A link that is up has two memory regions. All that the guest has lost is counted: the queues
 # in the driver, rdma_cm and the responder too.

@@ -11,7 +11,7 @@ verify_checks_calls() {
 	on_both 'cfg stats --json | holds ".totals | .calls_sent > 0 and .replies_sent > 0 and
 		.rdma_bytes_written > 2097152 and .rdma_bytes_placed > 2097152"'
 }
-vm_test verify_checks_calls 6.12/rxe
+vm_test verify_checks_calls 6.12/rxe soak:debug/rxe
 
 verify_passes_with_the_smallest_window() {
 	on_both 'start receive_buffers=1'
@@ -72,7 +72,7 @@ bench_times_round_trips() {
 		equal "$(awk "/#/ { sum += \$3 } END { print sum }" /tmp/bench)" 300
 		equal "$(cfg ping 192.0.2.2 --count 5 | wc -l)" 1'
 }
-vm_test bench_times_round_trips 6.12/rxe
+vm_test bench_times_round_trips 6.12/rxe soak:debug/rxe
 
 bench_holds_many_conns_and_then_runs_them() {
 	on_both start

@@ -130,7 +130,7 @@ dscp_changes_under_traffic() {
 	equal "$(tail -n 100 "$RUN/classes" | sort -u | paste -s -d ,)" "192.0.2.1 34,192.0.2.2 18"
 	on_both 'cfg stats --json | holds ".totals | .links_replaced == 2 and .failovers == 0"'
 }
-vm_test dscp_changes_under_traffic 6.12/rxe
+vm_test dscp_changes_under_traffic 6.12/rxe soak:debug/rxe
 
 device_changes_under_traffic() {
 	on_both start

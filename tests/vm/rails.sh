@@ -162,7 +162,7 @@ only_shared_fabrics_are_joined() {
 	on b 'cfg set rails=rxe0/1/1,rxe1/1/2'
 	on a 'both_rails_carry; cfg set rails=rxe0/1/1; links_carry rxe0; traffic_end ".failovers == 0"'
 }
-vm_test only_shared_fabrics_are_joined 6.12/rxe
+vm_test only_shared_fabrics_are_joined 6.12/rxe soak:debug/rxe
 
 each_policy_spreads_its_own_way() {
 	two_rails

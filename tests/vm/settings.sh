@@ -24,7 +24,7 @@ bad_input_changes_nothing() {
 		cfg set dscp=10 --dry-run
 		equal "$(cfg show --json)" "$before"'
 }
-vm_test bad_input_changes_nothing 6.12/rxe
+vm_test bad_input_changes_nothing 6.12/rxe soak:debug/rxe
 
 roce_v1_is_refused_with_the_gids_that_exist() {
 	on a 'start
@@ -69,7 +69,7 @@ module_parameters_are_the_default_profile() {
 		exits 1 "Invalid argument" sh -c "/bin/echo 16 >sl"
 		equal "$(cfg get sl)" 7'
 }
-vm_test module_parameters_are_the_default_profile 6.1/rxe 7.3/rxe
+vm_test module_parameters_are_the_default_profile 6.1/rxe 7.3/rxe soak:debug/rxe
 
 changes_need_cap_net_admin() {
 	on a 'start
@@ -142,4 +142,4 @@ every_command_prints_for_people_too() {
 		cfg ping 192.0.2.2 --count 3 | grep "3 round trips of 64 bytes"
 		cfg verify 192.0.2.2 --count 3 --seed 7 | grep -x "pass (seed 7)"'
 }
-vm_test every_command_prints_for_people_too 6.12/rxe
+vm_test every_command_prints_for_people_too 6.12/rxe soak:debug/rxe
