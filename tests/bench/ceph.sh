@@ -28,14 +28,16 @@ krbd_rates() {
 	unmap
 }
 
+# compare_ceph_clients CLUSTER
 compare_ceph_clients() {
-	local key ours librbd tcp i
+	local key ours librbd tcp i destination=192.0.2.0/24
 
 	key=$(CEPH_CONF=/dev/null ceph-authtool --gen-print-key)
-	ceph_configure ceph18 "$key" 1
+	[[ $1 != *-cm ]] || destination+=+cm
+	ceph_configure "$1" "$key" 1
 	cluster_start 2>/dev/null
 	load_product
-	load_ceph destinations=192.0.2.0/24
+	load_ceph "destinations=$destination"
 	read -r -a ours <<<"$(krbd_rates)"
 	read -r -a librbd <<<"$(rates --ioengine=rbd --clientname=admin --pool=rbd --rbdname=img)"
 	daemon_stop osd
