@@ -51,6 +51,6 @@ compare_ceph_clients() {
 	printf '| Work | krbd over rdmaxport | librbd over RDMA | Times as fast | krbd over TCP |\n|---|---|---|---|---|\n'
 	for i in "${!CEPH_WORKS[@]}"; do
 		awk -v work="${CEPH_WORKS[i]%:*}" -v ours="${ours[i]}" -v librbd="${librbd[i]}" -v tcp="${tcp[i]}" \
-			'BEGIN { printf "| %s | %.0f | %.0f | %.2f | %.0f |\n", work, ours, librbd, ours / librbd, tcp }'
+			'BEGIN { printf "| %s | %.0f | %.0f | %.3f | %.0f |\n", work, ours, librbd, ours / librbd, tcp }'
 	done
 }

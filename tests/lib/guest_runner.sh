@@ -46,7 +46,7 @@ tests_for() {
 	done | uniq | selected
 }
 
-# tolerate_warning PATTERN: for a driver's own, which a stock program has been seen to cause too.
+# tolerate_warning PATTERN: for a driver's own. docs/testing.md must name it.
 tolerate_warning() {
 	echo "/WARNING: .*$1/,/end trace/d" | tee "$RUN/a/tolerated" >"$RUN/b/tolerated"
 }
