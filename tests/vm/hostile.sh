@@ -57,7 +57,7 @@ any_call_may_fail_in_a_conn() {
 
 	step=$(by_soak 23 1)
 	[ "$LAB_PROVIDER" = siw ] || srq="off on"
-	on a "add_key one 1; start key=one log_level=error
+	GUEST_TIMEOUT=$(by_soak "$GUEST_TIMEOUT" 7200) on a "add_key one 1; start key=one log_level=error
 		for srq in $srq; do
 			cfg set srq=\$srq; stress first=$((1 + ${SOAK_SEED:-0} % step)) step=$step
 		done"
