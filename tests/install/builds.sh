@@ -38,6 +38,7 @@ clang_builds_the_tool() {
 }
 
 # The stand-in has the kernel's headers, other symbol versions, and a mark that shows in the module.
+# Like any build outside the kernel's tree, it names its modules by their whole paths.
 another_rdma_stack_is_built_against() {
 	build_job 'kdir=/lib/modules/$RELEASE/build
 		mkdir -p tree/include/linux
@@ -45,7 +46,8 @@ another_rdma_stack_is_built_against() {
 		echo "#define STAND_IN \"both headers\"" >tree/include/linux/compat-2.6.h
 		printf "%s\n" "#include <linux/module.h>" "#ifndef MARKED" "#define MARKED" \
 			"MODULE_INFO(stand_in, STAND_IN);" "#endif" >>tree/include/rdma/ib_verbs.h
-		sed -n "s|^0x\w*\(.*drivers/infiniband/core/\)|0x12345678\1|p" "$kdir/Module.symvers" >tree/Module.symvers
+		sed -n "s|^0x\w*\(.*\)\(drivers/infiniband/core/\)|0x12345678\1$work/tree/\2|p" \
+			"$kdir/Module.symvers" >tree/Module.symvers
 		make -C /src modules KDIR="$kdir" RDMA_STACK="$work/tree" "${strictly[@]}"
 		contains "$(modinfo -F stand_in build/modules/rdmaxport.ko)" "both headers"
 		equal "$(modprobe --dump-modversions build/modules/rdmaxport.ko |
