@@ -63,7 +63,7 @@ root_bootstrap() {
 		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
 		--dpkgopt='path-exclude=/usr/share/doc/*' \
 		--dpkgopt='path-exclude=/usr/share/locale/*' \
-		--customize-hook='mkdir "$1/src" "$1/cache" "$1/run-dir" "$1/product"' \
+		--customize-hook='mkdir -p "$1/src" "$1/cache" "$1/run-dir" "$1/product" "$1/usr/lib/modules"' \
 		--customize-hook='printf "#!/bin/sh\nexit 101\n" >"$1/usr/sbin/policy-rc.d"' \
 		--customize-hook='chmod +x "$1/usr/sbin/policy-rc.d"' \
 		"$suite" "$root" || return "$UNAVAILABLE"
