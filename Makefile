@@ -53,10 +53,11 @@ tool:
 	+$(userspace)
 
 # Programs and modules that tests run in the guests.
-test-tools: examples $(BUILD)/tests/ioctl-check $(BUILD)/tests/fail-ioctl.so dcb-driver
+test-tools: examples $(BUILD)/tests/ioctl-check $(BUILD)/tests/fail-ioctl.so \
+	$(BUILD)/tests/rogue dcb-driver
 
 ifeq ($(RDMAXPORT_TEST_BUILD),y)
-test-tools: $(BUILD)/tests/ioctl-check32 $(BUILD)/tests/rogue
+test-tools: $(BUILD)/tests/ioctl-check32
 endif
 
 dcb-driver:

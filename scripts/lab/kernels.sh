@@ -43,8 +43,7 @@ source_unpack() {
 
 source_prepare() {
 	root_prepare trixie || return
-	root_install trixie trixie "$SOURCE_PACKAGE" bc bison flex libelf-dev libssl-dev ||
-		return
+	root_install trixie trixie "$SOURCE_PACKAGE" bc bison flex libelf-dev || return
 	locked source source_unpack
 }
 
@@ -58,7 +57,7 @@ debug_build() {
 	name=$(debug_name)
 	[ ! -e "$CACHE/kernels/$name/vmlinuz" ] || return 0
 
-	say "lab: building the debug kernel, which takes 25 to 40 CPU-minutes"
+	say "lab: building the debug kernel, which takes 25 to 50 CPU-minutes"
 	logged debug-kernel in_root trixie /src/scripts/lab/build-debug-kernel \
 		"/cache/kernels/$(source_name)" "/cache/kernels/$name"
 }
@@ -108,7 +107,7 @@ kernel_prepare() {
 	suite=$(kernel_suite "$kernel") || exit
 	root_prepare "$suite" || return
 	if [ "$kernel" = debug ]; then
-		source_prepare && root_install trixie trixie gcc-multilib librdmacm-dev &&
+		source_prepare && root_install trixie trixie gcc-multilib &&
 			locked debug-kernel debug_build
 	else
 		locked "root-$suite" stock_install "$kernel"

@@ -91,4 +91,4 @@ proofs_cannot_be_replayed_or_reflected() {
 		for _ in 1 2; do exits 1 "share no secret" cfg ping 192.0.2.1 --timeout "$PATIENCE"; done'
 	on a 'patiently test -e /tmp/rogue.done; rm /tmp/rogue.done'
 }
-vm_test proofs_cannot_be_replayed_or_reflected debug/rxe
+vm_test proofs_cannot_be_replayed_or_reflected 6.12/rxe soak:debug/rxe

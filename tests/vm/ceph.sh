@@ -45,7 +45,7 @@ cephfs_keeps_a_tree() {
 		note \$(sums /tmp/fs/tree | wc -l) files; umount /tmp/fs"
 	on b 'daemon_stop mds'
 }
-vm_test cephfs_keeps_a_tree 'ceph*'
+vm_test cephfs_keeps_a_tree ceph18/6.12 'soak:ceph*'
 
 rbd_map_needs_nothing_else() {
 	on a 'start; load_ceph destinations=198.51.100.7:6789+cm+profile=other+buffer_size=64K,192.0.2.0/24

@@ -30,7 +30,7 @@ verify_uses_a_dmabuf() {
 	on a 'cfg stats --json | holds ".totals | .inline_bytes_sent == 0 and .rdma_bytes_served > 0 and
 		.rdma_bytes_written > 0 and .rdma_bytes_placed > 0"'
 }
-vm_test verify_uses_a_dmabuf 6.12/rxe 7.3/rxe debug/rxe soak:debug/siw
+vm_test verify_uses_a_dmabuf 6.12/rxe 7.3/rxe 'soak:debug/*'
 
 # 256 KiB is the least for a size of 64K, so messages have to wait for each other's ranges.
 verify_takes_a_dmabuf_that_is_handed_in() {

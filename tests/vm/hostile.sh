@@ -19,7 +19,7 @@ a_bad_peer_ends_only_its_own_conn() {
 	on a 'traffic_end ".failovers == 0"'
 	note "$violations violations"
 }
-vm_test a_bad_peer_ends_only_its_own_conn debug/rxe
+vm_test a_bad_peer_ends_only_its_own_conn 6.12/rxe soak:debug/rxe
 
 a_silent_flood_keeps_nobody_out() {
 	local count
@@ -43,7 +43,7 @@ a_silent_flood_keeps_nobody_out() {
 		note "$taken requests were answered, and $refused refused"'
 	on b 'await stats ".totals | .host_conns + .memory_bytes == 0"'
 }
-vm_test a_silent_flood_keeps_nobody_out debug/rxe
+vm_test a_silent_flood_keeps_nobody_out 6.12/rxe soak:debug/rxe
 
 a_responder_gives_out_half_of_the_memory_at_most() {
 	on b start
