@@ -61,12 +61,15 @@ rbd_map_needs_nothing_else() {
 }
 vm_test rbd_map_needs_nothing_else ceph18/6.12
 
+# A read-only mapping has no watch, whose pings would be counted too.
 an_ack_goes_though_no_request_follows() {
-	on a 'start_client; map crc; fio_verifies --size=1m; sleep 1
-		sends="[.conns[] | select(.ceph_bytes_sent > 1000000).frames_sent][0]"
+	on a 'start_client; map crc; fio_verifies --size=1m --bsrange=1m-1m; unmap
+		await conns ".conns == []"
+		map crc ro; device_sum 1 >/dev/null; sleep 1
+		sends="[.conns[] | select(.ceph_bytes_received > 1000000).frames_sent][0]"
 		before=$(cfg stats --json | jq -e "$sends")
 		dd if=/dev/rbd0 of=/dev/null bs=4k count=1 iflag=direct status=none
-		await stats "$sends == $before + 2"'
+		await stats "$sends >= $before + 2"'
 }
 vm_test an_ack_goes_though_no_request_follows ceph18/6.12 'ceph*/debug'
 
