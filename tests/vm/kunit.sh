@@ -31,4 +31,4 @@ vm_test consumer_api 'debug/*'
 consumer_api_on_a_shared_queue() {
 	run_suites rdmaxport_kunit_api "api call fence shared" srq=on
 }
-vm_test consumer_api_on_a_shared_queue debug/rxe
+vm_test consumer_api_on_a_shared_queue soak:debug/rxe

@@ -239,7 +239,7 @@ vm_test a_peer_reboots 6.12/rxe
 
 # SOAK_FAULTS=1000 makes this the long soak.
 forced_faults_lose_nothing() {
-	local faults=${SOAK_FAULTS:-60} seed=${SOAK_SEED:-1} total=0 a b
+	local faults=${SOAK_FAULTS:-$(by_soak 30 60)} seed=${SOAK_SEED:-1} total=0 a b
 
 	on_both 'start rails="${LAB_PROVIDER}0,${LAB_PROVIDER}1" log_level=error'
 	[ "$LAB_PROVIDER" = siw ] || on b 'cfg set srq=on'

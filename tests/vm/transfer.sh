@@ -17,7 +17,7 @@ every_size_arrives_both_ways() {
 		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
 		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
-vm_test every_size_arrives_both_ways '[67].*' debug/siw soak:debug/rxe
+vm_test every_size_arrives_both_ways '[67].*' 'soak:debug/*'
 
 small_messages_share_sends() {
 	on_both start
