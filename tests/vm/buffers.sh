@@ -95,7 +95,7 @@ a_shared_queue_goes_with_its_device_or_its_setting() {
 	on a 'both_rails_carry; cfg set srq=off; both_rails_carry; traffic_end ".failovers >= 1"
 		await stats ".totals.shared_receives == 0"'
 }
-vm_test a_shared_queue_goes_with_its_device_or_its_setting 6.12/rxe soak:debug/rxe
+vm_test a_shared_queue_goes_with_its_device_or_its_setting soak:{6.12,debug}/rxe
 
 queues_that_cannot_be_are_refused() {
 	on a 'start

@@ -88,7 +88,7 @@ io_outlasts_the_daemons() {
 	restart_daemon mon
 	on a 'await conns "[.conns[] | select(.state == \"up\")] | length == 2"; io_end'
 }
-vm_test io_outlasts_the_daemons ceph18/6.12 'soak:ceph1[68]-cm/6.1'
+vm_test io_outlasts_the_daemons soak:ceph18/6.12 'soak:ceph1[68]-cm/6.1'
 
 io_outlasts_the_fabric() {
 	local links
@@ -139,7 +139,7 @@ writeback_reconnects_without_memory() {
 		umount /tmp/hog; echo 20 >/proc/sys/vm/dirty_ratio
 		equal \"\$(device_sum $size)\" \"\$(data | md5sum)\"; rm /tmp/data"
 }
-vm_test writeback_reconnects_without_memory ceph18/6.12
+vm_test writeback_reconnects_without_memory soak:ceph18/6.12
 
 settings_shape_the_links() {
 	on a 'start_client srq=off send_buffers=1 receive_queue_len=4 buffer_size=9K polling_us=50; map secure

@@ -147,7 +147,7 @@ the_disk_survives_a_cut_rail() {
 	on a 'rm -r /tmp/files /tmp/files.md5; rmmod ramdisk_client'
 	on b 'await conns ".conns == []"; rmmod ramdisk_server'
 }
-vm_test the_disk_survives_a_cut_rail 6.12/rxe
+vm_test the_disk_survives_a_cut_rail soak:6.12/rxe
 
 # No word of the loss can arrive, so only the timeout ends the read. Both unload while cut off.
 the_disk_fails_when_its_server_is_silent() {

@@ -146,4 +146,4 @@ device_changes_under_traffic() {
 	equal "$(kinds 0 "$RC" ip.src)/$(kinds 1 "$RC" ip.src)" "192.0.2.1,192.0.2.2/"
 	on a 'traffic_end ".failovers == 0"'
 }
-vm_test device_changes_under_traffic 6.12/rxe
+vm_test device_changes_under_traffic soak:6.12/rxe

@@ -35,7 +35,7 @@ a_cable_is_pulled() {
 	guest_monitor a 'set_link nic0 on'
 	on a 'both_rails_carry; traffic_end ".failovers >= 1"'
 }
-vm_test a_cable_is_pulled 6.12/rxe
+vm_test a_cable_is_pulled soak:6.12/rxe
 
 a_netdev_is_taken_down() {
 	two_rails
@@ -76,7 +76,7 @@ an_address_moves_to_another_gid_index() {
 		both_rails_carry; traffic_end ".failovers >= 1"'
 	on_both 'clean_up; restore_rail 0; restore_rail 1'
 }
-vm_test an_address_moves_to_another_gid_index 6.12/rxe
+vm_test an_address_moves_to_another_gid_index soak:6.12/rxe
 
 both_rails_are_cut_for_ten_seconds() {
 	two_rails
@@ -85,7 +85,7 @@ both_rails_are_cut_for_ten_seconds() {
 	mend_rails 0 1
 	on a 'both_rails_carry; traffic_end ".max_stall_ms >= 9000"'
 }
-vm_test both_rails_are_cut_for_ten_seconds 6.12/rxe
+vm_test both_rails_are_cut_for_ten_seconds soak:6.12/rxe
 
 packets_are_lost_and_reordered() {
 	on_both 'for rail in 0 1; do tc qdisc replace dev "eth$rail" root netem limit 10000; done'
@@ -101,7 +101,7 @@ packets_are_lost_and_reordered() {
 	on a 'both_rails_carry; traffic_end true'
 	on_both 'clean_up; plain_queue 0; plain_queue 1'
 }
-vm_test packets_are_lost_and_reordered 6.12/rxe
+vm_test packets_are_lost_and_reordered soak:6.12/rxe
 
 # Rail 0 is a bond of its wire and the spare one, and the first is pulled.
 a_bond_fails_over() {
@@ -127,7 +127,7 @@ a_bond_fails_over() {
 	done
 	on_both 'clean_up; rdma link delete rxe0; ip link delete bond7; rail_up 0'
 }
-vm_test a_bond_fails_over 6.12/rxe
+vm_test a_bond_fails_over soak:6.12/rxe
 
 a_late_or_renamed_device_is_picked_up() {
 	on a 'start rails=rxe0,spare; contains "$(dmesg | tail -n 3)" "waiting, because no device matches"'
