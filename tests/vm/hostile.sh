@@ -106,7 +106,7 @@ loads_and_unloads_under_requests() {
 	on b "load_product
 		while sleep 0.5; do cfg ping 192.0.2.1 --timeout 3000 --count 1000000000 || true; done >/dev/null 2>&1 &
 		echo \$! >/tmp/pinger"
-	on a "for _ in \$(seq 100); do load_product; cfg serve >/dev/null; unload_product; done"
+	GUEST_TIMEOUT=7200 on a "for _ in \$(seq 100); do load_product; cfg serve >/dev/null; unload_product; done"
 	on b 'kill "$(</tmp/pinger)"'
 }
 vm_test loads_and_unloads_under_requests soak:debug/rxe-smp
