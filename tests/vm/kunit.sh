@@ -25,7 +25,7 @@ vm_test logic debug/rxe
 consumer_api() {
 	run_suites rdmaxport_kunit_api "api call fence shared"
 }
-vm_test consumer_api 'debug/*'
+vm_test consumer_api debug/rxe soak:debug/siw
 
 # Here a key is good on every link of the device until it is deregistered.
 consumer_api_on_a_shared_queue() {

@@ -180,7 +180,7 @@ each_policy_spreads_its_own_way() {
 	on a 'await conns "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"
 		links_carry_only rxe0; traffic_end true'
 }
-vm_test each_policy_spreads_its_own_way 6.12/rxe
+vm_test each_policy_spreads_its_own_way soak:6.12/rxe
 
 # At depth 1 only one message is in flight, so bytes on both links are stripes of the same ones.
 large_data_is_striped() {
