@@ -7,21 +7,32 @@ ifeq ($(CONFIG_NETFILTER)$(CONFIG_KALLSYMS),yy)
 obj-m += rdmaxport_ceph.o
 endif
 
-rdx-config := $(addprefix kmod/config/, access.o profile.o secret.o selector.o settings.o why.o)
-rdx-fabric := $(addprefix kmod/fabric/, address.o bind.o choose.o device.o poller.o survey.o)
-rdx-mr := $(addprefix kmod/mr/, budget.o cursor.o piece.o pool.o region.o shared.o view.o)
-rdx-xport := $(addprefix kmod/xport/, accept.o advert.o carry.o clock.o conn.o dial.o engine.o \
-	gate.o grant.o handshake.o inbox.o lane.o link.o link_cm.o link_path.o link_qp.o listener.o \
-	lobby.o message.o pairing.o policy.o proof.o receive.o registry.o reply.o solo.o stock.o \
-	stream.o transfer.o transmit.o wait.o window.o)
-rdx-ctl := $(addprefix kmod/ctl/, apply.o conns.o control.o parameters.o request.o tables.o)
+rdmaxport-y := kmod/exports.o kmod/main.o
+rdmaxport-y += $(addprefix kmod/base/, address.o counters.o error.o workqueue.o)
+rdmaxport-y += $(addprefix kmod/config/, access.o profile.o secret.o selector.o \
+	settings.o)
+rdmaxport-y += $(addprefix kmod/fabric/, bind.o choose.o device.o poller.o priority.o \
+	snapshot.o)
+rdmaxport-y += $(addprefix kmod/mr/, budget.o cursor.o mr.o pool.o region.o srq.o view.o)
+rdmaxport-y += $(addprefix kmod/xport/link/, cm.o link.o moderation.o path.o qp.o)
+rdmaxport-y += $(addprefix kmod/xport/wire/, stream.o)
+rdmaxport-y += $(addprefix kmod/xport/conn/, conn.o engine.o inbox.o lane.o receive.o \
+	registry.o timers.o transmit.o)
+rdmaxport-y += $(addprefix kmod/xport/setup/, accept.o advert.o auth.o backlog.o dial.o \
+	handshake.o listener.o pairing.o throttle.o)
+rdmaxport-y += $(addprefix kmod/xport/msg/, message.o reply.o wait.o window.o)
+rdmaxport-y += $(addprefix kmod/xport/bulk/, copy.o grant.o mr_pool.o policy.o \
+	rdma_rw.o transfer.o)
+rdmaxport-y += $(addprefix kmod/xport/raw/, connect.o list.o raw.o receive.o send.o \
+	source.o)
+rdmaxport-y += $(addprefix kmod/ctl/, apply.o conns.o control.o parameters.o request.o \
+	tables.o)
 
-rdmaxport-y := kmod/exports.o kmod/main.o $(rdx-config) $(rdx-fabric) $(rdx-mr) $(rdx-xport) \
-	$(rdx-ctl)
-rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o main.o memory.o \
-	ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o verify_out.o)
-rdmaxport_ceph-y := $(addprefix kmod/ceph/, adopt.o control.o destination.o exchange.o list.o \
-	main.o parameter.o receive.o record.o send.o source.o stream.o watch.o)
+rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o main.o \
+	memory.o ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o \
+	verify_out.o)
+rdmaxport_ceph-y := $(addprefix kmod/ceph/, adopt.o control.o daemon.o destination.o \
+	exchange.o hold.o hook.o list.o main.o parameter.o record.o stream.o)
 
 rdx-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \
@@ -36,7 +47,7 @@ endif
 
 ifeq ($(RDMAXPORT_TEST_BUILD),y)
 ccflags-y += -DRDX_TEST_BUILD
-rdmaxport-y += kmod/faults.o
+rdmaxport-y += kmod/xport/link/faults.o
 include $(addprefix $(src)/tests/, hooks/Kbuild kunit/Kbuild stress/Kbuild)
 endif
 

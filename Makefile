@@ -9,6 +9,7 @@ RDMA_STACK ?= auto
 # "make test KERNELS=6.12 TESTS=marking" runs a part.
 KERNELS ?=
 TESTS ?=
+selection = $(strip $(addprefix --kernel ,$(KERNELS)) $(TESTS))
 
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 release = $(shell cut -d '"' -f 2 $(KDIR)/include/generated/utsrelease.h)
@@ -17,8 +18,8 @@ modules := $(abspath $(BUILD))/modules
 dkms_sources := $(shell find Kbuild Makefile dkms.conf kmod uapi -type f) \
 	$(addprefix scripts/, keep-symvers kernel-suits probe-kernel rdma-stack)
 module_sources := $(filter-out Makefile,$(dkms_sources)) \
-	$(wildcard $(addprefix tests/, hooks/* kunit/* stress/*))
-kit := kmod/include/rdmaxport.h kmod/include/rdmaxport.mk
+	$(shell find tests/hooks tests/kunit tests/stress -type f 2>/dev/null)
+kit := kmod/include/rdmaxport.h kmod/include/rdmaxport.mk uapi/rdmaxport_causes.h
 examples := $(abspath $(BUILD))/examples
 example_sources = $(shell cd examples && find * -type f)
 dcb := $(abspath $(BUILD))/dcb
@@ -27,8 +28,8 @@ userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PR
 test_cc = $(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi
 
 .PHONY: all modules tool examples test-tools dcb-driver install install-modules install-tool \
-	install-kit install-source dist deb rpm clean demo demo-ceph test test-ceph test-install \
-	test-hardware soak lint fuzz bench
+	install-kit install-source dist deb rpm clean demo demo-ceph test test-all test-rest \
+	test-ceph test-install test-hardware soak lint fuzz bench
 
 all: modules tool
 
@@ -42,8 +43,9 @@ modules:
 	@$(call link_sources,$(CURDIR),$(module_sources),$(modules))
 	+tree=$$(scripts/rdma-stack $(RDMA_STACK) $(release)) && $(kbuild) RDMA_TREE="$$tree" modules
 
-# Like any other consumer, they see only the kit.
+# Like any other consumer, they see only the kit. Kbuild does not notice new symbol versions.
 examples: modules
+	@[ $(examples)/Module.symvers -nt $(modules)/Module.symvers ] || rm -f $(examples)/Module.symvers
 	@$(call link_sources,$(CURDIR)/examples,$(example_sources),$(examples))
 	@install -C -D -m 644 -t $(examples)/include/rdmaxport $(kit)
 	+$(MAKE) -C $(KDIR) M=$(examples) -I $(examples)/include \
@@ -76,7 +78,7 @@ $(BUILD)/tests/%32: tests/tools/%.c $(wildcard uapi/*.h)
 	@mkdir -p $(@D)
 	$(test_cc) -m32 -static -o $@ $<
 
-$(BUILD)/tests/rogue: $(wildcard tests/rogue/*.[ch]) kmod/xport/wire.h
+$(BUILD)/tests/rogue: $(wildcard tests/rogue/*.[ch]) kmod/xport/wire/wire.h
 	@mkdir -p $(@D)
 	$(test_cc) -Itests/rogue/include -Ikmod -Ikmod/include -o $@ $(filter %.c,$^) \
 		-lrdmacm -libverbs -lcrypto
@@ -93,7 +95,7 @@ install-tool: tool
 	+$(userspace) install
 
 install-kit:
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport $(kit) uapi/*.h
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport $(sort $(kit) $(wildcard uapi/*.h))
 
 # What DKMS needs, for the packages.
 install-source:
@@ -124,10 +126,10 @@ demo-ceph:
 	@scripts/demo-ceph
 
 test:
-	@tests/run $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+	@tests/run --tier $(if $(selection),all,quick) $(selection)
 
-test-ceph:
-	@SOAK=1 tests/run --ceph-matrix $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+test-all test-rest test-ceph:
+	@tests/run --tier $(@:test-%=%) $(selection)
 
 test-install:
 	@tests/install/run $(TESTS)
@@ -136,7 +138,7 @@ test-hardware:
 	@tests/hardware $(PEER)
 
 soak:
-	@SOAK=1 tests/run $(addprefix --kernel ,$(KERNELS)) $(TESTS)
+	@tests/run --tier soak $(selection)
 
 lint:
 	@tests/run lint

@@ -3,11 +3,11 @@
 #include <linux/module.h>
 
 #include "ctl/ctl.h"
-#include "faults.h"
-#include "xport/registry.h"
+#include "xport/conn/registry.h"
+#include "xport/link/faults.h"
 
 #define CREATE_TRACE_POINTS
-#include "trace.h"
+#include "xport/trace.h"
 
 static int __init rdmaxport_init(void)
 {

@@ -69,6 +69,7 @@ dkms remove %{name}/%{version} --all || :
 %doc README.md docs
 %{_sbindir}/rdmaxport-cfg
 %{_prefix}/lib/systemd/system/%{name}.service
+%{_prefix}/lib/systemd/system/ceph-.service.d
 %{_datadir}/%{name}
 %{_datadir}/bash-completion/completions/rdmaxport-cfg
 %{_mandir}/man[58]/*

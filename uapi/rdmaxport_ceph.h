@@ -16,6 +16,7 @@
 #define RDMAXPORT_CEPH_DEVICE			"rdmaxport-ceph"
 
 #define RDMAXPORT_CEPH_MAX_DESTINATIONS		64
+#define RDMAXPORT_CEPH_MAX_DAEMONS		1024
 #define RDMAXPORT_CEPH_DESTINATION_SIZE		80
 #define RDMAXPORT_CEPH_DEFAULT_BUFFER_SIZE	(128U << 10)
 #define RDMAXPORT_CEPH_MIN_BUFFER_SIZE		(4U << 10)
@@ -51,6 +52,7 @@ struct rdmaxport_ceph_destination {
  * @changes: pointer to an array of &struct rdmaxport_ceph_destination
  * @count: changes in the array, at most RDMAXPORT_CEPH_MAX_DESTINATIONS
  * @change_size: bytes in each
+ * @cause: set to the &enum rdmaxport_cause of the error in @header
  *
  * Adding a destination that is listed replaces its terms. Needs CAP_NET_ADMIN in the
  * initial user namespace, or fails with EPERM. EINVAL refuses a value, or a list that
@@ -62,6 +64,7 @@ struct rdmaxport_ioc_ceph_set {
 	__aligned_u64 changes;
 	__u32 count;
 	__u32 change_size;
+	__aligned_u64 cause;
 };
 
 /**
@@ -69,19 +72,40 @@ struct rdmaxport_ioc_ceph_set {
  * @terms: with the defaults filled in
  * @links: to it that are up
  * @reserved: zero
- * @problem: why the last link to it failed, unless one to that daemon has come up since
+ * @problem: the latest of those that its daemons have
+ * @cause: of @problem, an &enum rdmaxport_cause
  */
 struct rdmaxport_row_ceph {
 	struct rdmaxport_ceph_destination terms;
 	__u32 links;
 	__u32 reserved;
 	char problem[RDMAXPORT_SENTENCE_SIZE];
+	__aligned_u64 cause;
 };
 
 /**
- * struct rdmaxport_ioc_ceph_list - read the list; needs no privilege
+ * struct rdmaxport_row_ceph_daemon - a daemon that is in trouble, or has another buffer size
+ * @address: with its port, spelt as a destination
+ * @destination: that holds it, or empty
+ * @send_size: the longest SEND that it is given; 0 for the destination's buffer size
+ * @receive_size: the longest that it can give; 0 for the destination's buffer size
+ * @problem: why the last link to it failed, for a minute or until one comes up
+ * @cause: of @problem, an &enum rdmaxport_cause
+ */
+struct rdmaxport_row_ceph_daemon {
+	char address[RDMAXPORT_CEPH_DESTINATION_SIZE];
+	char destination[RDMAXPORT_CEPH_DESTINATION_SIZE];
+	__u32 send_size;
+	__u32 receive_size;
+	char problem[RDMAXPORT_SENTENCE_SIZE];
+	__aligned_u64 cause;
+};
+
+/**
+ * struct rdmaxport_ioc_ceph_list - read the destinations or the daemons; needs no privilege
  * @header: no flags
- * @rows: pointer to room for @capacity of &struct rdmaxport_row_ceph
+ * @rows: pointer to room for @capacity of &struct rdmaxport_row_ceph, or with
+ *	RDMAXPORT_IOC_CEPH_DAEMONS of &struct rdmaxport_row_ceph_daemon
  * @row_size: bytes in each row; rows are cut or filled with zeros to fit
  * @capacity: rows that fit
  * @count: set to the rows that there are, which may be more than fit
@@ -98,5 +122,6 @@ struct rdmaxport_ioc_ceph_list {
 
 #define RDMAXPORT_IOC_CEPH_SET	_IOWR(RDMAXPORT_IOC_MAGIC, 0x80, struct rdmaxport_ioc_header)
 #define RDMAXPORT_IOC_CEPH_LIST	_IOWR(RDMAXPORT_IOC_MAGIC, 0x81, struct rdmaxport_ioc_header)
+#define RDMAXPORT_IOC_CEPH_DAEMONS _IOWR(RDMAXPORT_IOC_MAGIC, 0x82, struct rdmaxport_ioc_header)
 
 #endif

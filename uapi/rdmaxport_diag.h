@@ -67,6 +67,7 @@ enum rdmaxport_diag_test {
  * @timeout_ms: how long to try for the first link
  * @dmabuf_fd: with RDMAXPORT_START_DMABUF, the dma-buf; otherwise zero
  * @reserved: zero
+ * @cause: set to the &enum rdmaxport_cause of the error in @header
  */
 struct rdmaxport_ioc_start {
 	struct rdmaxport_ioc_header header;
@@ -82,6 +83,7 @@ struct rdmaxport_ioc_start {
 	__u32 timeout_ms;
 	__s32 dmabuf_fd;
 	__u32 reserved;
+	__aligned_u64 cause;
 };
 
 /* Send nothing more, and finish when what was sent is accounted for. */
@@ -140,6 +142,7 @@ struct rdmaxport_diag_tally {
  * @conn: set to the number that the run's conn has in the tables
  * @description: 0, or the address of RDMAXPORT_DESCRIPTION_SIZE bytes, which DESCRIBE sets to
  *               a string once it has finished
+ * @cause: set to the &enum rdmaxport_cause of the error in @header
  */
 struct rdmaxport_ioc_wait {
 	struct rdmaxport_ioc_header header;
@@ -151,6 +154,7 @@ struct rdmaxport_ioc_wait {
 	struct rdmaxport_diag_tally tally;
 	__aligned_u64 conn;
 	__aligned_u64 description;
+	__aligned_u64 cause;
 };
 
 #define RDMAXPORT_IOC_SERVE	_IOWR(RDMAXPORT_IOC_MAGIC, 0x40, struct rdmaxport_ioc_header)

@@ -13,6 +13,8 @@
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
+#include "rdmaxport_causes.h"
+
 #define RDMAXPORT_CONTROL_DEVICE	"rdmaxport"
 
 #define RDMAXPORT_NAME_SIZE		32
@@ -78,6 +80,7 @@ struct rdmaxport_ioc_change {
  * @conflict_device: with EPROTOTYPE, the device whose default is in the way
  * @conflict_port: its port
  * @conflict_wanted: the &enum rdmaxport_transport that the settings ask for
+ * @cause: set to the &enum rdmaxport_cause of the error in @header
  *
  * Needs CAP_NET_ADMIN in the initial user namespace, or fails with EPERM.
  * EINVAL refuses a key or a value. ENXIO says that no device or address fits
@@ -93,6 +96,7 @@ struct rdmaxport_ioc_set {
 	char conflict_device[RDMAXPORT_DEVICE_SIZE];
 	__u32 conflict_port;
 	__u32 conflict_wanted;
+	__aligned_u64 cause;
 };
 
 enum rdmaxport_table {
@@ -173,6 +177,10 @@ struct rdmaxport_row_source {
 	__u32 fabric;
 	struct rdmaxport_ioc_source source;
 	char problem[RDMAXPORT_SENTENCE_SIZE];
+	__u32 cause;			/* of the problem: an enum rdmaxport_cause */
+	/* With RDMAXPORT_CAUSE_CM_OTHER_DEVICE, where rdma_cm puts the address. */
+	__u32 cm_port;
+	char cm_device[RDMAXPORT_DEVICE_SIZE];
 };
 
 enum rdmaxport_row_state {
@@ -196,6 +204,8 @@ struct rdmaxport_row_conn {
 	__u32 state;
 	__u32 flags;
 	char problem[RDMAXPORT_SENTENCE_SIZE];
+	__u32 cause;			/* of the problem: an enum rdmaxport_cause */
+	__u32 reserved;
 };
 
 /* The link carries this host's ordered records. */
@@ -205,6 +215,8 @@ struct rdmaxport_row_conn {
 
 /* The link takes its receives from a shared queue. */
 #define RDMAXPORT_LINK_SHARED		(1U << 2)
+/* Bulk data is copied through SENDs, because the device at one end cannot register memory. */
+#define RDMAXPORT_LINK_COPIES		(1U << 3)
 
 /* Values in effect are read back from the queue pair. */
 struct rdmaxport_row_link {

@@ -34,6 +34,8 @@ X(sl, number, 0, 15, "auto", LINK, "auto or 0 to 15",					\
 	"The service level of packets that this host sends.")				\
 X(dscp, dscp, 0, 63, "auto", LINK, "auto, 0 to 63, or a name such as af31 or cs3",	\
 	"The DSCP of packets that this host sends. tos=N sets it from a ToS byte.")	\
+X(ecn, number, 0, 3, "0", LINK, "0 to 3",						\
+	"The ECN bits of RoCE packets that this host sends. tos=N sets them too.")	\
 X(rails, rails, 0, 0, "auto", PLACE, "auto or a list of device[/port[/fabric]]",	\
 	"The ports to use together. auto is one rail, from device and port.")		\
 X(rail_policy, policy, 0, 0, "least-loaded", CONN,					\

@@ -29,13 +29,13 @@ $(BUILD)/%.o: %.c $(wildcard *.h */*.h ../uapi/*.h) ../dkms.conf
 	$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 # The preprocessor makes the page's list of settings from the table, so cross builds work.
-$(BUILD)/rdmaxport-cfg.8: rdmaxport-cfg.8.scd settings.scd.in ../uapi/rdmaxport_settings.h | $(BUILD)
-	$(CC) -E -P -I../uapi -x c -o $(BUILD)/settings.raw settings.scd.in
+$(BUILD)/rdmaxport-cfg.8: man/rdmaxport-cfg.8.scd man/settings.scd.in ../uapi/rdmaxport_settings.h | $(BUILD)
+	$(CC) -E -P -I../uapi -x c -o $(BUILD)/settings.raw man/settings.scd.in
 	sed -e 's/" *"//g; s/^ *"//; s/" *$$//; s/\\n/\n/g; s/\\t/\t/g' $(BUILD)/settings.raw \
 		>$(BUILD)/settings.scd
 	sed -e '/^@SETTINGS@$$/{r $(BUILD)/settings.scd' -e 'd}' $< | scdoc >$@
 
-$(BUILD)/rdmaxport.conf.5: rdmaxport.conf.5.scd | $(BUILD)
+$(BUILD)/rdmaxport.conf.5: man/rdmaxport.conf.5.scd | $(BUILD)
 	scdoc <$< >$@
 
 $(BUILD):
@@ -45,8 +45,9 @@ install: all
 	install -D -t $(DESTDIR)$(SBINDIR) $(BUILD)/rdmaxport-cfg
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 $(BUILD)/rdmaxport-cfg.8
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/rdmaxport.conf.5
-	install -D -m 644 completion.sh \
+	install -D -m 644 share/completion.sh \
 		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdmaxport-cfg
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmaxport rdmaxport.lua
-	sed 's|@SBIN@|$(SBINDIR)|' rdmaxport.service.in >$(BUILD)/rdmaxport.service
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmaxport share/rdmaxport.lua
+	sed 's|@SBIN@|$(SBINDIR)|' share/rdmaxport.service.in >$(BUILD)/rdmaxport.service
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(BUILD)/rdmaxport.service
+	install -D -m 644 -t $(DESTDIR)$(UNITDIR)/ceph-.service.d share/after-rdmaxport.conf

@@ -6,7 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "config/settings.h"
 #include "rdmaxport_ceph.h"
 
 #define TAKES(id)	(1U << OPT_##id)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* One type for IPv4 and IPv6 endpoints, and its conversions. */
-#include "fabric/address.h"
+#include "base/address.h"
 
 struct in6_addr rdx_sockaddr_ip(const union rdx_sockaddr *address)
 {

@@ -22,6 +22,8 @@
 	X(rdma_bytes_fetched)	\
 	X(rdma_bytes_written)	\
 	X(rdma_bytes_placed)	\
+	X(copied_bytes_sent)	\
+	X(copied_bytes_received) \
 	X(ceph_bytes_sent)	\
 	X(ceph_bytes_copied)	\
 	X(ceph_bytes_received)	\
@@ -77,5 +79,8 @@ union rdx_gauges {
 	};
 	u64 all[sizeof((char[]){ RDX_GAUGES(RDX_COUNTER_ONE) })];
 };
+
+u64 rdx_next_conn_number(void);
+void rdx_counters_add(union rdx_counters *to, const union rdx_counters *from);
 
 #endif

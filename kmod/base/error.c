@@ -1,36 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Building the sentence that goes with a refusal. */
+/* Recording the cause of a failure, and building its sentence. */
 #include <linux/kernel.h>
 #include <linux/string.h>
 
-#include "config/why.h"
+#include "base/error.h"
 
-static __printf(2, 0) void append(struct rdx_why *why, const char *format, va_list args)
+static __printf(2, 0) void append(struct rdx_error *error, const char *format, va_list args)
 {
-	size_t used = strlen(why->text);
+	size_t used = strlen(error->text);
 
-	if (vsnprintf(why->text + used, sizeof(why->text) - used, format, args) >=
-	    sizeof(why->text) - used)
-		memcpy(why->text + sizeof(why->text) - sizeof("..."), "...", sizeof("..."));
+	if (vsnprintf(error->text + used, sizeof(error->text) - used, format, args) >=
+	    sizeof(error->text) - used)
+		memcpy(error->text + sizeof(error->text) - sizeof("..."), "...", sizeof("..."));
 }
 
 /* Starts the sentence afresh, and returns @err for the caller to pass on. */
-int rdx_refuse(struct rdx_why *why, int err, const char *format, ...)
+int rdx_error_set(struct rdx_error *error, int err, enum rdmaxport_cause cause, const char *format,
+		  ...)
 {
 	va_list args;
 
-	why->text[0] = '\0';
+	error->cause = cause;
+	error->text[0] = '\0';
 	va_start(args, format);
-	append(why, format, args);
+	append(error, format, args);
 	va_end(args);
 	return err;
 }
 
-void rdx_why_add(struct rdx_why *why, const char *format, ...)
+void rdx_error_append(struct rdx_error *error, const char *format, ...)
 {
 	va_list args;
 
 	va_start(args, format);
-	append(why, format, args);
+	append(error, format, args);
 	va_end(args);
 }

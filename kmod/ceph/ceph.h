@@ -5,13 +5,13 @@
 
 #include <linux/types.h>
 
-/* adopt.c */
-int rdx_ceph_adoption_start(void);
-void rdx_ceph_adoption_stop(void);
-
 /* control.c */
 int rdx_ceph_control_start(void);
 void rdx_ceph_control_stop(void);
+
+/* hook.c */
+int rdx_ceph_hook_start(void);
+void rdx_ceph_hook_stop(void);
 
 /* main.c */
 void rdx_ceph_expect_retry(bool expected);
@@ -22,6 +22,8 @@ int rdx_ceph_parameter_start(void);
 void rdx_ceph_parameter_stop(void);
 
 /* stream.c */
+extern struct workqueue_struct *rdx_ceph_wq;
+
 int rdx_ceph_streams_start(void);
 void rdx_ceph_streams_stop(void);
 

@@ -56,44 +56,56 @@ static void spell(struct rdx_ceph_destination *destination, const char *subnet)
 		scnprintf(text + used, size - used, "-%u", destination->last_port);
 }
 
+/* Ceph prints a daemon as ADDRESS:PORT/NONCE. */
+static bool has_nonce(const char *text)
+{
+	const char *colon = strrchr(text, ':');
+
+	return colon && strchr(colon, '/') && (*text == '[' || colon == strchr(text, ':'));
+}
+
 static int parse_place(struct rdx_ceph_destination *destination, const char *given,
-		       struct rdx_why *why)
+		       struct rdx_error *error)
 {
 	char copy[RDMAXPORT_CEPH_DESTINATION_SIZE], address[RDX_GID_TEXT_SIZE], *subnet, *ports;
 	struct rdx_selector selector;
 
+	if (has_nonce(given))
+		return rdx_bad_value(error, "'%s' ends in Ceph's nonce; leave out the '%s'", given,
+				     strrchr(given, '/'));
 	strscpy(copy, given, sizeof(copy));
 	subnet = split(copy, &ports);
-	if (!subnet || rdx_selector_parse(subnet, &selector, why) ||
+	if (!subnet || rdx_selector_parse(subnet, &selector, error) ||
 	    selector.kind != RDX_SELECT_SUBNET)
-		return rdx_refuse(why, -EINVAL,
-				  "'%s' is not a subnet or an address, as in 192.0.2.0/24, 192.0.2.7:6789 or 2001:db8::/64:6800-7300",
-				  given);
+		return rdx_bad_value(error,
+				     "'%s' is not one subnet or address, as in 192.0.2.0/24, 192.0.2.7:6789 or 2001:db8::/64:6800-7568",
+				     given);
 	if (!parse_ports(destination, ports))
-		return rdx_refuse(why, -EINVAL, "'%s' has no port or range of ports from 1 to %u",
-				  given, U16_MAX);
+		return rdx_bad_value(error, "'%s' has no port or range of ports from 1 to %u",
+				     given, U16_MAX);
 
 	destination->prefix_len = selector.prefix_len;
 	ipv6_addr_prefix(&destination->subnet, &selector.subnet, selector.prefix_len);
 	if (!ipv6_addr_equal(&destination->subnet, &selector.subnet))
-		return rdx_refuse(why, -EINVAL,
-				  "'%s' has bits set past its prefix; that subnet starts at %s",
-				  given, rdx_gid_text(&destination->subnet, address));
+		return rdx_bad_value(error,
+				     "'%s' has bits set past its prefix; that subnet starts at %s",
+				     given, rdx_gid_text(&destination->subnet, address));
 	spell(destination, selector.text);
 	return 0;
 }
 
 /* The strings in @given have their ends. Of its flags, only the lasting ones are taken. */
 int rdx_ceph_destination_parse(struct rdx_ceph_destination *destination,
-			       const struct rdmaxport_ceph_destination *given, struct rdx_why *why)
+			       const struct rdmaxport_ceph_destination *given,
+			       struct rdx_error *error)
 {
 	struct rdmaxport_ceph_destination *terms = &destination->terms;
 	char profile[RDMAXPORT_NAME_SIZE];
 	int err;
 
 	memset(destination, 0, sizeof(*destination));
-	err = parse_place(destination, given->destination, why) ?:
-	      rdx_profile_name(given->profile, profile, why);
+	err = parse_place(destination, given->destination, error) ?:
+	      rdx_profile_name(given->profile, profile, error);
 	if (err)
 		return err;
 
@@ -102,10 +114,10 @@ int rdx_ceph_destination_parse(struct rdx_ceph_destination *destination,
 	terms->buffer_size = given->buffer_size ?: RDMAXPORT_CEPH_DEFAULT_BUFFER_SIZE;
 	if (terms->buffer_size < RDMAXPORT_CEPH_MIN_BUFFER_SIZE ||
 	    terms->buffer_size > RDMAXPORT_CEPH_MAX_BUFFER_SIZE)
-		return rdx_refuse(why, -EINVAL,
-				  "a buffer size of %u bytes is not valid: use %uK to %uM",
-				  terms->buffer_size, RDMAXPORT_CEPH_MIN_BUFFER_SIZE >> 10,
-				  RDMAXPORT_CEPH_MAX_BUFFER_SIZE >> 20);
+		return rdx_bad_value(error,
+				     "a buffer size of %u bytes is not valid: use %uK to %uM",
+				     terms->buffer_size, RDMAXPORT_CEPH_MIN_BUFFER_SIZE >> 10,
+				     RDMAXPORT_CEPH_MAX_BUFFER_SIZE >> 20);
 	return 0;
 }
 

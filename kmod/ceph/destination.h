@@ -3,8 +3,8 @@
 #ifndef RDX_CEPH_DESTINATION_H
 #define RDX_CEPH_DESTINATION_H
 
-#include "config/why.h"
-#include "fabric/address.h"
+#include "base/address.h"
+#include "base/error.h"
 #include "rdmaxport_ceph.h"
 
 struct rdx_ceph_destination {
@@ -16,7 +16,8 @@ struct rdx_ceph_destination {
 };
 
 int rdx_ceph_destination_parse(struct rdx_ceph_destination *destination,
-			       const struct rdmaxport_ceph_destination *given, struct rdx_why *why);
+			       const struct rdmaxport_ceph_destination *given,
+			       struct rdx_error *error);
 bool rdx_ceph_destination_holds(const struct rdx_ceph_destination *destination,
 				const union rdx_sockaddr *daemon);
 bool rdx_ceph_destination_outranks(const struct rdx_ceph_destination *a,

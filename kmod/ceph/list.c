@@ -3,17 +3,12 @@
 #include <linux/slab.h>
 
 #include "ceph/ceph.h"
+#include "ceph/daemon.h"
 #include "ceph/list.h"
-#include "xport/solo.h"
 
 struct entry {
 	struct rdx_ceph_destination destination;
-	/* Guarded by news_lock. */
-	union rdx_sockaddr troubled;
-	unsigned int failures;
-	bool has_worked;		/* so its daemons do speak RDMA */
-	u64 paused_until;		/* in jiffies */
-	struct rdx_why problem;
+	bool has_worked;		/* so its daemons do speak RDMA; guarded by users_lock */
 };
 
 struct list {
@@ -24,7 +19,8 @@ struct list {
 /* NULL until the first change. */
 static struct list __rcu *present;
 static DEFINE_MUTEX(change_mutex);
-static DEFINE_SPINLOCK(news_lock);
+static DEFINE_SPINLOCK(users_lock);
+static LIST_HEAD(users);	/* guarded by users_lock */
 
 static struct entry *match(struct list *list, const union rdx_sockaddr *daemon)
 {
@@ -54,45 +50,47 @@ bool rdx_ceph_list_find(const union rdx_sockaddr *daemon, struct rdmaxport_ceph_
 	return entry;
 }
 
-struct rdx_ceph_health rdx_ceph_list_health(const union rdx_sockaddr *daemon)
+bool rdx_ceph_list_has_cm(void)
 {
-	struct rdx_ceph_health health = {};
-	const struct entry *entry;
+	const struct list *list;
+	bool found = false;
+	unsigned int i;
 
 	rcu_read_lock();
-	entry = match(rcu_dereference(present), daemon);
-	spin_lock(&news_lock);
-	if (entry) {
-		health.failures = entry->failures;
-		health.paused = time_is_after_jiffies64(entry->paused_until);
-	}
-	spin_unlock(&news_lock);
+	list = rcu_dereference(present);
+	for (i = 0; list && i < list->count; i++)
+		found |= list->entries[i].destination.terms.flags & RDMAXPORT_CEPH_CM;
 	rcu_read_unlock();
-	return health;
+	return found;
 }
 
-/* A link to @daemon has failed, or with no @problem it has come up. @pause is in jiffies. */
-void rdx_ceph_list_report(const union rdx_sockaddr *daemon, const char *problem,
-			  unsigned long pause)
+void rdx_ceph_list_attach(struct rdx_ceph_user *user)
+{
+	spin_lock(&users_lock);
+	list_add(&user->node, &users);
+	spin_unlock(&users_lock);
+}
+
+void rdx_ceph_list_established(struct rdx_ceph_user *user)
 {
 	struct entry *entry;
 
 	rcu_read_lock();
-	entry = match(rcu_dereference(present), daemon);
-	spin_lock(&news_lock);
-	if (entry && !problem)
+	spin_lock(&users_lock);
+	WRITE_ONCE(user->was_up, true);
+	entry = match(rcu_dereference(present), &user->daemon);
+	if (entry)
 		entry->has_worked = true;
-	if (entry && problem) {
-		entry->troubled = *daemon;
-		entry->failures++;
-		entry->paused_until = max(entry->paused_until, get_jiffies_64() + pause);
-		rdx_refuse(&entry->problem, 0, "%pISpc: %s", daemon, problem);
-	} else if (entry && !memcmp(&entry->troubled, daemon, sizeof(*daemon))) {
-		entry->failures = 0;
-		entry->problem.text[0] = '\0';
-	}
-	spin_unlock(&news_lock);
+	spin_unlock(&users_lock);
 	rcu_read_unlock();
+}
+
+/* Harmless a second time. */
+void rdx_ceph_list_detach(struct rdx_ceph_user *user)
+{
+	spin_lock(&users_lock);
+	list_del_init(&user->node);
+	spin_unlock(&users_lock);
 }
 
 static struct list *locked_list(void)
@@ -103,39 +101,32 @@ static struct list *locked_list(void)
 /* @rows is zeroed, and has room for the longest list. */
 unsigned int rdx_ceph_list_read(struct rdmaxport_row_ceph *rows)
 {
-	struct rdx_solo *solo = NULL;
+	const struct rdx_ceph_user *user;
 	struct entry *entry;
 	unsigned int count;
 	struct list *list;
 
 	mutex_lock(&change_mutex);
 	list = locked_list();
-	spin_lock(&news_lock);
-	for (count = 0; list && count < list->count; count++) {
-		entry = &list->entries[count];
-		rows[count].terms = entry->destination.terms;
-		strscpy_pad(rows[count].problem, entry->problem.text, sizeof(rows->problem));
-	}
-	spin_unlock(&news_lock);
-
-	rdx_solos_lock();
-	while ((solo = rdx_solo_next(solo))) {
-		entry = match(list, &solo->link.peer);
-		if (entry && READ_ONCE(solo->up))
+	spin_lock(&users_lock);
+	for (count = 0; list && count < list->count; count++)
+		rows[count].terms = list->entries[count].destination.terms;
+	list_for_each_entry(user, &users, node) {
+		entry = match(list, &user->daemon);
+		if (entry && user->was_up)
 			rows[entry - list->entries].links++;
 	}
-	rdx_solos_unlock();
+	spin_unlock(&users_lock);
 	mutex_unlock(&change_mutex);
 	return count;
 }
 
 static int apply_change(struct list *list, const struct rdmaxport_ceph_destination *change,
-			struct rdx_why *why)
+			struct rdx_error *error)
 {
 	struct entry *entry = list->entries, *end = entry + list->count;
 	struct rdx_ceph_destination destination;
-	int err = rdx_ceph_destination_parse(&destination, change, why);
-	bool has_worked;
+	int err = rdx_ceph_destination_parse(&destination, change, error);
 
 	if (err)
 		return err;
@@ -145,75 +136,93 @@ static int apply_change(struct list *list, const struct rdmaxport_ceph_destinati
 
 	if (change->flags & RDMAXPORT_CEPH_DELETE) {
 		if (entry == end)
-			return rdx_refuse(why, -ENOENT, "%s is not a listed destination",
-					  destination.terms.destination);
+			return rdx_error_set(error, -ENOENT, RDMAXPORT_CAUSE_NOT_LISTED,
+					     "%s is not a listed destination",
+					     destination.terms.destination);
 		memmove(entry, entry + 1, (end - entry - 1) * sizeof(*entry));
 		list->count--;
 		return 0;
 	}
 
 	if (entry == list->entries + ARRAY_SIZE(list->entries))
-		return rdx_refuse(why, -EINVAL, "there can be at most %u destinations",
-				  RDMAXPORT_CEPH_MAX_DESTINATIONS);
-	list->count += entry == end;
-	has_worked = entry < end && entry->has_worked;
-	memset(entry, 0, sizeof(*entry));
+		return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_TOO_MANY,
+				     "there can be at most %u destinations",
+				     RDMAXPORT_CEPH_MAX_DESTINATIONS);
+	if (entry == end)
+		list->entries[list->count++].has_worked = false;
 	entry->destination = destination;
-	entry->has_worked = has_worked;
 	return 0;
 }
 
-/* libceph would come back to such a daemon over TCP, and that aborts it. */
-static int check_use(struct list *before, struct list *after, struct rdx_why *why)
+static bool is_orphaned(struct list *before, struct list *after, const union rdx_sockaddr *daemon)
+{
+	const struct entry *entry = match(before, daemon);
+
+	return entry && entry->has_worked && !match(after, daemon);
+}
+
+/* libceph would wait for such a daemon until it was listed again. */
+static int check_use(struct list *before, struct list *after, struct rdx_error *error)
 {
 	const union rdx_sockaddr *daemon = NULL;
-	struct rdx_solo *solo = NULL;
-	struct entry *entry;
+	struct rdx_ceph_daemon *troubled;
+	const struct rdx_ceph_user *user;
+	unsigned int count, i;
 	int err = 0;
 
-	rdx_solos_lock();
-	spin_lock(&news_lock);
-	while ((solo = rdx_solo_next(solo))) {
-		entry = match(before, &solo->link.peer);
-		if (entry && entry->has_worked && !rdx_link_failed(&solo->link) &&
-		    !match(after, &solo->link.peer))
-			daemon = &solo->link.peer;
-	}
+	troubled = rdx_ceph_daemons_copy(&count);
+	if (!troubled)
+		return rdx_no_memory(error);
+
+	spin_lock(&users_lock);
+	list_for_each_entry(user, &users, node)
+		if (is_orphaned(before, after, &user->daemon))
+			daemon = &user->daemon;
 	/* Between its tries, libceph has no stream. */
-	for (entry = before->entries; entry < before->entries + before->count; entry++)
-		if (entry->has_worked && entry->failures && rdx_ceph_retry_is_expected() &&
-		    !match(after, &entry->troubled))
-			daemon = &entry->troubled;
+	for (i = 0; i < count && !daemon && rdx_ceph_retry_is_expected(); i++)
+		if (troubled[i].problem.cause && is_orphaned(before, after, &troubled[i].address))
+			daemon = &troubled[i].address;
 	if (daemon)
-		err = rdx_refuse(why, -EBUSY, "libceph is using %pISpc; unmap and unmount first",
-				 daemon);
-	spin_unlock(&news_lock);
-	rdx_solos_unlock();
+		err = rdx_error_set(error, -EBUSY, RDMAXPORT_CAUSE_IN_USE,
+				    "libceph is using %pISpc; unmap and unmount first", daemon);
+	spin_unlock(&users_lock);
+	kvfree(troubled);
 	return err;
+}
+
+/* Their daemons get a fresh start. */
+static void forget_daemons(const struct rdmaxport_ceph_destination *changes, unsigned int count,
+			   struct rdx_error *error)
+{
+	struct rdx_ceph_destination destination;
+
+	while (count--)
+		if (!rdx_ceph_destination_parse(&destination, &changes[count], error))
+			rdx_ceph_daemons_forget(&destination);
 }
 
 /* All or nothing. @flags are RDMAXPORT_CEPH_SET_*. */
 int rdx_ceph_list_change(const struct rdmaxport_ceph_destination *changes, unsigned int count,
-			 u32 flags, struct rdx_why *why)
+			 u32 flags, struct rdx_error *error)
 {
 	struct list *before, *list = kvzalloc(sizeof(*list), GFP_KERNEL);
 	unsigned int i;
 	int err = 0;
 
 	if (!list)
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	mutex_lock(&change_mutex);
 	before = locked_list();
-	spin_lock(&news_lock);
+	spin_lock(&users_lock);
 	if (before)
 		*list = *before;
-	spin_unlock(&news_lock);
+	spin_unlock(&users_lock);
 
 	for (i = 0; i < count && !err; i++)
-		err = apply_change(list, &changes[i], why);
+		err = apply_change(list, &changes[i], error);
 	if (!err && before && !(flags & RDMAXPORT_CEPH_SET_FORCE))
-		err = check_use(before, list, why);
+		err = check_use(before, list, error);
 	if (!err && !(flags & RDMAXPORT_CEPH_SET_DRY_RUN)) {
 		if (!list->count)
 			rdx_ceph_expect_retry(false);
@@ -221,6 +230,7 @@ int rdx_ceph_list_change(const struct rdmaxport_ceph_destination *changes, unsig
 		list = before;
 		/* From here on, no packet is let out by the old list. */
 		synchronize_rcu();
+		forget_daemons(changes, count, error);
 	}
 	mutex_unlock(&change_mutex);
 	kvfree(list);
@@ -230,5 +240,6 @@ int rdx_ceph_list_change(const struct rdmaxport_ceph_destination *changes, unsig
 /* Nothing reads it any more. */
 void rdx_ceph_list_free(void)
 {
+	rdx_ceph_daemons_forget(NULL);
 	kvfree(rcu_replace_pointer(present, NULL, true));
 }

@@ -5,19 +5,21 @@
 
 #include "ceph/destination.h"
 
-/* Of a destination. Adding it again clears this. */
-struct rdx_ceph_health {
-	unsigned int failures;		/* of links, since it was last well */
-	bool paused;			/* no link may be made */
+/* A stream, from its opening until it ends or is closed. Its destination cannot be deleted. */
+struct rdx_ceph_user {
+	struct list_head node;
+	union rdx_sockaddr daemon;
+	bool was_up;
 };
 
+void rdx_ceph_list_attach(struct rdx_ceph_user *user);
+void rdx_ceph_list_established(struct rdx_ceph_user *user);
+void rdx_ceph_list_detach(struct rdx_ceph_user *user);
 int rdx_ceph_list_change(const struct rdmaxport_ceph_destination *changes, unsigned int count,
-			 u32 flags, struct rdx_why *why);
+			 u32 flags, struct rdx_error *error);
 unsigned int rdx_ceph_list_read(struct rdmaxport_row_ceph *rows);
 bool rdx_ceph_list_find(const union rdx_sockaddr *daemon, struct rdmaxport_ceph_destination *terms);
-struct rdx_ceph_health rdx_ceph_list_health(const union rdx_sockaddr *daemon);
-void rdx_ceph_list_report(const union rdx_sockaddr *daemon, const char *problem,
-			  unsigned long pause);
+bool rdx_ceph_list_has_cm(void);
 void rdx_ceph_list_free(void);
 
 #endif

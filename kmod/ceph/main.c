@@ -2,10 +2,9 @@
 /* Loading and unloading rdmaxport_ceph.ko. */
 #include <linux/module.h>
 
+#include "base/compat.h"
 #include "ceph/ceph.h"
 #include "ceph/list.h"
-#include "compat.h"
-#include "fabric/poller.h"
 
 /* libceph waits up to 15 s between tries at a daemon, and 30 s between monitors. */
 #define RETRY_PERIOD (45 * HZ)
@@ -30,7 +29,7 @@ void rdx_ceph_expect_retry(bool expected)
 		return unpin(NULL);
 	if (!atomic_xchg(&pinned_for_retry, 1))
 		__module_get(THIS_MODULE);
-	mod_delayed_work(rdx_control_wq, &unpin_work, RETRY_PERIOD);
+	mod_delayed_work(rdx_ceph_wq, &unpin_work, RETRY_PERIOD);
 }
 
 bool rdx_ceph_retry_is_expected(void)
@@ -51,7 +50,7 @@ static int __init rdmaxport_ceph_init(void)
 	if (err)
 		goto stop_parameter;
 	/* Last, because a socket that is adopted cannot be given back. */
-	err = rdx_ceph_adoption_start();
+	err = rdx_ceph_hook_start();
 	if (!err)
 		return 0;
 
@@ -66,7 +65,7 @@ stop_streams:
 
 static void __exit rdmaxport_ceph_exit(void)
 {
-	rdx_ceph_adoption_stop();
+	rdx_ceph_hook_stop();
 	rdx_ceph_control_stop();
 	rdx_ceph_parameter_stop();
 	cancel_delayed_work_sync(&unpin_work);

@@ -8,10 +8,11 @@
 #include "config/settings.h"
 
 /* Both are guarded by the module's parameter lock. */
-static char given[1024];
+static char given[RDMAXPORT_CEPH_MAX_DESTINATIONS * 2 * RDMAXPORT_CEPH_DESTINATION_SIZE];
 static bool running;
 
-static int parse_term(char *word, struct rdmaxport_ceph_destination *change, struct rdx_why *why)
+static int parse_term(char *word, struct rdmaxport_ceph_destination *change,
+		      struct rdx_error *error)
 {
 	char *value = word, *key = strsep(&value, "=");
 	u64 size;
@@ -23,25 +24,24 @@ static int parse_term(char *word, struct rdmaxport_ceph_destination *change, str
 		change->buffer_size = size;
 	else if (!value || strcmp(key, "profile") ||
 		 strscpy(change->profile, value, sizeof(change->profile)) <= 0)
-		return rdx_refuse(why, -EINVAL,
-				  "'%s%s%s' is not cm, buffer_size=SIZE or profile=NAME", key,
-				  value ? "=" : "", value ?: "");
+		return rdx_bad_value(error, "'%s%s%s' is not cm, buffer_size=SIZE or profile=NAME",
+				     key, value ? "=" : "", value ?: "");
 	return 0;
 }
 
-static int parse_one(char *text, struct rdmaxport_ceph_destination *change, struct rdx_why *why)
+static int parse_one(char *text, struct rdmaxport_ceph_destination *change, struct rdx_error *error)
 {
 	char *word = strsep(&text, "+");
 	int err = 0;
 
 	if (strscpy(change->destination, word, sizeof(change->destination)) < 0)
-		return rdx_refuse(why, -EINVAL, "'%s' is too long for a destination", word);
+		return rdx_bad_value(error, "'%s' is too long for a destination", word);
 	while (!err && (word = strsep(&text, "+")))
-		err = parse_term(word, change, why);
+		err = parse_term(word, change, error);
 	return err;
 }
 
-static int apply(char *text, struct rdmaxport_ceph_destination *changes, struct rdx_why *why)
+static int apply(char *text, struct rdmaxport_ceph_destination *changes, struct rdx_error *error)
 {
 	unsigned int count = 0;
 	char *word;
@@ -49,11 +49,12 @@ static int apply(char *text, struct rdmaxport_ceph_destination *changes, struct 
 
 	while (!err && (word = strsep(&text, ", "))) {
 		if (*word && count == RDMAXPORT_CEPH_MAX_DESTINATIONS)
-			return rdx_refuse(why, -EINVAL, "there can be at most %u", count);
+			return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_TOO_MANY,
+					     "there can be at most %u", count);
 		if (*word)
-			err = parse_one(word, &changes[count++], why);
+			err = parse_one(word, &changes[count++], error);
 	}
-	return err ?: rdx_ceph_list_change(changes, count, 0, why);
+	return err ?: rdx_ceph_list_change(changes, count, 0, error);
 }
 
 /* Only at load. If the parameter comes more than once, all of them count. */
@@ -103,7 +104,7 @@ MODULE_PARM_DESC(destinations,
 int rdx_ceph_parameter_start(void)
 {
 	struct rdmaxport_ceph_destination *changes;
-	struct rdx_why why;
+	struct rdx_error error;
 	int err;
 
 	changes = kcalloc(RDMAXPORT_CEPH_MAX_DESTINATIONS, sizeof(*changes), GFP_KERNEL);
@@ -111,12 +112,12 @@ int rdx_ceph_parameter_start(void)
 		return -ENOMEM;
 
 	kernel_param_lock(THIS_MODULE);
-	err = apply(given, changes, &why);
+	err = apply(given, changes, &error);
 	running = !err;
 	kernel_param_unlock(THIS_MODULE);
 	kfree(changes);
 	if (err)
-		pr_err("rdmaxport: destinations: %s\n", why.text);
+		pr_err("rdmaxport: destinations: %s\n", error.text);
 	return err;
 }
 

@@ -2,8 +2,8 @@
 /* Writing and reading Ceph's record. The text is always RDX_CEPH_RECORD_SIZE bytes. */
 #include <linux/kernel.h>
 
+#include "base/compat.h"
 #include "ceph/record.h"
-#include "compat.h"
 
 #define FIRST_OWN_QPN	2
 #define NUMBER_BITS	24

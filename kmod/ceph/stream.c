@@ -1,253 +1,263 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A stream's life, from libceph's first call to the end of the link. */
+/* A stream's life, from libceph's first call to the end of its link. */
 #include <linux/log2.h>
 #include <linux/wait_bit.h>
+#include <net/sock.h>
 
+#include "base/compat.h"
+#include "base/log.h"
 #include "ceph/ceph.h"
-#include "ceph/list.h"
 #include "ceph/stream.h"
-#include "compat.h"
-#include "config/profile.h"
-#include "fabric/choose.h"
-#include "mr/budget.h"
 
-/* What receive_queue_len=auto means. */
-#define OWN_RECEIVES		32
-#define SHARED_RECEIVES		1024
-#define FIRST_RECEIVES		4
-/* Ceph's own default, and more than a device can queue with this many SGEs in each. */
-#define MOST_SENDS		1024
-/* Larger pieces are hard to come by on a host that is short of memory. */
-#define SEGMENT_SIZE		max_t(u32, SZ_16K, PAGE_SIZE)
+/* No ack is longer in any mode of the messenger, and every request for data is. */
+#define LONGEST_ACK		96
+#define LATE_ACK_MS		1
+/* A handshake has short steps too, and each is waited for. */
+#define LONGEST_HANDSHAKE	4096
 
-struct workqueue_struct *rdx_ceph_push_wq;
+struct workqueue_struct *rdx_ceph_wq;
 static atomic_t stream_count;
 
-static void wake_owner(struct rdx_ceph_stream *stream)
+static bool uses_cm(const struct rdx_ceph_stream *stream)
 {
-	lockdep_assert_held(&stream->solo.lock);
-	stream->has_news = false;
-	/* libceph answers this by trying both to read and to write. */
-	if (stream->owner)
-		stream->owner->sk_data_ready(stream->owner);
+	return stream->terms.flags & RDMAXPORT_CEPH_CM;
 }
 
-static bool poll(struct rdx_poller *poller)
+static int negotiate(void *priv, struct rdx_raw *raw, struct rdx_error *error)
 {
-	struct rdx_ceph_stream *stream = container_of(poller, typeof(*stream), poller);
-	struct rdx_solo *solo = &stream->solo;
-	bool more = false;
+	struct rdx_ceph_stream *stream = priv;
+	union rdx_sockaddr *daemon = &stream->user.daemon;
+	struct rdx_raw_source source;
+	int rail;
 
-	spin_lock_bh(&solo->lock);
-	if (!rdx_ceph_status(stream)) {
-		u64 before = solo->counters.completions;
+	if (stream->exchange.sock)
+		return rdx_ceph_exchange(&stream->exchange, raw, error);
 
-		rdx_link_poll(&solo->link);
-		if (stream->has_news)
-			wake_owner(stream);
-		more = rdx_poller_spins(poller, stream->polling_us,
-					solo->counters.completions != before,
-					&solo->counters.spins) ||
-		       rdx_link_rearm(&solo->link);
-	}
-	spin_unlock_bh(&solo->lock);
-	return more;
-}
-
-static int established(struct rdx_link *link, struct rdx_why *why)
-{
-	struct rdx_ceph_stream *stream = rdx_ceph_stream_of(link);
-
-	stream->was_up = true;
-	rdx_ceph_list_report(&link->peer, NULL, 0);
-	spin_lock_bh(&stream->solo.lock);
-	/* stopped() may have come first, if the link failed while it was connecting. */
-	WRITE_ONCE(stream->solo.up, !rdx_link_failed(link));
-	stream->solo.counters.links_made++;
-	wake_owner(stream);
-	spin_unlock_bh(&stream->solo.lock);
-	rdx_poller_kick(&stream->poller);
-	return 0;
-}
-
-static int negotiate(struct rdx_link *link, struct rdx_why *why)
-{
-	struct rdx_ceph_stream *stream = rdx_ceph_stream_of(link);
-	bool was_met = link->connected;
-	int err;
-
-	if (!stream->exchange.sock) {
-		if (rdx_ceph_list_health(&link->peer).paused)
-			return rdx_refuse(why, -EALREADY, "its destination is paused after a fault");
-		err = rdx_ceph_choose_source(stream, link->settings, &link->source, why);
-		if (err < 0)
-			return err;
-		link->rail = err;
-	}
-	if (stream->terms.flags & RDMAXPORT_CEPH_CM) {
-		rdx_link_leave_to_cm(link);
+	if (stream->health.paused)
+		return rdx_error_set(error, -ECANCELED, RDMAXPORT_CAUSE_PAUSED,
+				     "no link is made to it until its destination is added again");
+	rail = rdx_raw_resolve(raw, stream->health.failed_rails, &source, error);
+	if (rail < 0)
+		return rail;
+	stream->rail = BIT(rail);
+	if (uses_cm(stream))
 		return 0;
+	return rdx_ceph_exchange_start(&stream->exchange, raw, &source, daemon, error);
+}
+
+static void established(void *priv)
+{
+	struct rdx_ceph_stream *stream = priv;
+
+	rdx_ceph_daemon_answered(&stream->user.daemon);
+	rdx_ceph_list_established(&stream->user);
+}
+
+/* libceph answers this by trying both to read and to write. */
+static void wake(void *priv)
+{
+	struct rdx_ceph_stream *stream = priv;
+
+	stream->owner->sk_data_ready(stream->owner);
+}
+
+static int follow_list(void *priv, struct rdx_error *error)
+{
+	struct rdx_ceph_stream *stream = priv;
+	struct rdmaxport_ceph_destination terms;
+
+	if (rdx_ceph_list_find(&stream->user.daemon, &terms) &&
+	    terms.flags == stream->terms.flags && terms.buffer_size == stream->terms.buffer_size &&
+	    !strcmp(terms.profile, stream->terms.profile))
+		return 0;
+	return rdx_error_set(error, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+			     "its destination has changed");
+}
+
+/*
+ * Ceph does not say what its buffer size is, and its shared queue loses a buffer for good to each
+ * SEND that is too long. So no size is tried twice, and past the limits nothing is.
+ */
+static void learn_size(const struct rdx_ceph_stream *stream, struct rdx_ceph_health *learned,
+		       struct rdx_error *error)
+{
+	u32 size;
+
+	if (error->cause == RDMAXPORT_CAUSE_SEND_TOO_LONG) {
+		size = rounddown_pow_of_two(stream->health.send_size - 1);
+		learned->paused = size < RDMAXPORT_CEPH_MIN_BUFFER_SIZE;
+		learned->send_size = learned->paused ? 0 : size;
+	} else {
+		size = roundup_pow_of_two(stream->health.receive_size + 1);
+		learned->paused = size > RDMAXPORT_CEPH_MAX_BUFFER_SIZE;
+		learned->receive_size = learned->paused ? 0 : size;
 	}
 
-	err = rdx_ceph_exchange(stream, why);
-	return !err && link->connected && !was_met ? established(link, why) : err;
+	rdx_error_append(error, "; its ms_async_rdma_buffer_size is not the %u of %s",
+			 stream->terms.buffer_size, stream->terms.destination);
+	if (learned->paused)
+		rdx_error_append(error, ", and no size fits: mend it, and add the destination again");
+	else
+		rdx_error_append(error, ", so %u is tried", size);
 }
 
-static void fit(struct rdx_link *link)
+/* Adds advice to @error. What the daemon itself said or did is no fault of the rail's. */
+static void learn(const struct rdx_ceph_stream *stream, struct rdx_error *error)
 {
-	const struct ib_device_attr *attrs = &link->device->attrs;
-	const struct rdx_settings *settings = link->settings;
-	bool shares = settings->srq && attrs->max_srq && !link->iwarp;
-	int segments = max(shares ? attrs->max_srq_sge : attrs->max_recv_sge, 1);
-	struct rdx_link_shape *shape = &link->shape;
-	u32 receives = settings->receive_queue_len;
+	struct rdx_ceph_health learned = {};
 
-	if (settings->receive_queue_len == RDX_AUTO)
-		receives = shares ? SHARED_RECEIVES : OWN_RECEIVES;
-	shape->receives = min_t(u32, receives, shares ? attrs->max_srq_wr : attrs->max_qp_wr);
-	shape->shared_queue = shares ? shape->receives : 0;
-	/* On iWARP a SEND cannot wait for a buffer. */
-	shape->first_receives = link->iwarp ? shape->receives : FIRST_RECEIVES;
-	shape->segment_size = roundup_pow_of_two(DIV_ROUND_UP(shape->buffer_size, segments));
-	shape->segment_size = max(shape->segment_size, SEGMENT_SIZE);
-	shape->send_queue = min(settings->send_buffers, MOST_SENDS) + 1;
-	shape->send_sges = min(attrs->max_send_sge, RDX_CEPH_MAX_SGES);
+	switch (error->cause) {
+	case RDMAXPORT_CAUSE_SEND_TOO_LONG:
+	case RDMAXPORT_CAUSE_RECEIVE_TOO_SHORT:
+		learn_size(stream, &learned, error);
+		break;
+	case RDMAXPORT_CAUSE_NEEDS_CM:
+		rdx_error_append(error, "; add it again with --cm");
+		break;
+	case RDMAXPORT_CAUSE_NOT_LISTENING:
+	case RDMAXPORT_CAUSE_REJECTED:
+		if (uses_cm(stream))
+			rdx_error_append(error,
+					 "; the daemon is down, speaks TCP, or lacks the ms_async_rdma_cm=true that --cm is for");
+		else
+			rdx_error_append(error,
+					 "; the daemon is down, or has ms_async_rdma_cm=true and needs --cm");
+		break;
+	case RDMAXPORT_CAUSE_DISCONNECTED:
+		break;
+	default:
+		learned.failed_rails = stream->rail;
+		break;
+	}
+	rdx_ceph_daemon_failed(&stream->user.daemon, error, &learned);
 }
 
-static void wake(struct rdx_link *link)
+static void stopped(void *priv, struct rdx_error *error, bool is_fault, int log_level)
 {
-	rdx_poller_interrupt(&rdx_ceph_stream_of(link)->poller);
+	struct rdx_ceph_stream *stream = priv;
+	const union rdx_sockaddr *daemon = &stream->user.daemon;
+
+	if (is_fault) {
+		learn(stream, error);
+		rdx_log(log_level, WARN, "Ceph at %pISpc: %s", daemon, error->text);
+	} else {
+		rdx_log(log_level, INFO, "Ceph at %pISpc: %s", daemon, error->text);
+	}
+	rdx_ceph_list_detach(&stream->user);
+	rdx_ceph_exchange_end(&stream->exchange);
 }
 
-static void stopped(struct rdx_link *link)
+static void release(void *priv)
 {
-	struct rdx_ceph_stream *stream = rdx_ceph_stream_of(link);
-
-	rdx_ceph_report_end(stream);
-	spin_lock_bh(&stream->solo.lock);
-	WRITE_ONCE(stream->solo.up, false);
-	rdx_ceph_receiver_stop(stream);
-	wake_owner(stream);
-	spin_unlock_bh(&stream->solo.lock);
-
-	rdx_poller_stop(&stream->poller);
-	cancel_work_sync(&stream->sender.push);
-	cancel_delayed_work_sync(&stream->sender.late_push);
-	cancel_delayed_work_sync(&stream->tick);
-	rdx_ceph_exchange_end(stream);
-}
-
-static void free_stream(struct rcu_head *rcu)
-{
-	rdx_free(container_of(rcu, struct rdx_ceph_stream, rcu), sizeof(struct rdx_ceph_stream));
-}
-
-static void put(struct rdx_ceph_stream *stream)
-{
-	if (!refcount_dec_and_test(&stream->references))
-		return;
-	call_rcu(&stream->rcu, free_stream);
+	kfree(priv);
 	if (atomic_dec_and_test(&stream_count))
 		wake_up_var(&stream_count);
 }
 
-static void release(struct rdx_link *link)
-{
-	struct rdx_ceph_stream *stream = rdx_ceph_stream_of(link);
-
-	rdx_solo_remove(&stream->solo);
-	rdx_settings_put(link->settings);
-	put_net(link->net);
-	put(stream);
-}
-
-static const struct rdx_link_ops link_ops = {
+static const struct rdx_raw_ops raw_ops = {
 	.negotiate = negotiate,
-	.fit = fit,
-	.equip = rdx_ceph_sender_equip,
 	.established = established,
 	.wake = wake,
-	.lent = rdx_ceph_arrived,
-	.completed = rdx_ceph_sent,
+	.check = follow_list,
 	.stopped = stopped,
-	.fenced = rdx_ceph_sender_destroy,
 	.release = release,
 };
 
-static void init_link(struct rdx_ceph_stream *stream, const union rdx_sockaddr *daemon)
+/*
+ * libceph does not say where a batch ends. But it writes from a work item, and this one is on
+ * the same CPU at the same priority, so it runs as soon as that one has finished or sleeps.
+ *
+ * libceph acks each reply at once. Nothing waits for that, and a SEND of its own wakes two of the
+ * daemon's threads, so it is kept for a moment to go with the next request.
+ */
+static void push(struct work_struct *work)
 {
-	struct rdx_link *link = &stream->solo.link;
+	struct rdx_ceph_stream *stream = container_of(work, struct rdx_ceph_stream, push);
+	u32 hold = READ_ONCE(stream->written) > LONGEST_HANDSHAKE ? LONGEST_ACK : 0;
 
-	link->ops = &link_ops;
-	link->counters = &stream->solo.counters;
-	link->settings = rdx_settings_get(stream->terms.profile);
-	link->net = get_net(sock_net(stream->owner));
-	link->peer = *daemon;
-	link->routed = rdx_rail_is_routed(link->settings, &link->settings->rails.rail[0]);
-	link->shape.buffer_size = stream->terms.buffer_size;
-	link->shape.no_credits = true;
+	if (rdx_raw_flush(stream->raw, hold))
+		queue_delayed_work(rdx_ceph_wq, &stream->late_push, msecs_to_jiffies(LATE_ACK_MS));
+}
+
+static void late_push(struct work_struct *work)
+{
+	rdx_raw_flush(container_of(work, struct rdx_ceph_stream, late_push.work)->raw, 0);
+}
+
+int rdx_ceph_send(struct rdx_ceph_stream *stream, struct iov_iter *from, bool lends_pages)
+{
+	int taken = rdx_raw_write(stream->raw, from, lends_pages);
+
+	if (taken <= 0)
+		return taken;
+	if (stream->written <= LONGEST_HANDSHAKE)
+		WRITE_ONCE(stream->written, stream->written + taken);
+	queue_work(rdx_ceph_wq, &stream->push);
+	return taken;
 }
 
 /* Starts to connect, and returns NULL only for lack of memory. Writeback may be waiting. */
 struct rdx_ceph_stream *rdx_ceph_open(struct sock *owner, const union rdx_sockaddr *daemon,
 				      const struct rdmaxport_ceph_destination *terms)
 {
-	struct rdx_ceph_stream *stream = rdx_alloc(sizeof(*stream), GFP_NOIO, NUMA_NO_NODE);
-	struct rdx_solo *solo;
+	struct rdx_ceph_stream *stream = kzalloc(sizeof(*stream), GFP_NOIO);
+	struct rdx_raw_args args = {
+		.ops = &raw_ops,
+		.priv = stream,
+		.net = sock_net(owner),
+		.peer = daemon,
+		.profile = terms->profile,
+		.uses_cm = terms->flags & RDMAXPORT_CEPH_CM,
+	};
 
 	if (!stream)
 		return NULL;
-
-	solo = &stream->solo;
-	spin_lock_init(&solo->lock);
-	strscpy(solo->profile, terms->profile, sizeof(solo->profile));
 	stream->owner = owner;
 	stream->terms = *terms;
-	refcount_set(&stream->references, 2);
-	rdx_poller_init(&stream->poller, poll);
-	INIT_DELAYED_WORK(&stream->tick, rdx_ceph_tick);
-	rdx_ceph_sender_init(stream);
-	rdx_ceph_receiver_init(stream);
-	init_link(stream, daemon);
-	stream->polling_us = solo->link.settings->polling_us;
-
+	stream->health = rdx_ceph_daemon_health(daemon);
+	stream->health.send_size = stream->health.send_size ?: terms->buffer_size;
+	stream->health.receive_size = stream->health.receive_size ?: terms->buffer_size;
+	args.send_size = stream->health.send_size;
+	args.receive_size = stream->health.receive_size;
+	stream->user.daemon = *daemon;
+	stream->exchange.net = args.net;
+	INIT_WORK(&stream->push, push);
+	INIT_DELAYED_WORK(&stream->late_push, late_push);
+	rdx_ceph_list_attach(&stream->user);
 	atomic_inc(&stream_count);
-	rdx_solo_add(solo);
-	solo->link.vector = solo->number;
-	/* The tick can fail the link, and stopped() cancels the tick, so they begin together. */
-	spin_lock_bh(&solo->lock);
-	queue_delayed_work(rdx_control_wq, &stream->tick, HZ);
-	rdx_link_negotiate(&solo->link);
-	spin_unlock_bh(&solo->lock);
-	return stream;
+
+	stream->raw = rdx_raw_open(&args);
+	if (stream->raw)
+		return stream;
+	rdx_ceph_list_detach(&stream->user);
+	release(stream);
+	return NULL;
 }
 
 /* The owner is not woken after this. */
 void rdx_ceph_close(struct rdx_ceph_stream *stream)
 {
-	bool failed = rdx_link_failed(&stream->solo.link);
+	bool was_up = READ_ONCE(stream->user.was_up), failed;
 
+	cancel_work_sync(&stream->push);
+	cancel_delayed_work_sync(&stream->late_push);
+	rdx_ceph_list_detach(&stream->user);
+	failed = rdx_raw_close(stream->raw);
 	/* libceph also drops a connect that is under way, to try another monitor. */
-	if (failed || READ_ONCE(stream->was_up))
+	if (failed || was_up)
 		rdx_ceph_expect_retry(failed);
-	spin_lock_bh(&stream->solo.lock);
-	stream->owner = NULL;
-	spin_unlock_bh(&stream->solo.lock);
-	rdx_link_fail(&stream->solo.link, -ESHUTDOWN, "libceph closed its socket");
-	put(stream);
 }
 
 int rdx_ceph_streams_start(void)
 {
-	rdx_ceph_push_wq = alloc_workqueue("rdmaxport-ceph", RDX_WQ_PERCPU | WQ_MEM_RECLAIM, 0);
-	return rdx_ceph_push_wq ? 0 : -ENOMEM;
+	rdx_ceph_wq = alloc_workqueue("rdmaxport-ceph", RDX_WQ_PERCPU | WQ_MEM_RECLAIM, 0);
+	return rdx_ceph_wq ? 0 : -ENOMEM;
 }
 
 /* Every socket has been closed, but links end in the core's workers, which call this module. */
 void rdx_ceph_streams_stop(void)
 {
 	wait_var_event(&stream_count, !atomic_read(&stream_count));
-	flush_workqueue(rdx_control_wq);
-	destroy_workqueue(rdx_ceph_push_wq);
-	rcu_barrier();
+	rdx_raw_barrier();
+	destroy_workqueue(rdx_ceph_wq);
 }

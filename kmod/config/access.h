@@ -6,11 +6,11 @@
 #include "config/settings.h"
 
 int rdx_subnets_parse(const char *text, struct rdx_subnets *subnets, char *canonical,
-		      struct rdx_why *why);
+		      struct rdx_error *error);
 bool rdx_subnets_hold(const struct rdx_subnets *subnets, const struct in6_addr *ip);
 
 int rdx_key_names_parse(const char *text, struct rdx_key_names *names, char *canonical,
-			struct rdx_why *why);
+			struct rdx_error *error);
 bool rdx_key_names_hold(const struct rdx_key_names *names, const char *name);
 
 #endif

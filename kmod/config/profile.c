@@ -89,7 +89,7 @@ unsigned int rdx_profile_list(struct rdmaxport_row_profile *rows)
 }
 
 /* Checks a name from outside, and copies it. No name means "default". */
-int rdx_profile_name(const char *given, char *name, struct rdx_why *why)
+int rdx_profile_name(const char *given, char *name, struct rdx_error *error)
 {
 	const char *c;
 
@@ -98,78 +98,90 @@ int rdx_profile_name(const char *given, char *name, struct rdx_why *why)
 	for (c = given; (isascii(*c) && isalnum(*c)) || *c == '-' || *c == '_'; c++)
 		;
 	if (*c || strscpy(name, given, RDMAXPORT_NAME_SIZE) < 0)
-		return rdx_refuse(why, -EINVAL,
-				  "a profile's name has up to %u letters, digits, '-' and '_'",
-				  RDMAXPORT_NAME_SIZE - 1);
+		return rdx_bad_value(error,
+				     "a profile's name has up to %u letters, digits, '-' and '_'",
+				     RDMAXPORT_NAME_SIZE - 1);
 	return 0;
 }
 
 static int copy_key(struct rdx_settings *to, const struct rdx_settings *from, int key,
-		    enum rdmaxport_origin origin, struct rdx_why *why)
+		    enum rdmaxport_origin origin, struct rdx_error *error)
 {
 	to->origin[key] = origin;
-	return min(rdx_settings_parse(to, rdx_key_name(key), from->text[key], why), 0);
+	return min(rdx_settings_parse(to, rdx_setting_name(key), from->text[key], error), 0);
 }
 
-/*
- * Fills @settings from the changes, and marks in @named the keys that they name.
- * A key may come twice, as in "dscp=26 tos=104", if the two agree.
- */
-static int take_changes(struct rdx_settings *settings, const struct rdx_update *update,
-			unsigned long *named, struct rdx_why *why)
+/* A key may come twice, as in "dscp=26 tos=104", if the two agree. */
+static int take_change(struct rdx_settings *settings, const char *profile,
+		       const struct rdx_change *change, unsigned long *named,
+		       struct rdx_error *error)
 {
+	int origin = change->value ? RDMAXPORT_ORIGIN_SET : RDMAXPORT_ORIGIN_DEFAULT;
+	int key = rdx_setting_find(change->key, error);
 	char earlier[RDMAXPORT_VALUE_SIZE];
-	unsigned int i;
 
-	for (i = 0; i < update->count; i++) {
-		const struct rdx_change *change = &update->changes[i];
-		int origin = change->value ? RDMAXPORT_ORIGIN_SET : RDMAXPORT_ORIGIN_DEFAULT;
-		int key = rdx_key_find(change->key, why);
+	if (key < 0)
+		return key;
+	if (change->value && rdx_setting_reach(key) == RDX_REACH_HOST &&
+	    strcmp(profile, RDX_DEFAULT_PROFILE))
+		return rdx_bad_value(error, "%s is for the whole host: set it in the profile %s",
+				     change->key, RDX_DEFAULT_PROFILE);
+	strscpy(earlier, settings->text[key], sizeof(earlier));
+	if (change->value)
+		key = rdx_settings_parse(settings, change->key, change->value, error);
+	if (key < 0)
+		return key;
 
-		if (key < 0)
-			return key;
-		if (change->value && rdx_key_reach(key) == RDX_REACH_HOST &&
-		    strcmp(update->profile, RDX_DEFAULT_PROFILE))
-			return rdx_refuse(why, -EINVAL,
-					  "%s is for the whole host: set it in the profile %s",
-					  change->key, RDX_DEFAULT_PROFILE);
-		strscpy(earlier, settings->text[key], sizeof(earlier));
-		if (change->value)
-			key = rdx_settings_parse(settings, change->key, change->value, why);
-		if (key < 0)
-			return key;
-
-		if (__test_and_set_bit(key, named) &&
-		    (settings->origin[key] != origin || strcmp(earlier, settings->text[key])))
-			return rdx_refuse(why, -EINVAL, "%s is given twice, with different values",
-					  rdx_key_name(key));
-		settings->origin[key] = origin;
-	}
+	if (__test_and_set_bit(key, named) &&
+	    (settings->origin[key] != origin || strcmp(earlier, settings->text[key])))
+		return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_CONFLICT,
+				     "%s is given twice, with different values",
+				     rdx_setting_name(key));
+	settings->origin[key] = origin;
 	return 0;
+}
+
+/* Fills @settings from the changes, and marks in @named the keys that they name. */
+static int take_changes(struct rdx_settings *settings, const struct rdx_update *update,
+			unsigned long *named, struct rdx_error *error)
+{
+	const struct rdx_change *change;
+	int err = 0;
+
+	for (change = update->changes; change < update->changes + update->count && !err; change++) {
+		struct rdx_change ecn = { .key = rdx_setting_name(RDX_SETTING_ecn) };
+
+		err = take_change(settings, update->profile, change, named, error);
+		if (err || strcmp(change->key, RDX_TOS_KEY))
+			continue;
+		ecn.value = change->value ? rdx_tos_ecn(change->value) : NULL;
+		err = take_change(settings, update->profile, &ecn, named, error);
+	}
+	return err;
 }
 
 /* A key takes its value from @update, or else @own, or else @parent. Any may be NULL. */
 static int compose(struct rdx_settings *settings, const struct rdx_update *update,
 		   const struct rdx_settings *own, const struct rdx_settings *parent,
-		   struct rdx_why *why)
+		   struct rdx_error *error)
 {
-	DECLARE_BITMAP(named, RDX_KEYS) = {};
-	int key, err = update ? take_changes(settings, update, named, why) : 0;
+	DECLARE_BITMAP(named, RDX_NUM_SETTINGS) = {};
+	int key, err = update ? take_changes(settings, update, named, error) : 0;
 
-	for (key = 0; key < RDX_KEYS && !err; key++) {
+	for (key = 0; key < RDX_NUM_SETTINGS && !err; key++) {
 		if (settings->origin[key] == RDMAXPORT_ORIGIN_SET)
 			continue;
 		if (own && own->origin[key] == RDMAXPORT_ORIGIN_SET && !test_bit(key, named))
-			err = copy_key(settings, own, key, RDMAXPORT_ORIGIN_SET, why);
+			err = copy_key(settings, own, key, RDMAXPORT_ORIGIN_SET, error);
 		else if (parent && parent->origin[key] == RDMAXPORT_ORIGIN_SET)
-			err = copy_key(settings, parent, key, RDMAXPORT_ORIGIN_INHERITED, why);
+			err = copy_key(settings, parent, key, RDMAXPORT_ORIGIN_INHERITED, error);
 	}
-	return err ?: rdx_settings_finish(settings, why);
+	return err ?: rdx_settings_finish(settings, error);
 }
 
 /* Makes @next[slot] what the profile in @slot will be once @update is applied. */
 static int prepare(const struct rdx_update *update, int slot, bool is_target,
-		   struct rdx_settings **next, struct rdx_why *why)
+		   struct rdx_settings **next, struct rdx_error *error)
 {
 	const struct rdx_settings *own = profiles[slot].settings;
 	const struct rdx_settings *parent = slot ? next[0] ?: profiles[0].settings : NULL;
@@ -177,19 +189,19 @@ static int prepare(const struct rdx_update *update, int slot, bool is_target,
 
 	next[slot] = settings_new();
 	if (!next[slot])
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	err = compose(next[slot], is_target ? update : NULL,
-		      is_target && update->reset_all ? NULL : own, parent, why);
+		      is_target && update->reset_all ? NULL : own, parent, error);
 	if (!err)
-		err = update->check(update, own ?: profiles[0].settings, next[slot], why);
+		err = update->check(update, own ?: profiles[0].settings, next[slot], error);
 	if (err && !is_target)
-		rdx_why_add(why, " (in profile %s, which inherits from %s)", profiles[slot].name,
-			    RDX_DEFAULT_PROFILE);
+		rdx_error_append(error, " (in profile %s, which inherits from %s)",
+				 profiles[slot].name, RDX_DEFAULT_PROFILE);
 	return err;
 }
 
-static int find_or_reserve(const char *name, struct rdx_why *why)
+static int find_or_reserve(const char *name, struct rdx_error *error)
 {
 	int slot = find(name);
 
@@ -201,7 +213,8 @@ static int find_or_reserve(const char *name, struct rdx_why *why)
 			return slot;
 		}
 	}
-	return rdx_refuse(why, -EINVAL, "there can be at most %u profiles", RDX_MAX_PROFILES);
+	return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_TOO_MANY,
+			     "there can be at most %u profiles", RDX_MAX_PROFILES);
 }
 
 /* Leaves the snapshots that it replaces in @next. */
@@ -215,7 +228,7 @@ static void commit(struct rdx_settings **next)
 			continue;
 		swap(next[slot], profiles[slot].settings);
 		if (slot && !memchr(profiles[slot].settings->origin, RDMAXPORT_ORIGIN_SET,
-				    RDX_KEYS)) {
+				    RDX_NUM_SETTINGS)) {
 			rdx_settings_put(profiles[slot].settings);
 			profiles[slot].settings = NULL;
 		}
@@ -223,17 +236,17 @@ static void commit(struct rdx_settings **next)
 	spin_unlock_bh(&profiles_lock);
 }
 
-int rdx_profile_update(const struct rdx_update *update, struct rdx_why *why)
+int rdx_profile_update(const struct rdx_update *update, struct rdx_error *error)
 {
 	struct rdx_settings *next[RDX_MAX_PROFILES] = {};
 	int target, slot, err;
 
 	mutex_lock(&update_mutex);
-	target = find_or_reserve(update->profile, why);
-	err = target < 0 ? target : prepare(update, target, true, next, why);
+	target = find_or_reserve(update->profile, error);
+	err = target < 0 ? target : prepare(update, target, true, next, error);
 	for (slot = 1; slot < RDX_MAX_PROFILES && !target && !err; slot++)
 		if (profiles[slot].settings)
-			err = prepare(update, slot, false, next, why);
+			err = prepare(update, slot, false, next, error);
 	if (!err && !update->dry_run)
 		commit(next);
 	mutex_unlock(&update_mutex);
@@ -245,13 +258,13 @@ int rdx_profile_update(const struct rdx_update *update, struct rdx_why *why)
 
 int rdx_profiles_start(void)
 {
-	struct rdx_why why;
+	struct rdx_error error;
 
 	profiles[0].settings = settings_new();
 	if (!profiles[0].settings)
 		return -ENOMEM;
 	strscpy(profiles[0].name, RDX_DEFAULT_PROFILE, sizeof(profiles[0].name));
-	return rdx_settings_finish(profiles[0].settings, &why);
+	return rdx_settings_finish(profiles[0].settings, &error);
 }
 
 void rdx_profiles_stop(void)

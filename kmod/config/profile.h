@@ -3,8 +3,6 @@
 #ifndef RDX_PROFILE_H
 #define RDX_PROFILE_H
 
-#include <linux/printk.h>
-
 #include "config/settings.h"
 
 #define RDX_DEFAULT_PROFILE	"default"
@@ -23,29 +21,18 @@ struct rdx_update {
 	bool dry_run;
 	/* Called for each profile that the update touches; an error stops it. */
 	int (*check)(const struct rdx_update *update, const struct rdx_settings *before,
-		     const struct rdx_settings *after, struct rdx_why *why);
+		     const struct rdx_settings *after, struct rdx_error *error);
 };
 
 int rdx_profiles_start(void);
 void rdx_profiles_stop(void);
 
-int rdx_profile_name(const char *given, char *name, struct rdx_why *why);
+int rdx_profile_name(const char *given, char *name, struct rdx_error *error);
 unsigned int rdx_profile_list(struct rdmaxport_row_profile *rows);
 bool rdx_profile_exists(const char *name);
-int rdx_profile_update(const struct rdx_update *update, struct rdx_why *why);
+int rdx_profile_update(const struct rdx_update *update, struct rdx_error *error);
 
 struct rdx_settings *rdx_settings_get(const char *profile);
 void rdx_settings_put(struct rdx_settings *settings);
-
-#define rdx_log(threshold, level, format, ...)						\
-do {											\
-	if ((threshold) >= RDX_LOG_##level)						\
-		printk_ratelimited(RDX_KERN_##level "rdmaxport: " format "\n", ##__VA_ARGS__); \
-} while (0)
-
-#define RDX_KERN_ERROR	KERN_ERR
-#define RDX_KERN_WARN	KERN_WARNING
-#define RDX_KERN_INFO	KERN_INFO
-#define RDX_KERN_DEBUG	KERN_DEBUG
 
 #endif

@@ -14,7 +14,7 @@
 /* Whoever sees one handshake can try guesses at leisure, so a password will not do. */
 #define SHORTEST_SECRET	32
 
-static int load(struct crypto_shash *hmac, struct key *key, struct rdx_why *why)
+static int set_secret(struct crypto_shash *hmac, struct key *key, struct rdx_error *error)
 {
 	const struct user_key_payload *payload;
 	int err;
@@ -22,12 +22,15 @@ static int load(struct crypto_shash *hmac, struct key *key, struct rdx_why *why)
 	down_read(&key->sem);
 	payload = user_key_payload_locked(key);
 	if (!payload)
-		err = rdx_refuse(why, -ENOKEY, "the key %s has been revoked", key->description);
+		err = rdx_error_set(error, -ENOKEY, RDMAXPORT_CAUSE_KEY_UNUSABLE,
+				    "the key %s has been revoked", key->description);
 	else if (payload->datalen < SHORTEST_SECRET)
-		err = rdx_refuse(why, -ENOKEY, "the key %s has fewer than %u bytes",
-				 key->description, SHORTEST_SECRET);
+		err = rdx_error_set(error, -ENOKEY, RDMAXPORT_CAUSE_KEY_UNUSABLE,
+				    "the key %s has fewer than %u bytes", key->description,
+				    SHORTEST_SECRET);
 	else if (crypto_shash_setkey(hmac, payload->data, payload->datalen))
-		err = rdx_refuse(why, -ENOMEM, "cannot set up an HMAC with %s", key->description);
+		err = rdx_error_set(error, -ENOMEM, RDMAXPORT_CAUSE_CRYPTO_FAILED,
+				    "cannot set up an HMAC with %s", key->description);
 	else
 		err = 0;
 	up_read(&key->sem);
@@ -35,7 +38,7 @@ static int load(struct crypto_shash *hmac, struct key *key, struct rdx_why *why)
 }
 
 /* In a worker. Returns an HMAC under the secret, or an ERR_PTR(): -ENOKEY if none is good. */
-struct crypto_shash *rdx_secret_open(const char *name, struct rdx_why *why)
+struct crypto_shash *rdx_secret_open(const char *name, struct rdx_error *error)
 {
 	char description[sizeof(PREFIX) + RDMAXPORT_NAME_SIZE];
 	struct crypto_shash *hmac;
@@ -45,18 +48,18 @@ struct crypto_shash *rdx_secret_open(const char *name, struct rdx_why *why)
 	snprintf(description, sizeof(description), PREFIX "%s", name);
 	key = request_key(&key_type_logon, description, NULL);
 	if (key == ERR_PTR(-ENOMEM))
-		return ERR_PTR(rdx_refuse(why, -ENOMEM, "out of memory"));
+		return ERR_PTR(rdx_no_memory(error));
 	if (IS_ERR(key))
-		return ERR_PTR(rdx_refuse(why, -ENOKEY,
-					  "root's user keyring has no usable key %s (error %ld); add it with: keyctl padd logon %s @u <FILE",
-					  description, PTR_ERR(key), description));
+		return ERR_PTR(rdx_error_set(error, -ENOKEY, RDMAXPORT_CAUSE_KEY_MISSING,
+					     "root's user keyring has no usable key %s (error %ld); add it with: keyctl padd logon %s @u <FILE",
+					     description, PTR_ERR(key), description));
 
 	hmac = crypto_alloc_shash("hmac(sha256)", 0, 0);
 	if (IS_ERR(hmac))
-		err = rdx_refuse(why, -ENOMEM, "the kernel gives no HMAC-SHA256 (error %ld)",
-				 PTR_ERR(hmac));
+		err = rdx_error_set(error, -ENOMEM, RDMAXPORT_CAUSE_CRYPTO_FAILED,
+				    "the kernel gives no HMAC-SHA256 (error %ld)", PTR_ERR(hmac));
 	else
-		err = load(hmac, key, why);
+		err = set_secret(hmac, key, error);
 	key_put(key);
 	if (!err)
 		return hmac;
@@ -67,7 +70,7 @@ struct crypto_shash *rdx_secret_open(const char *name, struct rdx_why *why)
 struct check {
 	struct work_struct work;
 	const struct rdx_key_names *names;
-	struct rdx_why *why;
+	struct rdx_error *error;
 	int err;
 };
 
@@ -77,7 +80,7 @@ static void try_each(struct work_struct *work)
 	unsigned int i;
 
 	for (i = 0; i < check->names->count && !check->err; i++) {
-		struct crypto_shash *hmac = rdx_secret_open(check->names->name[i], check->why);
+		struct crypto_shash *hmac = rdx_secret_open(check->names->name[i], check->error);
 
 		check->err = PTR_ERR_OR_ZERO(hmac);
 		crypto_free_shash(hmac);
@@ -85,9 +88,9 @@ static void try_each(struct work_struct *work)
 }
 
 /* Can links use them all? The caller's own keyrings would give another answer. */
-int rdx_secrets_check(const struct rdx_key_names *names, struct rdx_why *why)
+int rdx_secrets_check(const struct rdx_key_names *names, struct rdx_error *error)
 {
-	struct check check = { .names = names, .why = why };
+	struct check check = { .names = names, .error = error };
 
 	INIT_WORK_ONSTACK(&check.work, try_each);
 	schedule_work(&check.work);

@@ -7,7 +7,7 @@
 
 struct crypto_shash;
 
-struct crypto_shash *rdx_secret_open(const char *name, struct rdx_why *why);
-int rdx_secrets_check(const struct rdx_key_names *names, struct rdx_why *why);
+struct crypto_shash *rdx_secret_open(const char *name, struct rdx_error *error);
+int rdx_secrets_check(const struct rdx_key_names *names, struct rdx_error *error);
 
 #endif

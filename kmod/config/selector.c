@@ -11,16 +11,24 @@
 
 #define V4_MAPPED_PREFIX 96
 
-/* Takes either family. An IPv4 address becomes its RoCE GID, which is IPv4-mapped. */
-bool rdx_gid_parse(const char *text, int length, struct in6_addr *gid)
+/* Returns what follows the address at the start of @text, or NULL if there is none. */
+static const char *scan_address(const char *text, struct in6_addr *gid)
 {
+	const char *end;
 	__be32 v4;
 
-	if (in4_pton(text, length, (u8 *)&v4, -1, NULL)) {
-		ipv6_addr_set_v4mapped(v4, gid);
-		return true;
-	}
-	return in6_pton(text, length, gid->s6_addr, -1, NULL);
+	if (!in4_pton(text, -1, (u8 *)&v4, -1, &end))
+		return in6_pton(text, -1, gid->s6_addr, -1, &end) ? end : NULL;
+	ipv6_addr_set_v4mapped(v4, gid);
+	return end;
+}
+
+/* Takes either family. An IPv4 address becomes its RoCE GID, which is IPv4-mapped. */
+bool rdx_gid_parse(const char *text, struct in6_addr *gid)
+{
+	const char *end = scan_address(text, gid);
+
+	return end && !*end;
 }
 
 const char *rdx_gid_text(const struct in6_addr *gid, char *text)
@@ -80,14 +88,14 @@ static bool parse_pci(const char *text, struct rdx_selector *selector)
 
 /* The address is in @selector already, and @slash is where it ended in @text. */
 static int parse_prefix(const char *text, const char *slash, struct rdx_selector *selector,
-			struct rdx_why *why)
+			struct rdx_error *error)
 {
 	unsigned int base = strchr(text, ':') ? 0 : V4_MAPPED_PREFIX, bits = 128 - base;
 	char address[RDX_GID_TEXT_SIZE];
 
 	if (*slash && (kstrtouint(slash + 1, 10, &bits) || bits > 128 - base))
-		return rdx_refuse(why, -EINVAL, "'%s' has no prefix length from 0 to %u", text,
-				  128 - base);
+		return rdx_bad_value(error, "'%s' has no prefix length from 0 to %u", text,
+				     128 - base);
 
 	selector->kind = RDX_SELECT_SUBNET;
 	selector->prefix_len = base + bits;
@@ -104,29 +112,34 @@ static int parse_prefix(const char *text, const char *slash, struct rdx_selector
 	return 0;
 }
 
-int rdx_selector_parse(const char *text, struct rdx_selector *selector, struct rdx_why *why)
+int rdx_selector_parse(const char *text, struct rdx_selector *selector, struct rdx_error *error)
 {
-	const char *slash = strchrnul(text, '/');
+	const char *end;
 
 	memset(selector, 0, sizeof(*selector));
 	if (parse_guid(text, selector) || parse_pci(text, selector))
 		return 0;
-	if (rdx_gid_parse(text, slash - text, &selector->subnet))
-		return parse_prefix(text, slash, selector, why);
+	end = scan_address(text, &selector->subnet);
+	if (end && (!*end || *end == '/'))
+		return parse_prefix(text, end, selector, error);
 
-	if (!*text || strpbrk(text, " ,:/[]") || !text[strspn(text, "0123456789.")])
-		return rdx_refuse(why, -EINVAL,
-				  "'%s' is not a device name, IP address, subnet, GUID or PCI address",
-				  text);
+	if (strchr(text, ','))
+		return rdx_bad_value(error, "'%s' is a list; several devices go in rails", text);
+	if (end)
+		return rdx_bad_value(error, "'%s' has '%s' after its address", text, end);
+	if (!*text || strpbrk(text, " :/[]") || !text[strspn(text, "0123456789.")])
+		return rdx_bad_value(error,
+				     "'%s' is not a device name, IP address, subnet, GUID or PCI address",
+				     text);
 	if (strscpy(selector->text, text, sizeof(selector->text)) < 0)
-		return rdx_refuse(why, -EINVAL, "a device name has at most %zu characters",
-				  sizeof(selector->text) - 1);
+		return rdx_bad_value(error, "a device name has at most %zu characters",
+				     sizeof(selector->text) - 1);
 	selector->kind = RDX_SELECT_NAME;
 	return 0;
 }
 
 /* Cuts the device off the front of a rail, and leaves "port/fabric" or NULL in @rest. */
-static int parse_rail_device(char **rest, struct rdx_selector *device, struct rdx_why *why)
+static int parse_rail_device(char **rest, struct rdx_selector *device, struct rdx_error *error)
 {
 	char *name;
 	int err;
@@ -135,23 +148,23 @@ static int parse_rail_device(char **rest, struct rdx_selector *device, struct rd
 		++*rest;
 		name = strsep(rest, "]");
 		if (!*rest || (**rest && **rest != '/'))
-			return rdx_refuse(why, -EINVAL, "write '%s' as [subnet]/port/fabric", name);
+			return rdx_bad_value(error, "write '%s' as [subnet]/port/fabric", name);
 		strsep(rest, "/");
-		return rdx_selector_parse(name, device, why);
+		return rdx_selector_parse(name, device, error);
 	}
 
 	name = strsep(rest, "/");
-	err = rdx_selector_parse(name, device, why);
+	err = rdx_selector_parse(name, device, error);
 	if (!err && device->kind == RDX_SELECT_SUBNET && *rest)
-		return rdx_refuse(why, -EINVAL,
-				  "'%s/%s' could be a subnet or a port: write [%s/N] or [%s]/N",
-				  name, *rest, name, name);
+		return rdx_bad_value(error,
+				     "'%s/%s' could be a subnet or a port: write [%s/N] or [%s]/N",
+				     name, *rest, name, name);
 	return err;
 }
 
-static int parse_rail(char *text, struct rdx_rail *rail, struct rdx_why *why)
+static int parse_rail(char *text, struct rdx_rail *rail, struct rdx_error *error)
 {
-	int err = parse_rail_device(&text, &rail->device, why);
+	int err = parse_rail_device(&text, &rail->device, error);
 	char *port = strsep(&text, "/");
 
 	if (err)
@@ -161,33 +174,34 @@ static int parse_rail(char *text, struct rdx_rail *rail, struct rdx_why *why)
 	rail->fabric = 0;
 	if (port && strcasecmp(port, "auto") &&
 	    (kstrtoint(port, 10, &rail->port) || rail->port < 1 || rail->port > U8_MAX))
-		return rdx_refuse(why, -EINVAL, "the port of %s is '%s', not 1 to %u",
-				  rail->device.text, port, U8_MAX);
+		return rdx_bad_value(error, "the port of %s is '%s', not 1 to %u",
+				     rail->device.text, port, U8_MAX);
 	if (text && kstrtou16(text, 10, &rail->fabric))
-		return rdx_refuse(why, -EINVAL, "the fabric of %s is '%s', not 0 to %u",
-				  rail->device.text, text, U16_MAX);
+		return rdx_bad_value(error, "the fabric of %s is '%s', not 0 to %u",
+				     rail->device.text, text, U16_MAX);
 	return 0;
 }
 
-static int add_rail(char *text, struct rdx_rails *rails, struct rdx_why *why)
+static int add_rail(char *text, struct rdx_rails *rails, struct rdx_error *error)
 {
 	struct rdx_rail *rail = &rails->rail[rails->count], *other;
 	int err;
 
 	if (rails->count == RDX_MAX_RAILS)
-		return rdx_refuse(why, -EINVAL, "there can be at most %u rails", RDX_MAX_RAILS);
-	err = parse_rail(text, rail, why);
+		return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_TOO_MANY,
+				     "there can be at most %u rails", RDX_MAX_RAILS);
+	err = parse_rail(text, rail, error);
 	if (err)
 		return err;
 
 	for (other = rails->rail; other < rail; other++)
 		if (!strcmp(other->device.text, rail->device.text) && other->port == rail->port)
-			return rdx_refuse(why, -EINVAL, "%s is listed twice", rail->device.text);
+			return rdx_bad_value(error, "%s is listed twice", rail->device.text);
 	rails->count++;
 	return 0;
 }
 
-static int format_rails(const struct rdx_rails *rails, char *text, struct rdx_why *why)
+static int format_rails(const struct rdx_rails *rails, char *text, struct rdx_error *error)
 {
 	size_t used = 0;
 	unsigned int i;
@@ -207,28 +221,29 @@ static int format_rails(const struct rdx_rails *rails, char *text, struct rdx_wh
 				 i ? "," : "", brackets ? "[" : "", rail->device.text,
 				 brackets ? "]" : "", port, fabric);
 		if (used >= RDMAXPORT_VALUE_SIZE)
-			return rdx_refuse(why, -EINVAL, "the list is too long");
+			return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_TOO_MANY,
+					     "the list is too long");
 	}
 	return 0;
 }
 
 /* Rails are separated by commas or spaces. */
 int rdx_rails_parse(const char *text, struct rdx_rails *rails, char *canonical,
-		    struct rdx_why *why)
+		    struct rdx_error *error)
 {
 	char *copy = kstrdup(text, GFP_KERNEL), *rest = copy, *word;
 	int err = 0;
 
 	if (!copy)
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	rails->count = 0;
 	while (!err && (word = strsep(&rest, ", ")))
 		if (*word)
-			err = add_rail(word, rails, why);
+			err = add_rail(word, rails, error);
 	kfree(copy);
 
 	if (!err && !rails->count)
-		return rdx_refuse(why, -EINVAL, "the list is empty");
-	return err ?: format_rails(rails, canonical, why);
+		return rdx_bad_value(error, "the list is empty");
+	return err ?: format_rails(rails, canonical, error);
 }

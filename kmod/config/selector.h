@@ -8,10 +8,10 @@
 /* Room for any GID as rdx_gid_text() writes it. */
 #define RDX_GID_TEXT_SIZE 48
 
-bool rdx_gid_parse(const char *text, int length, struct in6_addr *gid);
+bool rdx_gid_parse(const char *text, struct in6_addr *gid);
 const char *rdx_gid_text(const struct in6_addr *gid, char *text);
-int rdx_selector_parse(const char *text, struct rdx_selector *selector, struct rdx_why *why);
+int rdx_selector_parse(const char *text, struct rdx_selector *selector, struct rdx_error *error);
 int rdx_rails_parse(const char *text, struct rdx_rails *rails, char *canonical,
-		    struct rdx_why *why);
+		    struct rdx_error *error);
 
 #endif

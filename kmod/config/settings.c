@@ -13,14 +13,14 @@
 
 struct setting;
 
-/* One value on its way in. A parser fills @field and @canonical, or @why. */
+/* One value on its way in. A parser fills @field and @canonical, or @error. */
 struct parse {
 	const struct setting *setting;
 	const char *key;
 	const char *text;
 	void *field;
 	char *canonical;
-	struct rdx_why *why;
+	struct rdx_error *error;
 };
 
 struct setting {
@@ -36,17 +36,17 @@ struct setting {
 
 static int refuse_value(const struct parse *p)
 {
-	return rdx_refuse(p->why, -EINVAL, "%s=%.200s is not valid: use %s", p->key, p->text,
-			  p->setting->values);
+	return rdx_bad_value(p->error, "%s=%.200s is not valid: use %s", p->key, p->text,
+			     p->setting->values);
 }
 
 /* Puts the key in front of a reason that a parser in another file gave. */
 static int name_key(const struct parse *p, int err)
 {
-	char *reason = err ? kstrdup(p->why->text, GFP_KERNEL) : NULL;
+	char *reason = err ? kstrdup(p->error->text, GFP_KERNEL) : NULL;
 
 	if (reason)
-		rdx_refuse(p->why, err, "%s: %s", p->key, reason);
+		rdx_error_set(p->error, err, p->error->cause, "%s: %s", p->key, reason);
 	kfree(reason);
 	return err;
 }
@@ -125,8 +125,8 @@ static int parse_size(const struct parse *p)
 	    value > (u64)p->setting->max << 10)
 		return refuse_value(p);
 	if (value & 1023)
-		return rdx_refuse(p->why, -EINVAL, "%s=%s is not valid: use a multiple of 1K",
-				  p->key, p->text);
+		return rdx_bad_value(p->error, "%s=%s is not valid: use a multiple of 1K", p->key,
+				     p->text);
 
 	value >>= 10;
 	*(int *)p->field = value;
@@ -188,9 +188,9 @@ static int parse_version(const struct parse *p)
 	if (!strcasecmp(p->text, "v2") || !strcmp(p->text, "2"))
 		return store_word(p, RDMAXPORT_TRANSPORT_ROCE_V2, "v2");
 	if (!strcmp(p->text, "1"))
-		return rdx_refuse(p->why, -EINVAL,
-				  "%s=1 is ambiguous, because Ceph writes 1 for v2: use v1 or v2",
-				  p->key);
+		return rdx_bad_value(p->error,
+				     "%s=1 is ambiguous, because Ceph writes 1 for v2: use v1 or v2",
+				     p->key);
 	return refuse_value(p);
 }
 
@@ -214,8 +214,8 @@ static int parse_tos(const struct parse *p)
 	if (is_auto(p))
 		return store_word(p, RDX_AUTO, "auto");
 	if (!read_number(p->text, &tos) || tos < 0 || tos > U8_MAX)
-		return rdx_refuse(p->why, -EINVAL, "%s=%.200s is not valid: use auto or 0 to 255",
-				  p->key, p->text);
+		return rdx_bad_value(p->error, "%s=%.200s is not valid: use auto or 0 to 255",
+				     p->key, p->text);
 	return store_number(p, tos >> 2);
 }
 
@@ -228,9 +228,9 @@ static int parse_dscp(const struct parse *p)
 	if (value >= 0)
 		return store_number(p, value);
 	if (read_number(p->text, &value) && value > p->setting->max && value <= U8_MAX)
-		return rdx_refuse(p->why, -EINVAL,
-				  "dscp=%s is out of range 0 to 63: %d is a ToS byte, and means dscp=%d",
-				  p->text, value, value >> 2);
+		return rdx_bad_value(p->error,
+				     "dscp=%s is out of range 0 to 63: %d is a ToS byte, and means dscp=%d",
+				     p->text, value, value >> 2);
 	return parse_number(p);
 }
 
@@ -241,7 +241,7 @@ static int parse_gid(const struct parse *p)
 	memset(gid, 0, sizeof(*gid));
 	if (is_auto(p))
 		return 0;
-	if (!rdx_gid_parse(p->text, -1, gid) || ipv6_addr_any(gid))
+	if (!rdx_gid_parse(p->text, gid) || ipv6_addr_any(gid))
 		return refuse_value(p);
 	rdx_gid_text(gid, p->canonical);
 	return 0;
@@ -255,7 +255,7 @@ static int parse_selector(const struct parse *p)
 	memset(selector, 0, sizeof(*selector));
 	if (is_auto(p))
 		return 0;
-	err = rdx_selector_parse(p->text, selector, p->why);
+	err = rdx_selector_parse(p->text, selector, p->error);
 	strscpy(p->canonical, selector->text, RDMAXPORT_VALUE_SIZE);
 	return name_key(p, err);
 }
@@ -267,17 +267,17 @@ static int parse_rails(const struct parse *p)
 	rails->count = 0;
 	if (is_auto(p))
 		return 0;
-	return name_key(p, rdx_rails_parse(p->text, rails, p->canonical, p->why));
+	return name_key(p, rdx_rails_parse(p->text, rails, p->canonical, p->error));
 }
 
 static int parse_subnets(const struct parse *p)
 {
-	return name_key(p, rdx_subnets_parse(p->text, p->field, p->canonical, p->why));
+	return name_key(p, rdx_subnets_parse(p->text, p->field, p->canonical, p->error));
 }
 
 static int parse_names(const struct parse *p)
 {
-	return name_key(p, rdx_key_names_parse(p->text, p->field, p->canonical, p->why));
+	return name_key(p, rdx_key_names_parse(p->text, p->field, p->canonical, p->error));
 }
 
 #define SETTING(name, type, least, greatest, start, affects, words, help) {	\
@@ -291,38 +291,39 @@ static int parse_names(const struct parse *p)
 	.values = words,							\
 },
 
-static const struct setting table[RDX_KEYS] = { RDMAXPORT_SETTINGS(SETTING) };
+static const struct setting table[RDX_NUM_SETTINGS] = { RDMAXPORT_SETTINGS(SETTING) };
 
-const char *rdx_key_name(enum rdx_key key)
+const char *rdx_setting_name(enum rdx_setting key)
 {
 	return table[key].key;
 }
 
-enum rdx_reach rdx_key_reach(enum rdx_key key)
+enum rdx_reach rdx_setting_reach(enum rdx_setting key)
 {
 	return table[key].reach;
 }
 
-/* Returns an enum rdx_key, or -EINVAL. */
-int rdx_key_find(const char *name, struct rdx_why *why)
+/* Returns an enum rdx_setting, or -EINVAL. */
+int rdx_setting_find(const char *name, struct rdx_error *error)
 {
 	int key;
 
 	if (!strcmp(name, RDX_TOS_KEY))
-		return RDX_KEY_dscp;
-	for (key = 0; key < RDX_KEYS; key++)
+		return RDX_SETTING_dscp;
+	for (key = 0; key < RDX_NUM_SETTINGS; key++)
 		if (!strcmp(name, table[key].key))
 			return key;
 
-	rdx_refuse(why, -EINVAL, "there is no setting '%*pE'; the settings are",
-		   (int)strnlen(name, RDMAXPORT_NAME_SIZE), name);
-	for (key = 0; key < RDX_KEYS; key++)
-		rdx_why_add(why, "%s %s", key ? "," : "", table[key].key);
+	rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_UNKNOWN_SETTING,
+		      "there is no setting '%*pE'; the settings are",
+		      (int)strnlen(name, RDMAXPORT_NAME_SIZE), name);
+	for (key = 0; key < RDX_NUM_SETTINGS; key++)
+		rdx_error_append(error, "%s %s", key ? "," : "", table[key].key);
 	return -EINVAL;
 }
 
-static int parse_key(struct rdx_settings *settings, enum rdx_key key, const char *name,
-		     const char *text, struct rdx_why *why)
+static int parse_key(struct rdx_settings *settings, enum rdx_setting key, const char *name,
+		     const char *text, struct rdx_error *error)
 {
 	const struct parse p = {
 		.setting = &table[key],
@@ -330,7 +331,7 @@ static int parse_key(struct rdx_settings *settings, enum rdx_key key, const char
 		.text = text,
 		.field = (void *)settings + table[key].offset,
 		.canonical = settings->text[key],
-		.why = why,
+		.error = error,
 	};
 
 	return table[key].parse(&p);
@@ -339,65 +340,77 @@ static int parse_key(struct rdx_settings *settings, enum rdx_key key, const char
 /* The defaults are constants that parse, so there is no error to pass on. */
 void rdx_settings_init(struct rdx_settings *settings)
 {
-	struct rdx_why why;
+	struct rdx_error error;
 	int key;
 
 	memset(settings, 0, sizeof(*settings));
-	for (key = 0; key < RDX_KEYS; key++)
-		parse_key(settings, key, table[key].key, table[key].initial, &why);
+	for (key = 0; key < RDX_NUM_SETTINGS; key++)
+		parse_key(settings, key, table[key].key, table[key].initial, &error);
+}
+
+/* Returns the ECN bits of a valid tos as the text of a setting, or NULL if it has none. */
+const char *rdx_tos_ecn(const char *tos)
+{
+	static const char *const texts[] = { NULL, "1", "2", "3" };
+	char copy[RDMAXPORT_VALUE_SIZE];
+	int byte;
+
+	strscpy(copy, tos, sizeof(copy));
+	return read_number(strim(copy), &byte) ? texts[byte & 3] : NULL;
 }
 
 /* Returns the key that was set. After an error, @settings must be thrown away. */
 int rdx_settings_parse(struct rdx_settings *settings, const char *name, const char *value,
-		       struct rdx_why *why)
+		       struct rdx_error *error)
 {
-	int key = rdx_key_find(name, why), err;
+	int key = rdx_setting_find(name, error), err;
 	char *copy, *text, *c;
 
 	if (key < 0)
 		return key;
 	if (strlen(value) >= RDMAXPORT_VALUE_SIZE)
-		return rdx_refuse(why, -EINVAL, "the value of %s is longer than %u characters",
-				  name, RDMAXPORT_VALUE_SIZE - 1);
+		return rdx_bad_value(error, "the value of %s is longer than %u characters", name,
+				     RDMAXPORT_VALUE_SIZE - 1);
 	copy = kstrdup(value, GFP_KERNEL);
 	if (!copy)
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	/* From here on the value can be quoted in a log or on a terminal as it is. */
 	text = strim(copy);
 	for (c = text; isascii(*c) && isprint(*c); c++)
 		;
 	if (*c)
-		err = rdx_refuse(why, -EINVAL,
-				 "the value of %s has the byte 0x%02x, which is not printable ASCII",
-				 name, (u8)*c);
+		err = rdx_bad_value(error,
+				    "the value of %s has the byte 0x%02x, which is not printable ASCII",
+				    name, (u8)*c);
 	else if (!*text)
-		err = rdx_refuse(why, -EINVAL, "%s has no value: use %s", name, table[key].values);
+		err = rdx_bad_value(error, "%s has no value: use %s", name, table[key].values);
 	else
-		err = parse_key(settings, key, name, text, why);
+		err = parse_key(settings, key, name, text, error);
 	kfree(copy);
 	return err ?: key;
 }
 
-static int refuse_pair(const struct rdx_settings *settings, enum rdx_key a, enum rdx_key b,
-		       struct rdx_why *why)
+static int refuse_pair(const struct rdx_settings *settings, enum rdx_setting a, enum rdx_setting b,
+		       struct rdx_error *error)
 {
-	return rdx_refuse(why, -EINVAL, "%s=%s contradicts %s=%s: set one of them to auto",
-			  table[a].key, settings->text[a], table[b].key, settings->text[b]);
+	return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_CONFLICT,
+			     "%s=%s contradicts %s=%s: set one of them to auto", table[a].key,
+			     settings->text[a], table[b].key, settings->text[b]);
 }
 
 /* Checks the keys against each other, and works out what follows from them. */
-int rdx_settings_finish(struct rdx_settings *settings, struct rdx_why *why)
+int rdx_settings_finish(struct rdx_settings *settings, struct rdx_error *error)
 {
 	struct rdx_rails *rails = &settings->rails;
 	int key;
 
 	if (rails->count && settings->device.kind != RDX_SELECT_ANY)
-		return refuse_pair(settings, RDX_KEY_device, RDX_KEY_rails, why);
+		return refuse_pair(settings, RDX_SETTING_device, RDX_SETTING_rails, error);
 	if (rails->count && settings->port != RDX_AUTO)
-		return refuse_pair(settings, RDX_KEY_port, RDX_KEY_rails, why);
+		return refuse_pair(settings, RDX_SETTING_port, RDX_SETTING_rails, error);
 	if (rails->count > 1 && !ipv6_addr_any(&settings->local_gid))
-		return refuse_pair(settings, RDX_KEY_local_gid, RDX_KEY_rails, why);
+		return refuse_pair(settings, RDX_SETTING_local_gid, RDX_SETTING_rails, error);
 
 	if (!rails->count) {
 		rails->count = 1;
@@ -405,7 +418,7 @@ int rdx_settings_finish(struct rdx_settings *settings, struct rdx_why *why)
 	}
 
 	settings->fingerprint = 0;
-	for (key = 0; key < RDX_KEYS; key++)
+	for (key = 0; key < RDX_NUM_SETTINGS; key++)
 		if (table[key].reach <= RDX_REACH_LINK)
 			settings->fingerprint = jhash(settings->text[key],
 						      strlen(settings->text[key]),
@@ -418,17 +431,17 @@ bool rdx_settings_differ(const struct rdx_settings *a, const struct rdx_settings
 {
 	int key;
 
-	for (key = 0; key < RDX_KEYS; key++)
+	for (key = 0; key < RDX_NUM_SETTINGS; key++)
 		if (table[key].reach <= reach && strcmp(a->text[key], b->text[key]))
 			return true;
 	return false;
 }
 
 /* @text has room for any value. */
-void rdx_settings_tos(const struct rdx_settings *settings, char *text)
+void rdx_settings_tos_text(const struct rdx_settings *settings, char *text)
 {
 	if (settings->dscp == RDX_AUTO)
 		strscpy(text, "auto", RDMAXPORT_VALUE_SIZE);
 	else
-		snprintf(text, RDMAXPORT_VALUE_SIZE, "%d", settings->dscp << 2);
+		snprintf(text, RDMAXPORT_VALUE_SIZE, "%d", rdx_settings_tos(settings));
 }

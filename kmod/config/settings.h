@@ -7,7 +7,8 @@
 #include <linux/kref.h>
 #include <linux/types.h>
 
-#include "config/why.h"
+#include "base/error.h"
+#include "base/log.h"
 #include "rdmaxport_settings.h"
 
 #define RDX_AUTO	(-1)
@@ -15,21 +16,28 @@
 #define RDX_MAX_RAILS	8
 #define RDX_MAX_SUBNETS	16
 #define RDX_MAX_KEY_NAMES 2
-/* The most that a send queue holds besides its send_buffers. */
+/*
+ * Requests in a send queue besides its send_buffers: four for each of 16 READs or WRITEs in
+ * flight, and two for each of 16 grants. One less keeps the default queue below 128, since drivers
+ * add a slot and round up to a power of two.
+ */
 #define RDX_OTHER_REQUESTS 95
 
-/* Another way to write dscp. It is not stored. */
+/* What receive_queue_len=auto gives a link, and the credits of one on a shared queue. */
+#define RDX_OWN_RECEIVES 32
+
+/* Another way to write dscp and ecn. It is not stored. */
 #define RDX_TOS_KEY	"tos"
 /* Among the names of keys, it lets in peers that share none. */
 #define RDX_NO_KEY	"none"
 
-#define RDX_KEY_ENUM(key, ...) RDX_KEY_##key,
-enum rdx_key {
-	RDMAXPORT_SETTINGS(RDX_KEY_ENUM)
-	RDX_KEYS
+#define RDX_SETTING_ENUM(key, ...) RDX_SETTING_##key,
+enum rdx_setting {
+	RDMAXPORT_SETTINGS(RDX_SETTING_ENUM)
+	RDX_NUM_SETTINGS
 };
 
-/* Each includes the next. */
+/* What a change of the setting affects: where links are, how they are made, conns, or the host. */
 enum rdx_reach {
 	RDX_REACH_PLACE,
 	RDX_REACH_LINK,
@@ -42,13 +50,6 @@ enum rdx_policy {
 	RDX_POLICY_ROUND_ROBIN,
 	RDX_POLICY_FIRST_FIT,
 	RDX_POLICY_NEAREST,
-};
-
-enum rdx_level {
-	RDX_LOG_ERROR,
-	RDX_LOG_WARN,
-	RDX_LOG_INFO,
-	RDX_LOG_DEBUG,
 };
 
 enum rdx_selector_kind {
@@ -107,6 +108,7 @@ struct rdx_settings {
 	int roce_version;		/* enum rdmaxport_transport, or RDX_AUTO */
 	int sl;
 	int dscp;
+	int ecn;
 	struct rdx_rails rails;		/* at least one, after rdx_settings_finish() */
 	int rail_policy;
 	int buffer_size;		/* in KiB */
@@ -126,20 +128,27 @@ struct rdx_settings {
 	int log_level;
 
 	/* Each value in its one canonical spelling. */
-	char text[RDX_KEYS][RDMAXPORT_VALUE_SIZE];
-	u8 origin[RDX_KEYS];
+	char text[RDX_NUM_SETTINGS][RDMAXPORT_VALUE_SIZE];
+	u8 origin[RDX_NUM_SETTINGS];
 };
 
-const char *rdx_key_name(enum rdx_key key);
-enum rdx_reach rdx_key_reach(enum rdx_key key);
+const char *rdx_setting_name(enum rdx_setting key);
+enum rdx_reach rdx_setting_reach(enum rdx_setting key);
 void rdx_settings_init(struct rdx_settings *settings);
 bool rdx_size_parse(const char *text, u64 *bytes);
-int rdx_key_find(const char *name, struct rdx_why *why);
+int rdx_setting_find(const char *name, struct rdx_error *error);
 int rdx_settings_parse(struct rdx_settings *settings, const char *name, const char *value,
-		       struct rdx_why *why);
-int rdx_settings_finish(struct rdx_settings *settings, struct rdx_why *why);
+		       struct rdx_error *error);
+int rdx_settings_finish(struct rdx_settings *settings, struct rdx_error *error);
 bool rdx_settings_differ(const struct rdx_settings *a, const struct rdx_settings *b,
 			 enum rdx_reach reach);
-void rdx_settings_tos(const struct rdx_settings *settings, char *text);
+const char *rdx_tos_ecn(const char *tos);
+void rdx_settings_tos_text(const struct rdx_settings *settings, char *text);
+
+/* If there is a DSCP. */
+static inline u8 rdx_settings_tos(const struct rdx_settings *settings)
+{
+	return settings->dscp << 2 | settings->ecn;
+}
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "ctl/ctl.h"
 #include "mr/budget.h"
-#include "xport/registry.h"
-#include "xport/solo.h"
+#include "xport/conn/registry.h"
+#include "xport/raw/internal.h"
 
 #define COUNTER_NAME(name) #name,
 static const char *const counter_names[] = {
@@ -30,12 +30,13 @@ static unsigned int describe_conn(struct rdmaxport_conn *conn, union scratch *sc
 	struct rdmaxport_row_conn *row = &scratch->conn;
 
 	row->number = conn->number;
-	row->age_ms = jiffies64_to_msecs(jiffies - conn->born);
+	row->age_ms = jiffies64_to_msecs(jiffies - conn->origin.born);
 	strscpy_pad(row->profile, conn->profile, sizeof(row->profile));
-	rdx_sockaddr_export(&conn->peer, &row->peer);
-	row->state = states[conn->state];
+	rdx_sockaddr_export(&conn->status.peer, &row->peer);
+	row->state = states[conn->status.state];
 	row->flags = conn->accepted ? RDMAXPORT_CONN_ACCEPTED : 0;
-	strscpy_pad(row->problem, conn->problem.text, sizeof(row->problem));
+	row->cause = conn->status.problem.cause;
+	strscpy_pad(row->problem, conn->status.problem.text, sizeof(row->problem));
 	return 1;
 }
 
@@ -44,7 +45,7 @@ static void export_link(const struct rdx_link *link, struct rdmaxport_row_link *
 	rdx_source_export(&link->source, &row->source);
 	rdx_sockaddr_export(&link->peer, &row->peer);
 	row->rail = link->rail;
-	row->flags = link->shared ? RDMAXPORT_LINK_SHARED : 0;
+	row->flags = link->srq ? RDMAXPORT_LINK_SHARED : 0;
 	row->sl = link->effect.sl;
 	row->dscp = link->effect.dscp;
 	row->ack_timeout = link->effect.ack_timeout;
@@ -67,6 +68,7 @@ static unsigned int describe_links(struct rdmaxport_conn *conn, union scratch *s
 		row->bytes_served = lane->bytes_served;
 		row->fabric = lane->fabric;
 		row->flags |= (lane == conn->ordered ? RDMAXPORT_LINK_ORDERED : 0) |
+			      (lane->copies ? RDMAXPORT_LINK_COPIES : 0) |
 			      (rdx_lane_is_stale(lane) ? RDMAXPORT_LINK_STALE : 0);
 		row->heartbeat_ms = lane->heartbeat_ms;
 		row->buffer_size = lane->frame_size;
@@ -75,7 +77,7 @@ static unsigned int describe_links(struct rdmaxport_conn *conn, union scratch *s
 	return row - scratch->links;
 }
 
-/* Adds to the rows, and returns how many of them a conn has. */
+/* Adds to the rows. Returns how many a conn has: the rest are only in the totals. */
 static unsigned int describe_counters(u64 number, const union rdx_counters *counters,
 				      const union rdx_gauges *gauges, union scratch *scratch)
 {
@@ -110,7 +112,7 @@ static union rdx_gauges measure(struct rdmaxport_conn *conn)
 		if (lane->state != RDX_LANE_UP)
 			continue;
 		measure_link(&lane->link, &gauges);
-		gauges.memory_regions += lane->mover.stock.count + lane->granter.stock.count;
+		gauges.memory_regions += lane->initiator.mr_pool.count + lane->target.mr_pool.count;
 	}
 	return gauges;
 }
@@ -122,76 +124,78 @@ static unsigned int describe_conn_counters(struct rdmaxport_conn *conn, union sc
 	return describe_counters(conn->number, &conn->counters, &gauges, scratch);
 }
 
-static unsigned int describe_solo(struct rdx_solo *solo, union scratch *scratch)
+static unsigned int describe_raw(struct rdx_raw *raw, union scratch *scratch)
 {
 	struct rdmaxport_row_conn *row = &scratch->conn;
 
-	row->number = solo->number;
-	row->age_ms = jiffies64_to_msecs(jiffies - solo->born);
-	strscpy_pad(row->profile, solo->profile, sizeof(row->profile));
-	rdx_sockaddr_export(&solo->link.peer, &row->peer);
-	row->state = solo->up ? RDMAXPORT_ROW_UP :
-		     rdx_link_failed(&solo->link) ? RDMAXPORT_ROW_LOST : RDMAXPORT_ROW_CONNECTING;
+	row->number = raw->number;
+	row->age_ms = jiffies64_to_msecs(jiffies - raw->born);
+	strscpy_pad(row->profile, raw->profile, sizeof(row->profile));
+	rdx_sockaddr_export(&raw->link.peer, &row->peer);
+	row->state = raw->up			 ? RDMAXPORT_ROW_UP :
+		     rdx_link_failed(&raw->link) ? RDMAXPORT_ROW_LOST :
+						   RDMAXPORT_ROW_CONNECTING;
 	row->flags = RDMAXPORT_CONN_CEPH;
-	strscpy_pad(row->problem, solo->problem.text, sizeof(row->problem));
+	row->cause = raw->problem.cause;
+	strscpy_pad(row->problem, raw->problem.text, sizeof(row->problem));
 	return 1;
 }
 
-static unsigned int describe_solo_link(struct rdx_solo *solo, union scratch *scratch)
+static unsigned int describe_raw_link(struct rdx_raw *raw, union scratch *scratch)
 {
 	struct rdmaxport_row_link *row = scratch->links;
-	const struct rdx_link *link = &solo->link;
+	const struct rdx_link *link = &raw->link;
 	struct rdx_settings *present;
 
-	if (!solo->up)
+	if (!raw->up)
 		return 0;
 	export_link(link, row);
-	row->conn = solo->number;
+	row->conn = raw->number;
 	row->generation = 1;
 	row->fabric = link->settings->rails.rail[link->rail].fabric;
 	row->buffer_size = link->shape.buffer_size;
 	row->flags |= RDMAXPORT_LINK_ORDERED;
 
-	present = rdx_settings_get(solo->profile);
+	present = rdx_settings_get(raw->profile);
 	if (present->fingerprint != link->settings->fingerprint)
 		row->flags |= RDMAXPORT_LINK_STALE;
 	rdx_settings_put(present);
 	return 1;
 }
 
-static unsigned int add_solo_counters(struct rdx_solo *solo, u64 number, union scratch *scratch)
+static unsigned int add_raw_counters(struct rdx_raw *raw, u64 number, union scratch *scratch)
 {
 	union rdx_gauges gauges = { .host_conns = !number };
 
-	if (solo->up)
-		measure_link(&solo->link, &gauges);
-	return describe_counters(number, &solo->counters, &gauges, scratch);
+	if (raw->up)
+		measure_link(&raw->link, &gauges);
+	return describe_counters(number, &raw->counters, &gauges, scratch);
 }
 
-static unsigned int describe_solo_counters(struct rdx_solo *solo, union scratch *scratch)
+static unsigned int describe_raw_counters(struct rdx_raw *raw, union scratch *scratch)
 {
-	return add_solo_counters(solo, solo->number, scratch);
+	return add_raw_counters(raw, raw->number, scratch);
 }
 
-static void add_solo_totals(union scratch *scratch)
+static void add_raw_totals(union scratch *scratch)
 {
 	const union rdx_gauges none = {};
-	struct rdx_solo *solo = NULL;
+	struct rdx_raw *raw = NULL;
 
-	rdx_solos_lock();
-	describe_counters(0, rdx_solos_past(), &none, scratch);
-	while ((solo = rdx_solo_next(solo))) {
-		spin_lock_bh(&solo->lock);
-		add_solo_counters(solo, 0, scratch);
-		spin_unlock_bh(&solo->lock);
+	rdx_raw_list_lock();
+	describe_counters(0, rdx_raw_list_past(), &none, scratch);
+	while ((raw = rdx_raw_list_next(raw))) {
+		spin_lock_bh(&raw->lock);
+		add_raw_counters(raw, 0, scratch);
+		spin_unlock_bh(&raw->lock);
 	}
-	rdx_solos_unlock();
+	rdx_raw_list_unlock();
 }
 
 static void list_totals(struct rdx_rows *rows, union scratch *scratch)
 {
 	union rdx_gauges gauges = {
-		.shared_receives = rdx_shared_buffers(),
+		.shared_receives = rdx_srq_buffers(),
 		.memory_bytes = rdx_budget_used(),
 	};
 	const struct rdmaxport_row_counter allocations = {
@@ -210,7 +214,7 @@ static void list_totals(struct rdx_rows *rows, union scratch *scratch)
 		spin_unlock_bh(&conn->lock);
 	}
 	rdx_registry_unlock();
-	add_solo_totals(scratch);
+	add_raw_totals(scratch);
 	rdx_rows_put(rows, scratch, sizeof(scratch->counters[0]), ARRAY_SIZE(counter_names));
 	rdx_rows_put(rows, &allocations, sizeof(allocations), 1);
 }
@@ -252,30 +256,30 @@ static void list_each_conn(struct rdx_rows *rows, union scratch *scratch, size_t
 	}
 }
 
-static void list_each_solo(struct rdx_rows *rows, union scratch *scratch, size_t row_size,
-			   unsigned int (*describe)(struct rdx_solo *, union scratch *))
+static void list_each_raw(struct rdx_rows *rows, union scratch *scratch, size_t row_size,
+			  unsigned int (*describe)(struct rdx_raw *, union scratch *))
 {
-	struct rdx_solo *solo;
+	struct rdx_raw *raw;
 	u64 last = 0;
 
 	do {
 		unsigned int count = 0;
 
 		memset(scratch, 0, sizeof(*scratch));
-		rdx_solos_lock();
-		solo = rdx_solo_next(NULL);
-		while (solo &&
-		       (solo->number <= last || !is_listed(solo->link.net, solo->profile, rows)))
-			solo = rdx_solo_next(solo);
-		if (solo) {
-			last = solo->number;
-			spin_lock_bh(&solo->lock);
-			count = describe(solo, scratch);
-			spin_unlock_bh(&solo->lock);
+		rdx_raw_list_lock();
+		raw = rdx_raw_list_next(NULL);
+		while (raw &&
+		       (raw->number <= last || !is_listed(raw->link.net, raw->profile, rows)))
+			raw = rdx_raw_list_next(raw);
+		if (raw) {
+			last = raw->number;
+			spin_lock_bh(&raw->lock);
+			count = describe(raw, scratch);
+			spin_unlock_bh(&raw->lock);
 		}
-		rdx_solos_unlock();
+		rdx_raw_list_unlock();
 		rdx_rows_put(rows, scratch, row_size, count);
-	} while (solo);
+	} while (raw);
 }
 
 static int list_table(enum rdmaxport_table table, struct rdx_rows *rows, union scratch *scratch)
@@ -283,16 +287,16 @@ static int list_table(enum rdmaxport_table table, struct rdx_rows *rows, union s
 	switch (table) {
 	case RDMAXPORT_TABLE_CONNS:
 		list_each_conn(rows, scratch, sizeof(scratch->conn), describe_conn);
-		list_each_solo(rows, scratch, sizeof(scratch->conn), describe_solo);
+		list_each_raw(rows, scratch, sizeof(scratch->conn), describe_raw);
 		return 0;
 	case RDMAXPORT_TABLE_LINKS:
 		list_each_conn(rows, scratch, sizeof(scratch->links[0]), describe_links);
-		list_each_solo(rows, scratch, sizeof(scratch->links[0]), describe_solo_link);
+		list_each_raw(rows, scratch, sizeof(scratch->links[0]), describe_raw_link);
 		return 0;
 	case RDMAXPORT_TABLE_COUNTERS:
 		list_totals(rows, scratch);
 		list_each_conn(rows, scratch, sizeof(scratch->counters[0]), describe_conn_counters);
-		list_each_solo(rows, scratch, sizeof(scratch->counters[0]), describe_solo_counters);
+		list_each_raw(rows, scratch, sizeof(scratch->counters[0]), describe_raw_counters);
 		return 0;
 	default:
 		return -EINVAL;

@@ -16,7 +16,7 @@ struct change_list {
 };
 
 static int read_change(const struct rdmaxport_ioc_set *request, u32 index, struct change_list *list,
-		       struct rdx_why *why)
+		       struct rdx_error *error)
 {
 	struct rdmaxport_ioc_change *given = &list->given[index];
 	void __user *from = u64_to_user_ptr(request->changes) + index * request->change_size;
@@ -24,16 +24,17 @@ static int read_change(const struct rdmaxport_ioc_set *request, u32 index, struc
 	bool reset = given->flags & RDMAXPORT_CHANGE_RESET;
 
 	if (err)
-		return rdx_refuse(why, err, "cannot read change %u", index);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_BAD_REQUEST,
+				     "cannot read change %u", index);
 	if ((given->flags & ~RDMAXPORT_CHANGE_RESET) || given->reserved ||
 	    (reset && given->value[0]))
-		return rdx_refuse(why, -EINVAL, "change %u has a field that must be zero", index);
+		return rdx_bad_request(error, "change %u has a field that must be zero", index);
 
 	list->changes[index] = (struct rdx_change){ given->key, reset ? NULL : given->value };
-	return rdx_request_string(given->key, why) ?: rdx_request_string(given->value, why);
+	return rdx_request_string(given->key, error) ?: rdx_request_string(given->value, error);
 }
 
-static int set(struct file *file, void *argument, struct rdx_why *why)
+static int set(struct file *file, void *argument, struct rdx_error *error)
 {
 	struct rdmaxport_ioc_set *request = argument;
 	char profile[RDMAXPORT_NAME_SIZE];
@@ -41,19 +42,19 @@ static int set(struct file *file, void *argument, struct rdx_why *why)
 	u32 i;
 	int err;
 
-	err = rdx_request_string(request->profile, why) ?:
-	      rdx_profile_name(request->profile, profile, why);
+	err = rdx_request_string(request->profile, error) ?:
+	      rdx_profile_name(request->profile, profile, error);
 	if (err)
 		return err;
 	if (request->count > RDMAXPORT_MAX_CHANGES || request->change_size > PAGE_SIZE)
-		return rdx_refuse(why, -EINVAL, "a request has at most %u changes, of a page each",
-				  RDMAXPORT_MAX_CHANGES);
+		return rdx_bad_request(error, "a request has at most %u changes, of a page each",
+				       RDMAXPORT_MAX_CHANGES);
 	list = kvzalloc(struct_size(list, given, request->count), GFP_KERNEL);
 	if (!list)
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	for (i = 0; i < request->count && !err; i++)
-		err = read_change(request, i, list, why);
+		err = read_change(request, i, list, error);
 	list->apply = (struct rdx_apply){
 		.update.profile = profile,
 		.update.changes = list->changes,
@@ -64,7 +65,7 @@ static int set(struct file *file, void *argument, struct rdx_why *why)
 		.net = current->nsproxy->net_ns,
 	};
 	if (!err)
-		err = rdx_apply(&list->apply, why);
+		err = rdx_apply(&list->apply, error);
 
 	if (err == -EPROTOTYPE) {
 		strscpy_pad(request->conflict_device, list->apply.conflict.port.device,
@@ -76,7 +77,7 @@ static int set(struct file *file, void *argument, struct rdx_why *why)
 	return err;
 }
 
-static int list(struct file *file, void *argument, struct rdx_why *why)
+static int list(struct file *file, void *argument, struct rdx_error *error)
 {
 	struct rdmaxport_ioc_list *request = argument;
 	char profile[RDMAXPORT_NAME_SIZE];
@@ -89,14 +90,14 @@ static int list(struct file *file, void *argument, struct rdx_why *why)
 	};
 	int err;
 
-	err = rdx_request_string(request->profile, why) ?:
-	      rdx_profile_name(request->profile, profile, why);
+	err = rdx_request_string(request->profile, error) ?:
+	      rdx_profile_name(request->profile, profile, error);
 	if (err)
 		return err;
 	if (!request->row_size || request->row_size > PAGE_SIZE)
-		return rdx_refuse(why, -EINVAL, "a row has from 1 to %lu bytes", PAGE_SIZE);
+		return rdx_bad_request(error, "a row has from 1 to %lu bytes", PAGE_SIZE);
 
-	err = rdx_table_list(request->table, &rows, why);
+	err = rdx_table_list(request->table, &rows, error);
 	request->count = rows.count;
 	return err;
 }
@@ -109,6 +110,7 @@ static const struct rdx_command commands[] = {
 			 RDMAXPORT_SET_RESET_ALL,
 		.privileged = true,
 		.run = set,
+		.cause_offset = offsetof(struct rdmaxport_ioc_set, cause),
 	}, {
 		.number = RDMAXPORT_IOC_LIST,
 		.size = sizeof(struct rdmaxport_ioc_list),

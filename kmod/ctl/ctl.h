@@ -4,7 +4,7 @@
 #define RDX_CTL_H
 
 #include "config/profile.h"
-#include "fabric/survey.h"
+#include "fabric/snapshot.h"
 
 /* An update, and what is needed to hold it against the host's devices. */
 struct rdx_apply {
@@ -26,7 +26,7 @@ struct rdx_rows {
 };
 
 /* apply.c */
-int rdx_apply(struct rdx_apply *apply, struct rdx_why *why);
+int rdx_apply(struct rdx_apply *apply, struct rdx_error *error);
 
 /* conns.c */
 int rdx_conn_table_list(enum rdmaxport_table table, struct rdx_rows *rows);
@@ -42,6 +42,6 @@ void rdx_parameters_stop(void);
 /* tables.c */
 void rdx_rows_put(struct rdx_rows *rows, const void *first, size_t size, unsigned int count);
 void rdx_source_export(const struct rdx_source *source, struct rdmaxport_ioc_source *out);
-int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx_why *why);
+int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx_error *error);
 
 #endif

@@ -16,7 +16,7 @@ struct parameter {
 	char value[RDMAXPORT_VALUE_SIZE + 1];
 };
 
-/* Indexed by enum rdx_key, with tos last. */
+/* Indexed by enum rdx_setting, with tos last. */
 #define NAME(name, ...) { .key = #name },
 static struct parameter parameters[] = { RDMAXPORT_SETTINGS(NAME) { .key = RDX_TOS_KEY } };
 
@@ -26,7 +26,7 @@ static enum { LOADING, RUNNING, UNLOADING } phase;
 static int apply_changes(const struct rdx_change *changes, unsigned int count)
 {
 	struct rdx_apply *apply = kzalloc(sizeof(*apply), GFP_KERNEL);
-	struct rdx_why why;
+	struct rdx_error error;
 	int err;
 
 	if (!apply)
@@ -37,9 +37,9 @@ static int apply_changes(const struct rdx_change *changes, unsigned int count)
 	apply->update.count = count;
 	apply->net = &init_net;
 	apply->allow_absent = true;
-	err = rdx_apply(apply, &why);
+	err = rdx_apply(apply, &error);
 	if (err)
-		pr_err("rdmaxport: %s\n", why.text);
+		pr_err("rdmaxport: %s\n", error.text);
 	kfree(apply);
 	return err;
 }
@@ -70,8 +70,8 @@ static int parameter_get(char *buffer, const struct kernel_param *param)
 		return -ENODEV;
 
 	settings = rdx_settings_get(RDX_DEFAULT_PROFILE);
-	if (index == RDX_KEYS)
-		rdx_settings_tos(settings, buffer);
+	if (index == RDX_NUM_SETTINGS)
+		rdx_settings_tos_text(settings, buffer);
 	else
 		strscpy(buffer, settings->text[index], RDMAXPORT_VALUE_SIZE);
 	rdx_settings_put(settings);
@@ -90,10 +90,11 @@ static const struct kernel_param_ops parameter_ops = {
 	MODULE_PARM_DESC(key, help)
 
 #define SETTING(key, type, least, greatest, initial, affects, values, help)	\
-	PARAMETER(key, RDX_KEY_##key, help " Values: " values ". Default: " initial ".");
+	PARAMETER(key, RDX_SETTING_##key, help " Values: " values ". Default: " initial ".");
 
 RDMAXPORT_SETTINGS(SETTING)
-PARAMETER(tos, RDX_KEYS, "Another way to write dscp: the ToS byte, whose two ECN bits are ignored.");
+PARAMETER(tos, RDX_NUM_SETTINGS,
+	  "Another way to write dscp: the ToS byte, whose two ECN bits are ignored.");
 
 int rdx_parameters_start(void)
 {

@@ -8,20 +8,26 @@
 
 static int copy_and_run(const struct rdx_command *command, struct file *file,
 			struct rdmaxport_ioc_header *request, void __user *argument, u32 size,
-			struct rdx_why *why)
+			struct rdx_error *error)
 {
 	int err = copy_struct_from_user(request, command->size, argument, size);
 
 	if (err == -E2BIG)
-		return rdx_refuse(why, err, "the request uses fields that this module is too old for");
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_BAD_REQUEST,
+				     "the request uses fields that this module is too old for");
 	if (err)
 		return err;
 	if (request->flags & ~command->flags)
-		return rdx_refuse(why, -EINVAL, "the request has flags that this module does not know");
-	if (command->privileged && !capable(CAP_NET_ADMIN))
-		return rdx_refuse(why, -EPERM, "this needs CAP_NET_ADMIN; try sudo");
+		err = rdx_bad_request(error,
+				      "the request has flags that this module does not know");
+	else if (command->privileged && !capable(CAP_NET_ADMIN))
+		err = rdx_error_set(error, -EPERM, RDMAXPORT_CAUSE_NOT_PERMITTED,
+				    "this needs CAP_NET_ADMIN; try sudo");
+	else
+		err = command->run(file, request, error);
 
-	err = command->run(file, request, why);
+	if (command->cause_offset)
+		*(u64 *)((void *)request + command->cause_offset) = error->cause;
 	if (copy_to_user(argument + sizeof(*request), request + 1,
 			 min_t(size_t, size, command->size) - sizeof(*request)))
 		return -EFAULT;
@@ -33,7 +39,7 @@ long rdx_request_serve(const struct rdx_command *commands, unsigned int count, s
 {
 	struct rdmaxport_ioc_header __user *header = argument;
 	const struct rdx_command *command = commands;
-	struct rdx_why why = {};
+	struct rdx_error error = {};
 	void *request;
 	u32 size;
 	int err;
@@ -54,9 +60,9 @@ long rdx_request_serve(const struct rdx_command *commands, unsigned int count, s
 	if (!request)
 		return -ENOMEM;
 
-	err = copy_and_run(command, file, request, argument, size, &why);
+	err = copy_and_run(command, file, request, argument, size, &error);
 	kfree(request);
-	if (copy_to_user(header->error, why.text, strlen(why.text)))
+	if (copy_to_user(header->error, error.text, strlen(error.text)))
 		return -EFAULT;
 	return err;
 }

@@ -5,7 +5,7 @@
 
 #include <linux/fs.h>
 
-#include "config/why.h"
+#include "base/error.h"
 
 struct rdx_command {
 	unsigned int number;
@@ -13,13 +13,14 @@ struct rdx_command {
 	u32 flags;		/* that the header may have */
 	bool privileged;
 	/* @request is a copy, which goes back to the caller afterwards. */
-	int (*run)(struct file *file, void *request, struct rdx_why *why);
+	int (*run)(struct file *file, void *request, struct rdx_error *error);
+	size_t cause_offset;	/* of the field in the request for the cause, or 0 */
 };
 
 long rdx_request_serve(const struct rdx_command *commands, unsigned int count, struct file *file,
 		       unsigned int number, void __user *argument);
 
-#define rdx_request_string(field, why) \
-	(memchr(field, 0, sizeof(field)) ? 0 : rdx_refuse(why, -EINVAL, "a string has no end"))
+#define rdx_request_string(field, error) \
+	(memchr(field, 0, sizeof(field)) ? 0 : rdx_bad_request(error, "a string has no end"))
 
 #endif

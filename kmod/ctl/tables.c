@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "base/address.h"
 #include "ctl/ctl.h"
-#include "fabric/address.h"
 #include "fabric/bind.h"
 
 union scratch {
@@ -37,16 +37,16 @@ static void list_settings(struct rdx_rows *rows, const struct rdx_settings *sett
 	bool borrowed = rows->profile && !rdx_profile_exists(rows->profile);
 	int index;
 
-	for (index = 0; index <= RDX_KEYS; index++) {
-		enum rdx_key key = index < RDX_KEYS ? index : RDX_KEY_dscp;
+	for (index = 0; index <= RDX_NUM_SETTINGS; index++) {
+		enum rdx_setting key = index < RDX_NUM_SETTINGS ? index : RDX_SETTING_dscp;
 
 		memset(row, 0, sizeof(*row));
-		if (index < RDX_KEYS) {
-			strscpy(row->key, rdx_key_name(key), sizeof(row->key));
+		if (index < RDX_NUM_SETTINGS) {
+			strscpy(row->key, rdx_setting_name(key), sizeof(row->key));
 			strscpy(row->value, settings->text[key], sizeof(row->value));
 		} else {
 			strscpy(row->key, RDX_TOS_KEY, sizeof(row->key));
-			rdx_settings_tos(settings, row->value);
+			rdx_settings_tos_text(settings, row->value);
 			row->flags = RDMAXPORT_SETTING_ALIAS;
 		}
 		row->origin = borrowed && settings->origin[key] ? RDMAXPORT_ORIGIN_INHERITED :
@@ -69,56 +69,63 @@ void rdx_source_export(const struct rdx_source *source, struct rdmaxport_ioc_sou
 	out->transport = source->transport;
 }
 
-/* Writes a row for the source that the wish leads to, or for the lack of one. */
-static int describe_wish(struct rdx_rows *rows, const struct rdx_survey *survey,
-			 const struct rdx_wish *wish, struct rdmaxport_row_source *row)
+/* Fills a row with the source that the query leads to, or with why there is none. */
+static int describe_query(struct rdx_rows *rows, const struct rdx_snapshot *snapshot,
+			  const struct rdx_source_query *query, struct rdmaxport_row_source *row)
 {
-	struct rdx_why why;
-	const struct rdx_source *chosen = rdx_choose(survey, wish, &why);
+	struct rdx_error error;
+	const struct rdx_source *chosen = rdx_choose(snapshot, query, &error);
 	int err = PTR_ERR_OR_ZERO(chosen);
-	struct rdx_source source;
+	struct rdx_source source = {};
 
 	memset(row, 0, sizeof(*row));
-	row->rail = wish->rail - wish->settings->rails.rail;
-	row->fabric = wish->rail->fabric;
+	row->rail = query->rail - query->settings->rails.rail;
+	row->fabric = query->rail->fabric;
 	if (!err) {
 		source = *chosen;
-		err = rdx_bind_trial(rows->net, wish->settings, &source, &why);
+		err = rdx_bind_trial(rows->net, query->settings, &source, &error);
 	}
-	if (err)
-		strscpy_pad(row->problem, why.text, sizeof(row->problem));
-	else
+	if (!err) {
 		rdx_source_export(&source, &row->source);
+		return 0;
+	}
+
+	row->cause = error.cause;
+	strscpy_pad(row->problem, error.text, sizeof(row->problem));
+	if (error.cause == RDMAXPORT_CAUSE_CM_OTHER_DEVICE) {
+		strscpy_pad(row->cm_device, source.port.device, sizeof(row->cm_device));
+		row->cm_port = source.port.number;
+	}
 	return err;
 }
 
 static int list_sources(struct rdx_rows *rows, const struct rdx_settings *settings,
 			struct rdmaxport_row_source *row)
 {
-	struct rdx_survey survey;
+	struct rdx_snapshot snapshot;
 	unsigned int rail, i;
 
-	if (rdx_survey_take(&survey, rows->net))
+	if (rdx_snapshot_take(&snapshot, rows->net))
 		return -ENOMEM;
 
 	for (rail = 0; rail < settings->rails.count; rail++) {
-		struct rdx_wish wish = { .settings = settings,
+		struct rdx_source_query query = { .settings = settings,
 					 .rail = &settings->rails.rail[rail] };
 		u32 before = rows->count;
 
-		for (i = 0; i < survey.port_count; i++) {
-			wish.device = survey.ports[i].device;
-			wish.port = survey.ports[i].number;
-			if (!describe_wish(rows, &survey, &wish, row))
+		for (i = 0; i < snapshot.port_count; i++) {
+			query.device = snapshot.ports[i].device;
+			query.port = snapshot.ports[i].number;
+			if (!describe_query(rows, &snapshot, &query, row))
 				rdx_rows_put(rows, row, sizeof(*row), 1);
 		}
 		if (rows->count == before) {
-			wish.device = NULL;
-			describe_wish(rows, &survey, &wish, row);
+			query.device = NULL;
+			describe_query(rows, &snapshot, &query, row);
 			rdx_rows_put(rows, row, sizeof(*row), 1);
 		}
 	}
-	rdx_survey_free(&survey);
+	rdx_snapshot_free(&snapshot);
 	return 0;
 }
 
@@ -140,7 +147,7 @@ static int list_table(enum rdmaxport_table table, struct rdx_rows *rows,
 	}
 }
 
-int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx_why *why)
+int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx_error *error)
 {
 	struct rdx_settings *settings = rdx_settings_get(rows->profile ?: RDX_DEFAULT_PROFILE);
 	union scratch *scratch = kzalloc(sizeof(*scratch), GFP_KERNEL);
@@ -149,8 +156,11 @@ int rdx_table_list(enum rdmaxport_table table, struct rdx_rows *rows, struct rdx
 	kfree(scratch);
 	rdx_settings_put(settings);
 	if (err == -EINVAL)
-		return rdx_refuse(why, err, "this module has no table %u", table);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_BAD_REQUEST,
+				     "this module has no table %u", table);
 	if (err)
-		return rdx_refuse(why, err, "out of memory");
-	return rows->error ? rdx_refuse(why, rows->error, "cannot write the rows") : 0;
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_NO_MEMORY, "out of memory");
+	return rows->error ? rdx_error_set(error, rows->error, RDMAXPORT_CAUSE_BAD_REQUEST,
+					   "cannot write the rows") :
+			     0;
 }

@@ -3,7 +3,7 @@
 #include <linux/dma-buf.h>
 #include <linux/slab.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "diag/buffer.h"
 
 struct diag_dmabuf {
@@ -14,7 +14,7 @@ struct diag_dmabuf {
 	struct diag_arena arenas[DIAG_FLOWS];
 };
 
-static int adopt(struct diag_dmabuf *dmabuf, u32 size, struct rdx_why *why)
+static int adopt(struct diag_dmabuf *dmabuf, u32 size, struct rdx_error *error)
 {
 	u64 least = RDMAXPORT_VERIFY_DMABUF_BYTES(size);
 	struct dma_buf *buf = dmabuf->buf;
@@ -24,45 +24,48 @@ static int adopt(struct diag_dmabuf *dmabuf, u32 size, struct rdx_why *why)
 	int err;
 
 	if (!(buf->file->f_mode & FMODE_WRITE))
-		return rdx_refuse(why, -EINVAL, "the dma-buf is not open for writing");
+		return rdx_bad_request(error, "the dma-buf is not open for writing");
 	if (buf->size < least)
-		return rdx_refuse(why, -EINVAL, "the dma-buf has %zu bytes, and a size of %u needs %llu",
-				  buf->size, size, least);
+		return rdx_bad_request(error,
+				       "the dma-buf has %zu bytes, and a size of %u needs %llu",
+				       buf->size, size, least);
 
 	err = rdx_dma_buf_vmap(buf, &map);
 	if (err)
-		return rdx_refuse(why, -EINVAL, "the dma-buf cannot be mapped for the CPU (%s gives error %d), so its bytes cannot be checked",
-				  buf->exp_name, err);
+		return rdx_bad_request(error,
+				       "the dma-buf cannot be mapped for the CPU (%s gives error %d), so its bytes cannot be checked",
+				       buf->exp_name, err);
 	dmabuf->map = map;
 
 	half = min_t(u64, buf->size / 2, least / 2 + DIAG_BYTE_BUDGET);
 	if (diag_arena_create(&dmabuf->arenas[DIAG_OURS], &map, 0, half) ||
 	    diag_arena_create(&dmabuf->arenas[DIAG_THEIRS], &map, half, half))
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	region = rdmaxport_region_create(buf);
 	if (IS_ERR(region))
-		return rdx_refuse(why, PTR_ERR(region), "the RDMA devices cannot use the dma-buf (error %ld)",
-				  PTR_ERR(region));
+		return rdx_error_set(error, PTR_ERR(region), RDMAXPORT_CAUSE_VERB_FAILED,
+				     "the RDMA devices cannot use the dma-buf (error %ld)",
+				     PTR_ERR(region));
 	dmabuf->region = region;
 	return 0;
 }
 
 /* What this leaves in @session->dmabuf must be closed, after an error too. */
-int diag_dmabuf_open(struct diag_session *session, int fd, struct rdx_why *why)
+int diag_dmabuf_open(struct diag_session *session, int fd, struct rdx_error *error)
 {
 	struct dma_buf *buf = dma_buf_get(fd);
 
 	if (IS_ERR(buf))
-		return rdx_refuse(why, -EINVAL, "file descriptor %d is not a dma-buf", fd);
+		return rdx_bad_request(error, "file descriptor %d is not a dma-buf", fd);
 	session->dmabuf = kzalloc(sizeof(*session->dmabuf), GFP_KERNEL);
 	if (!session->dmabuf) {
 		dma_buf_put(buf);
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 	}
 	session->dmabuf->session = session;
 	session->dmabuf->buf = buf;
-	return adopt(session->dmabuf, session->size, why);
+	return adopt(session->dmabuf, session->size, error);
 }
 
 /* The conn is closed. Takes NULL too. */

@@ -23,7 +23,7 @@ struct diag_buffer {
 	struct diag_range range;
 };
 
-int diag_dmabuf_open(struct diag_session *session, int fd, struct rdx_why *why);
+int diag_dmabuf_open(struct diag_session *session, int fd, struct rdx_error *error);
 void diag_dmabuf_close(struct diag_dmabuf *dmabuf);
 
 bool diag_buffer_create(struct diag_buffer *buffer, struct diag_session *session,

@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 
 #include "diag/diag.h"
-#include "xport/conn.h"
-#include "xport/lane.h"
+#include "xport/conn/conn.h"
+#include "xport/conn/lane.h"
 
 struct describing {
 	struct diag_session *session;
@@ -17,11 +17,11 @@ struct describing {
 };
 
 /* The peer may be anyone, so a setting is told only if it is listed here. */
-#define TOLD(name) { #name, RDX_KEY_##name }
+#define TOLD(name) { #name, RDX_SETTING_##name }
 
 static const struct {
 	const char *name;
-	enum rdx_key key;
+	enum rdx_setting key;
 } told[] = {
 	TOLD(roce_version), TOLD(sl), TOLD(dscp), TOLD(rail_policy), TOLD(buffer_size),
 	TOLD(send_buffers), TOLD(receive_buffers), TOLD(receive_queue_len), TOLD(srq),

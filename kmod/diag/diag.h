@@ -6,7 +6,7 @@
 #include <linux/completion.h>
 #include <linux/workqueue.h>
 
-#include "config/why.h"
+#include "base/error.h"
 #include "diag/histogram.h"
 #include "rdmaxport.h"
 #include "rdmaxport_diag.h"
@@ -141,7 +141,7 @@ void diag_shared_put(const struct rdmaxport_data *data);
 
 /* responder.c */
 int diag_serve(const struct sockaddr_storage *address, u16 port, const char *profile,
-	       struct rdx_why *why);
-int diag_serve_stop(const struct sockaddr_storage *address, u16 port, struct rdx_why *why);
+	       struct rdx_error *error);
+int diag_serve_stop(const struct sockaddr_storage *address, u16 port, struct rdx_error *error);
 
 #endif

@@ -9,7 +9,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "ctl/request.h"
 #include "diag/buffer.h"
 #include "diag/diag.h"
@@ -30,7 +30,7 @@ static const struct rdmaxport_ops asking_ops = {
 };
 
 static int import_address(const struct rdmaxport_ioc_address *given, struct sockaddr_storage *out,
-			  struct rdx_why *why)
+			  struct rdx_error *error)
 {
 	struct sockaddr_in6 *v6 = (struct sockaddr_in6 *)out;
 	struct sockaddr_in *v4 = (struct sockaddr_in *)out;
@@ -45,27 +45,27 @@ static int import_address(const struct rdmaxport_ioc_address *given, struct sock
 		v6->sin6_scope_id = given->scope;
 		memcpy(&v6->sin6_addr, given->bytes, sizeof(v6->sin6_addr));
 	} else if (given->family) {
-		return rdx_refuse(why, -EINVAL, "an address must be IPv4 or IPv6");
+		return rdx_bad_request(error, "an address must be IPv4 or IPv6");
 	}
 	return 0;
 }
 
-static int serve(struct file *file, void *argument, struct rdx_why *why)
+static int serve(struct file *file, void *argument, struct rdx_error *error)
 {
 	struct rdmaxport_ioc_serve *request = argument;
 	struct sockaddr_storage address;
-	int err = rdx_request_string(request->profile, why) ?:
-		  import_address(&request->address, &address, why);
+	int err = rdx_request_string(request->profile, error) ?:
+		  import_address(&request->address, &address, error);
 
 	if (err)
 		return err;
 	if (request->header.flags & RDMAXPORT_SERVE_STOP)
-		return diag_serve_stop(&address, request->address.port, why);
-	return diag_serve(&address, request->address.port, request->profile, why);
+		return diag_serve_stop(&address, request->address.port, error);
+	return diag_serve(&address, request->address.port, request->profile, error);
 }
 
 static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialling *dial,
-			struct rdx_why *why)
+			struct rdx_error *error)
 {
 	unsigned int i;
 	int err;
@@ -89,7 +89,8 @@ static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialli
 	};
 
 	for (i = 0; i < RDMAXPORT_DIAG_MAX_PEERS; i++) {
-		err = import_address(&request->peers[i], &dial->peers[dial->args.peer_count], why);
+		err = import_address(&request->peers[i], &dial->peers[dial->args.peer_count],
+				     error);
 		if (err)
 			return err;
 		dial->args.peer_count += !!request->peers[i].family;
@@ -97,50 +98,55 @@ static int prepare_dial(const struct rdmaxport_ioc_start *request, struct dialli
 	return 0;
 }
 
-static int vet_start(const struct rdmaxport_ioc_start *request, struct rdx_why *why)
+static int vet_start(const struct rdmaxport_ioc_start *request, struct rdx_error *error)
 {
 	bool has_dmabuf = request->header.flags & RDMAXPORT_START_DMABUF;
 	bool is_verify = request->test == RDMAXPORT_TEST_VERIFY;
 
 	if (request->reserved || (request->dmabuf_fd && !has_dmabuf))
-		return rdx_refuse(why, -EINVAL, "a reserved or unused field is not zero");
+		return rdx_bad_request(error, "a reserved or unused field is not zero");
 	if (request->hold_ms && !is_verify)
-		return rdx_refuse(why, -EINVAL, "only verify can hold messages");
+		return rdx_bad_request(error, "only verify can hold messages");
 	if (has_dmabuf && !is_verify)
-		return rdx_refuse(why, -EINVAL, "only verify can use a dma-buf");
+		return rdx_bad_request(error, "only verify can use a dma-buf");
 	if (request->header.flags & RDMAXPORT_START_DEFER && is_verify)
-		return rdx_refuse(why, -EINVAL, "verify cannot be deferred");
-	return rdx_request_string(request->profile, why);
+		return rdx_bad_request(error, "verify cannot be deferred");
+	return rdx_request_string(request->profile, error);
 }
 
-static int explain_connect(int err, struct rdx_why *why)
+static int explain_connect(int err, struct rdx_error *error)
 {
 	switch (err) {
 	case -EINVAL:
-		return rdx_refuse(why, err, "the peer's address or the profile is not valid");
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_BAD_REQUEST,
+				     "the peer's address or the profile is not valid");
 	case -EUSERS:
-		return rdx_refuse(why, err, "this host has as many conns as its max_conns allows");
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_MAX_CONNS,
+				     "this host has as many conns as its max_conns allows");
 	case -ENOBUFS:
-		return rdx_refuse(why, err, "this host's memory_limit leaves no room for another conn");
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_MEMORY_LIMIT,
+				     "this host's memory_limit leaves no room for another conn");
 	default:
-		return rdx_refuse(why, err, "cannot make a conn (error %d)", err);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_CM_FAILED,
+				     "cannot make a conn (error %d)", err);
 	}
 }
 
 static int start_session(struct file *file, const struct rdmaxport_ioc_start *request,
-			 struct dialling *dial, struct rdx_why *why)
+			 struct dialling *dial, struct rdx_error *error)
 {
 	struct diag_session *session = diag_session_new(&dial->hello, false);
 	struct rdmaxport_conn *conn;
 	int err;
 
 	if (session == ERR_PTR(-EINVAL))
-		return rdx_refuse(why, -EINVAL, "the test, size, depth or hold is out of range");
+		return rdx_bad_request(error, "the test, size, depth or hold is out of range");
 	if (IS_ERR(session))
-		return rdx_refuse(why, PTR_ERR(session), "out of memory");
+		return rdx_error_set(error, PTR_ERR(session), RDMAXPORT_CAUSE_NO_MEMORY,
+				     "out of memory");
 
 	if (request->header.flags & RDMAXPORT_START_DMABUF) {
-		err = diag_dmabuf_open(session, request->dmabuf_fd, why);
+		err = diag_dmabuf_open(session, request->dmabuf_fd, error);
 		if (err) {
 			diag_session_free(session);
 			return err;
@@ -154,41 +160,42 @@ static int start_session(struct file *file, const struct rdmaxport_ioc_start *re
 	conn = rdmaxport_connect(&dial->args);
 	if (IS_ERR(conn)) {
 		diag_session_free(session);
-		return explain_connect(PTR_ERR(conn), why);
+		return explain_connect(PTR_ERR(conn), error);
 	}
 
 	WRITE_ONCE(session->conn, conn);
 	if (!cmpxchg(&file->private_data, NULL, session))
 		return 0;
 	diag_session_free(session);
-	return rdx_refuse(why, -EBUSY, "this file has had its run");
+	return rdx_error_set(error, -EBUSY, RDMAXPORT_CAUSE_IN_USE, "this file has had its run");
 }
 
-static int start(struct file *file, void *argument, struct rdx_why *why)
+static int start(struct file *file, void *argument, struct rdx_error *error)
 {
 	struct dialling *dial = kzalloc(sizeof(*dial), GFP_KERNEL);
 	int err;
 
 	if (!dial)
-		return rdx_refuse(why, -ENOMEM, "out of memory");
-	err = vet_start(argument, why) ?: prepare_dial(argument, dial, why) ?:
-	      start_session(file, argument, dial, why);
+		return rdx_no_memory(error);
+	err = vet_start(argument, error) ?: prepare_dial(argument, dial, error) ?:
+	      start_session(file, argument, dial, error);
 	kfree(dial);
 	return err;
 }
 
 static void explain_end(const struct diag_session *session, const struct rdmaxport_info *info,
-			struct rdx_why *why)
+			struct rdx_error *error)
 {
 	if (session->problem)
-		rdx_refuse(why, 0, "%s", session->problem);
+		rdx_error_set(error, 0, RDMAXPORT_CAUSE_TEST_FAILED, "%s", session->problem);
 	else if (info->refusal == DIAG_REFUSE_BUSY)
-		rdx_refuse(why, 0, "the responder is out of memory, or has too many tests running");
+		rdx_error_set(error, 0, RDMAXPORT_CAUSE_PEER_BUSY,
+			      "the responder is out of memory, or has too many tests running");
 	else
-		rdx_refuse(why, 0, "%s", info->problem);
+		rdx_error_set(error, 0, info->cause, "%s", info->problem);
 }
 
-static int wait(struct file *file, void *argument, struct rdx_why *why)
+static int wait(struct file *file, void *argument, struct rdx_error *error)
 {
 	/* Pairs with the cmpxchg() that published it. */
 	struct diag_session *session = smp_load_acquire(&file->private_data);
@@ -197,7 +204,7 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 	long left;
 
 	if (!session)
-		return rdx_refuse(why, -EINVAL, "there is no run");
+		return rdx_bad_request(error, "there is no run");
 	if (request->header.flags & RDMAXPORT_WAIT_WIND_UP)
 		WRITE_ONCE(session->wind_up, true);
 	if (request->header.flags & RDMAXPORT_WAIT_GO)
@@ -219,20 +226,23 @@ static int wait(struct file *file, void *argument, struct rdx_why *why)
 	if (left && request->histogram && session->histogram &&
 	    copy_to_user(u64_to_user_ptr(request->histogram), session->histogram,
 			 RDMAXPORT_RTT_BUCKETS * sizeof(u64)))
-		return rdx_refuse(why, -EFAULT, "the histogram's address is bad");
+		return rdx_error_set(error, -EFAULT, RDMAXPORT_CAUSE_BAD_REQUEST,
+				     "the histogram's address is bad");
 	if (left && request->description && session->description &&
 	    copy_to_user(u64_to_user_ptr(request->description), session->description,
 			 RDMAXPORT_DESCRIPTION_SIZE))
-		return rdx_refuse(why, -EFAULT, "the description's address is bad");
+		return rdx_error_set(error, -EFAULT, RDMAXPORT_CAUSE_BAD_REQUEST,
+				     "the description's address is bad");
 
 	if (request->status) {
-		explain_end(session, &info, why);
+		explain_end(session, &info, error);
 	} else if (!left && request->tally.begun_ns) {
 		request->tally.elapsed_ns = ktime_get_ns() - request->tally.begun_ns;
 	} else if (!left && !request->connected && time_after(jiffies, session->give_up_at)) {
 		request->finished = 1;
 		request->status = ETIMEDOUT;
-		rdx_refuse(why, 0, "%s", info.problem[0] ? info.problem : "the peer does not answer");
+		rdx_error_set(error, 0, info.cause ?: RDMAXPORT_CAUSE_NO_ANSWER, "%s",
+			      info.problem[0] ? info.problem : "the peer does not answer");
 	}
 	return 0;
 }
@@ -241,9 +251,11 @@ static const struct rdx_command commands[] = {
 	{ RDMAXPORT_IOC_SERVE, sizeof(struct rdmaxport_ioc_serve), RDMAXPORT_SERVE_STOP, true,
 	  serve },
 	{ RDMAXPORT_IOC_START, sizeof(struct rdmaxport_ioc_start),
-	  RDMAXPORT_START_DEFER | RDMAXPORT_START_DMABUF, true, start },
+	  RDMAXPORT_START_DEFER | RDMAXPORT_START_DMABUF, true, start,
+	  offsetof(struct rdmaxport_ioc_start, cause) },
 	{ RDMAXPORT_IOC_WAIT, sizeof(struct rdmaxport_ioc_wait),
-	  RDMAXPORT_WAIT_WIND_UP | RDMAXPORT_WAIT_GO, true, wait },
+	  RDMAXPORT_WAIT_WIND_UP | RDMAXPORT_WAIT_GO, true, wait,
+	  offsetof(struct rdmaxport_ioc_wait, cause) },
 };
 
 static long diag_ioctl(struct file *file, unsigned int number, unsigned long argument)
@@ -305,10 +317,10 @@ stop_pattern:
 
 static void __exit diag_exit(void)
 {
-	struct rdx_why why;
+	struct rdx_error error;
 
 	misc_deregister(&diag_device);
-	diag_serve_stop(NULL, 0, &why);
+	diag_serve_stop(NULL, 0, &error);
 	destroy_workqueue(diag_wq);
 	diag_pattern_stop();
 }

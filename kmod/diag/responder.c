@@ -71,22 +71,25 @@ static const struct rdmaxport_ops responder_ops = {
 	.event = diag_session_event,
 };
 
-static int explain_listen(int err, u16 port, struct rdx_why *why)
+static int explain_listen(int err, u16 port, struct rdx_error *error)
 {
 	switch (err) {
 	case -EADDRINUSE:
-		return rdx_refuse(why, err, "something is listening on port %u already", port);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_CM_FAILED,
+				     "something is listening on port %u already", port);
 	case -EADDRNOTAVAIL:
 	case -ENODEV:
-		return rdx_refuse(why, -ENXIO, "no RDMA device of this host has that address");
+		return rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_NO_ADDRESS,
+				     "no RDMA device of this host has that address");
 	default:
-		return rdx_refuse(why, err, "cannot listen on port %u (error %d)", port, err);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_CM_FAILED,
+				     "cannot listen on port %u (error %d)", port, err);
 	}
 }
 
 /* Family 0 in @address is every address. */
 int diag_serve(const struct sockaddr_storage *address, u16 port, const char *profile,
-	       struct rdx_why *why)
+	       struct rdx_error *error)
 {
 	struct diag_responder *responder = kzalloc(sizeof(*responder), GFP_KERNEL);
 	struct rdmaxport_listen_args args = {
@@ -100,7 +103,7 @@ int diag_serve(const struct sockaddr_storage *address, u16 port, const char *pro
 	int err;
 
 	if (!responder)
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+		return rdx_no_memory(error);
 
 	responder->net = args.net;
 	responder->address = *address;
@@ -110,7 +113,7 @@ int diag_serve(const struct sockaddr_storage *address, u16 port, const char *pro
 	err = PTR_ERR_OR_ZERO(responder->listener);
 	if (err) {
 		kfree(responder);
-		return explain_listen(err, port, why);
+		return explain_listen(err, port, error);
 	}
 
 	mutex_lock(&responders_mutex);
@@ -135,7 +138,7 @@ static void stop_responder(struct diag_responder *responder)
 }
 
 /* Port 0 stops all in the caller's network namespace, and no @address all that there are. */
-int diag_serve_stop(const struct sockaddr_storage *address, u16 port, struct rdx_why *why)
+int diag_serve_stop(const struct sockaddr_storage *address, u16 port, struct rdx_error *error)
 {
 	struct diag_responder *responder, *next;
 	bool found = false;
@@ -151,5 +154,7 @@ int diag_serve_stop(const struct sockaddr_storage *address, u16 port, struct rdx
 		found = true;
 	}
 	mutex_unlock(&responders_mutex);
-	return found || !port ? 0 : rdx_refuse(why, -ESRCH, "no responder has that address");
+	return found || !port ? 0 :
+				rdx_error_set(error, -ESRCH, RDMAXPORT_CAUSE_NOT_LISTED,
+					      "no responder has that address");
 }

@@ -6,7 +6,7 @@
  */
 #include <rdma/ib_cache.h>
 
-#include "fabric/address.h"
+#include "base/address.h"
 #include "fabric/bind.h"
 
 static enum rdmaxport_transport roce_transport(bool v2)
@@ -29,17 +29,18 @@ static enum rdmaxport_transport id_transport(struct rdma_cm_id *id, bool accepte
 }
 
 static int refuse_version(struct rdma_cm_id *id, enum rdmaxport_transport wanted,
-			  struct rdx_why *why)
+			  struct rdx_error *error)
 {
-	return rdx_refuse(why, -EPROTOTYPE,
-			  "the settings ask for %s, but rdma_cm uses %s on %s port %u, for all its users; 'rdmaxport-cfg set --port-wide' changes that",
-			  rdx_transport_name(wanted), rdx_transport_name(id_transport(id, false)),
-			  id->device->name, id->port_num);
+	return rdx_error_set(error, -EPROTOTYPE, RDMAXPORT_CAUSE_CM_OTHER_VERSION,
+			     "the settings ask for %s, but rdma_cm uses %s on %s port %u, for all its users; 'rdmaxport-cfg set --port-wide' changes that",
+			     rdx_transport_name(wanted),
+			     rdx_transport_name(id_transport(id, false)), id->device->name,
+			     id->port_num);
 }
 
 /* If no setting fixes the RoCE version, @source is changed to the port's default. */
 int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct rdx_source *source,
-	     struct rdx_why *why)
+	     struct rdx_error *error)
 {
 	union rdx_sockaddr address;
 	int err;
@@ -48,20 +49,21 @@ int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct 
 	id->route.addr.dev_addr.bound_dev_if = source->ifindex;
 	err = rdma_bind_addr(id, &address.sa);
 	if (err || !id->device)
-		return rdx_refuse(why, err == -ENOMEM ? err : -ENXIO,
-				  "rdma_cm cannot send from %pISc on %s (error %d)", &address,
-				  source->netdev, err);
+		return rdx_error_set(error, err == -ENOMEM ? err : -ENXIO,
+				     RDMAXPORT_CAUSE_CM_FAILED,
+				     "rdma_cm cannot send from %pISc on %s (error %d)", &address,
+				     source->netdev, err);
 
 	if (strcmp(id->device->name, source->port.device) || id->port_num != source->port.number)
-		return rdx_refuse(why, -ENXIO,
-				  "rdma_cm gives %pISc on %s to %s port %u, not to %s port %u",
-				  &address, source->netdev, id->device->name, id->port_num,
-				  source->port.device, source->port.number);
+		return rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_CM_OTHER_DEVICE,
+				     "rdma_cm gives %pISc on %s to %s port %u, not to %s port %u",
+				     &address, source->netdev, id->device->name, id->port_num,
+				     source->port.device, source->port.number);
 
 	if (id_transport(id, false) == source->transport)
 		return 0;
 	if (settings->roce_version != RDX_AUTO || settings->gid_index != RDX_AUTO)
-		return refuse_version(id, source->transport, why);
+		return refuse_version(id, source->transport, error);
 	source->transport = id_transport(id, false);
 	source->gid_index = id->route.addr.dev_addr.sgid_attr->index;
 	return 0;
@@ -73,15 +75,21 @@ static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
+/* If rdma_cm gives the address to another port, @source is changed to name that. */
 int rdx_bind_trial(struct net *net, const struct rdx_settings *settings, struct rdx_source *source,
-		   struct rdx_why *why)
+		   struct rdx_error *error)
 {
 	struct rdma_cm_id *id = rdma_create_id(net, ignore_event, NULL, RDMA_PS_TCP, IB_QPT_RC);
 	int err;
 
 	if (IS_ERR(id))
-		return rdx_refuse(why, PTR_ERR(id), "cannot create an rdma_cm id");
-	err = rdx_bind(id, settings, source, why);
+		return rdx_error_set(error, PTR_ERR(id), RDMAXPORT_CAUSE_CM_FAILED,
+				     "cannot create an rdma_cm id");
+	err = rdx_bind(id, settings, source, error);
+	if (err && error->cause == RDMAXPORT_CAUSE_CM_OTHER_DEVICE) {
+		strscpy(source->port.device, id->device->name, sizeof(source->port.device));
+		source->port.number = id->port_num;
+	}
 	rdma_destroy_id(id);
 	return err;
 }
@@ -91,10 +99,10 @@ int rdx_bind_trial(struct net *net, const struct rdx_settings *settings, struct 
  * source, and returns the first rail of @settings that allows it.
  */
 int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings, bool accepted,
-		     struct rdx_source *source, struct rdx_why *why)
+		     struct rdx_source *source, struct rdx_error *error)
 {
 	struct in6_addr local = rdx_sockaddr_ip((void *)&id->route.addr.src_addr);
-	struct rdx_wish wish = {
+	struct rdx_source_query query = {
 		.settings = settings,
 		.device = id->device->name,
 		.port = id->port_num,
@@ -102,27 +110,27 @@ int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings,
 		.transport = id_transport(id, accepted),
 	};
 	const struct rdx_source *found = ERR_PTR(-ENXIO);
-	struct rdx_survey survey;
+	struct rdx_snapshot snapshot;
 	int rail;
 
-	if (rdx_survey_take(&survey, id->route.addr.dev_addr.net))
-		return rdx_refuse(why, -ENOMEM, "out of memory");
+	if (rdx_snapshot_take(&snapshot, id->route.addr.dev_addr.net))
+		return rdx_no_memory(error);
 
 	for (rail = 0; rail < settings->rails.count; rail++) {
-		wish.rail = &settings->rails.rail[rail];
-		found = rdx_choose(&survey, &wish, why);
+		query.rail = &settings->rails.rail[rail];
+		found = rdx_choose(&snapshot, &query, error);
 		if (!IS_ERR(found)) {
 			*source = *found;
 			break;
 		}
 	}
-	rdx_survey_free(&survey);
+	rdx_snapshot_free(&snapshot);
 
 	if (!IS_ERR(found))
 		return rail;
 	if (!accepted && settings->roce_version != RDX_AUTO &&
 	    rdma_protocol_roce_eth_encap(id->device, id->port_num) &&
-	    settings->roce_version != wish.transport)
-		return refuse_version(id, settings->roce_version, why);
+	    settings->roce_version != query.transport)
+		return refuse_version(id, settings->roce_version, error);
 	return PTR_ERR(found);
 }

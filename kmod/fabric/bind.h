@@ -8,10 +8,10 @@
 #include "fabric/choose.h"
 
 int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct rdx_source *source,
-	     struct rdx_why *why);
+	     struct rdx_error *error);
 int rdx_bind_trial(struct net *net, const struct rdx_settings *settings, struct rdx_source *source,
-		   struct rdx_why *why);
+		   struct rdx_error *error);
 int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings, bool accepted,
-		     struct rdx_source *source, struct rdx_why *why);
+		     struct rdx_source *source, struct rdx_error *error);
 
 #endif

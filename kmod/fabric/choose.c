@@ -5,8 +5,8 @@
  */
 #include <linux/err.h>
 
+#include "base/address.h"
 #include "config/selector.h"
-#include "fabric/address.h"
 #include "fabric/choose.h"
 
 /* In the order in which they apply. Those before FILTER_ADDRESS look only at the port. */
@@ -19,6 +19,7 @@ enum filter {
 	FILTER_HAS_SRQ,
 	FILTER_SEND_QUEUE,
 	FILTER_RECEIVE_QUEUE,
+	FILTER_COMPLETION_QUEUE,
 	FILTER_TABLE_SIZE,
 	FILTER_ADDRESS,
 	FILTER_GID_INDEX,
@@ -88,16 +89,25 @@ static int longest_receive_queue(const struct rdx_settings *settings, const stru
 	return settings->srq == 1 ? port->max_shared : port->max_queue;
 }
 
+/* The most that one link's CQ must hold. A shared queue gives a link only its credits. */
+static int completions_of(const struct rdx_settings *settings)
+{
+	bool is_own = settings->srq != 1 && settings->receive_queue_len != RDX_AUTO;
+
+	return settings->send_buffers + RDX_OTHER_REQUESTS +
+	       (is_own ? settings->receive_queue_len : RDX_OWN_RECEIVES);
+}
+
 /* The first filter that stops a port, given whether the rail's device names it. */
-static enum filter filter_port(const struct rdx_wish *wish, const struct rdx_port *port,
+static enum filter filter_port(const struct rdx_source_query *query, const struct rdx_port *port,
 			       bool selected)
 {
-	const struct rdx_settings *settings = wish->settings;
+	const struct rdx_settings *settings = query->settings;
 	bool iwarp = port->transports & BIT(RDMAXPORT_TRANSPORT_IWARP);
 
 	if (!selected)
 		return FILTER_DEVICE;
-	if (wish->rail->port != RDX_AUTO && wish->rail->port != port->number)
+	if (query->rail->port != RDX_AUTO && query->rail->port != port->number)
 		return FILTER_PORT;
 	if (settings->roce_version != RDX_AUTO && !(port->transports & BIT(settings->roce_version)))
 		return FILTER_HAS_VERSION;
@@ -111,16 +121,19 @@ static enum filter filter_port(const struct rdx_wish *wish, const struct rdx_por
 		return FILTER_SEND_QUEUE;
 	if (settings->receive_queue_len > longest_receive_queue(settings, port))
 		return FILTER_RECEIVE_QUEUE;
+	if (completions_of(settings) > port->max_completions)
+		return FILTER_COMPLETION_QUEUE;
 	if (settings->gid_index >= (int)port->table_size)
 		return FILTER_TABLE_SIZE;
 	return FILTER_ADDRESS;
 }
 
-static enum filter filter_source(const struct rdx_wish *wish, const struct rdx_source *source)
+static enum filter filter_source(const struct rdx_source_query *query,
+				 const struct rdx_source *source)
 {
-	const struct rdx_settings *settings = wish->settings;
-	enum filter stop = filter_port(wish, &source->port,
-				       selects_source(&wish->rail->device, source));
+	const struct rdx_settings *settings = query->settings;
+	enum filter stop = filter_port(query, &source->port,
+				       selects_source(&query->rail->device, source));
 
 	if (stop != FILTER_ADDRESS)
 		return stop;
@@ -133,25 +146,25 @@ static enum filter filter_source(const struct rdx_wish *wish, const struct rdx_s
 		return FILTER_VERSION;
 
 	/* Every RoCE port has a link-local GID, which is no use to fall back on. */
-	if (rdx_ip_is_link_local(&source->ip) && !names_a_gid(settings) && !wish->local &&
-	    wish->rail->device.kind != RDX_SELECT_SUBNET &&
-	    !(wish->near && rdx_ip_is_link_local(wish->near)))
+	if (rdx_ip_is_link_local(&source->ip) && !names_a_gid(settings) && !query->local &&
+	    query->rail->device.kind != RDX_SELECT_SUBNET &&
+	    !(query->near && rdx_ip_is_link_local(query->near)))
 		return FILTER_FAMILY;
-	if (wish->family && wish->family != rdx_ip_family(&source->ip))
+	if (query->family && query->family != rdx_ip_family(&source->ip))
 		return FILTER_FAMILY;
 
-	if ((wish->device &&
-	     (strcmp(wish->device, source->port.device) || wish->port != source->port.number)) ||
-	    (wish->local && !ipv6_addr_equal(wish->local, &source->ip)) ||
-	    (wish->transport && wish->transport != source->transport))
+	if ((query->device &&
+	     (strcmp(query->device, source->port.device) || query->port != source->port.number)) ||
+	    (query->local && !ipv6_addr_equal(query->local, &source->ip)) ||
+	    (query->transport && query->transport != source->transport))
 		return FILTER_LINK;
 	return FILTERS_PASSED;
 }
 
 /* Higher is better, and each line outweighs all that follow it. */
-static unsigned int merit(const struct rdx_wish *wish, const struct rdx_source *source)
+static unsigned int merit(const struct rdx_source_query *query, const struct rdx_source *source)
 {
-	const struct in6_addr *near = wish->near;
+	const struct in6_addr *near = query->near;
 	sa_family_t family = near ? rdx_ip_family(near) : AF_INET;
 	unsigned int score = near && ipv6_addr_equal(near, &source->ip);
 
@@ -167,166 +180,212 @@ static bool is_on_port(const struct rdx_source *source, const struct rdx_port *p
 	return source->port.number == port->number && !strcmp(source->port.device, port->device);
 }
 
-static void list_ports(const struct rdx_survey *survey, struct rdx_why *why)
+static void list_ports(const struct rdx_snapshot *snapshot, struct rdx_error *error)
 {
 	unsigned int i, j;
 
-	rdx_why_add(why, survey->port_count ? "; there are" : "; this host has no RDMA device");
-	for (i = 0; i < survey->port_count; i++) {
-		const struct rdx_port *port = &survey->ports[i];
+	rdx_error_append(error,
+			 snapshot->port_count ? "; there are" : "; this host has no RDMA device");
+	for (i = 0; i < snapshot->port_count; i++) {
+		const struct rdx_port *port = &snapshot->ports[i];
 
-		rdx_why_add(why, "%s %s port %u", i ? "," : "", port->device, port->number);
-		for (j = 0; j < survey->source_count; j++) {
-			if (is_on_port(&survey->sources[j], port)) {
-				rdx_why_add(why, " (%s)", survey->sources[j].netdev);
+		rdx_error_append(error, "%s %s port %u", i ? "," : "", port->device, port->number);
+		for (j = 0; j < snapshot->source_count; j++) {
+			if (is_on_port(&snapshot->sources[j], port)) {
+				rdx_error_append(error, " (%s)", snapshot->sources[j].netdev);
 				break;
 			}
 		}
 	}
 }
 
-static void list_sources(const struct rdx_survey *survey, const struct rdx_port *port,
-			 struct rdx_why *why)
+static void list_sources(const struct rdx_snapshot *snapshot, const struct rdx_port *port,
+			 struct rdx_error *error)
 {
 	char text[RDX_GID_TEXT_SIZE];
 	unsigned int i, listed = 0;
 
-	rdx_why_add(why, "; %s port %u has", port->device, port->number);
-	for (i = 0; i < survey->source_count; i++) {
-		const struct rdx_source *source = &survey->sources[i];
+	rdx_error_append(error, "; %s port %u has", port->device, port->number);
+	for (i = 0; i < snapshot->source_count; i++) {
+		const struct rdx_source *source = &snapshot->sources[i];
 		bool ib = source->transport == RDMAXPORT_TRANSPORT_INFINIBAND;
 
 		if (!is_on_port(source, port))
 			continue;
-		rdx_why_add(why, listed++ ? ", " : " ");
+		rdx_error_append(error, listed++ ? ", " : " ");
 		if (source->gid_index != RDMAXPORT_UNKNOWN)
-			rdx_why_add(why, "GID %d = ", source->gid_index);
-		rdx_why_add(why, "%s (%s, %s)", rdx_gid_text(ib ? &source->gid : &source->ip, text),
-			    rdx_transport_name(source->transport), source->netdev);
+			rdx_error_append(error, "GID %d = ", source->gid_index);
+		rdx_error_append(error, "%s (%s, %s)",
+				 rdx_gid_text(ib ? &source->gid : &source->ip, text),
+				 rdx_transport_name(source->transport), source->netdev);
 	}
 	if (!listed)
-		rdx_why_add(why, " no address in this network namespace");
+		rdx_error_append(error, " no address in this network namespace");
 }
 
-static void add_setting(struct rdx_why *why, const struct rdx_settings *settings, enum rdx_key key)
+static void add_setting(struct rdx_error *error, const struct rdx_settings *settings,
+			enum rdx_setting key)
 {
-	rdx_why_add(why, "%s=%s", rdx_key_name(key), settings->text[key]);
+	rdx_error_append(error, "%s=%s", rdx_setting_name(key), settings->text[key]);
 }
 
 /* @key matched no source that the filters before it had left. */
-static int explain_gid(const struct rdx_settings *settings, enum rdx_key key, struct rdx_why *why)
+static int explain_gid(const struct rdx_settings *settings, enum rdx_setting key,
+		       struct rdx_error *error)
 {
-	add_setting(why, settings, key);
-	if (key != RDX_KEY_gid_index && settings->gid_index != RDX_AUTO) {
-		rdx_why_add(why, " contradicts ");
-		add_setting(why, settings, RDX_KEY_gid_index);
-	} else if (key == RDX_KEY_roce_version && !ipv6_addr_any(&settings->local_gid)) {
-		rdx_why_add(why, " contradicts ");
-		add_setting(why, settings, RDX_KEY_local_gid);
+	add_setting(error, settings, key);
+	if (key != RDX_SETTING_gid_index && settings->gid_index != RDX_AUTO) {
+		rdx_error_append(error, " contradicts ");
+		add_setting(error, settings, RDX_SETTING_gid_index);
+	} else if (key == RDX_SETTING_roce_version && !ipv6_addr_any(&settings->local_gid)) {
+		rdx_error_append(error, " contradicts ");
+		add_setting(error, settings, RDX_SETTING_local_gid);
 	} else {
-		rdx_why_add(why, key == RDX_KEY_gid_index ?
-					 " is an empty slot, or another netdev's" :
-					 " matches no GID");
+		rdx_error_append(error, key == RDX_SETTING_gid_index ?
+						" is an empty slot, or another netdev's" :
+						" matches no GID");
 	}
 	return -ENXIO;
 }
 
-static int explain_port(const struct rdx_wish *wish, enum filter stop, const struct rdx_port *port,
-			struct rdx_why *why)
+static int explain_port(const struct rdx_source_query *query, enum filter stop,
+			const struct rdx_port *port, struct rdx_error *error)
 {
-	const struct rdx_settings *settings = wish->settings;
+	const struct rdx_settings *settings = query->settings;
 
 	switch (stop) {
 	case FILTER_HAS_VERSION:
-		add_setting(why, settings, RDX_KEY_roce_version);
-		rdx_why_add(why, " cannot be used, because %s does not speak it", port->device);
+		add_setting(error, settings, RDX_SETTING_roce_version);
+		rdx_error_append(error, " cannot be used, because %s does not speak it",
+				 port->device);
 		return -EINVAL;
 	case FILTER_HAS_GIDS:
-		add_setting(why, settings,
-			    settings->gid_index != RDX_AUTO ? RDX_KEY_gid_index :
-							      RDX_KEY_local_gid);
-		rdx_why_add(why, " cannot be used, because iWARP has no GIDs");
+		add_setting(error, settings,
+			    settings->gid_index != RDX_AUTO ? RDX_SETTING_gid_index :
+							      RDX_SETTING_local_gid);
+		rdx_error_append(error, " cannot be used, because iWARP has no GIDs");
 		return -EINVAL;
 	case FILTER_HAS_SL:
-		add_setting(why, settings, RDX_KEY_sl);
-		rdx_why_add(why, " cannot be used, because iWARP has no service levels");
+		add_setting(error, settings, RDX_SETTING_sl);
+		rdx_error_append(error, " cannot be used, because iWARP has no service levels");
 		return -EINVAL;
 	case FILTER_HAS_SRQ:
-		return rdx_refuse(why, -EINVAL, "srq=on cannot be used, because %s",
-				  port->transports & BIT(RDMAXPORT_TRANSPORT_IWARP) ?
-				  "on iWARP a SEND that finds the queue empty breaks its link" :
-				  "the device has no shared receive queues");
+		rdx_error_append(error, "srq=on cannot be used, because ");
+		if (port->transports & BIT(RDMAXPORT_TRANSPORT_IWARP))
+			rdx_error_append(error,
+					 "on iWARP a SEND that finds the queue empty breaks its link");
+		else
+			rdx_error_append(error, "the device has no shared receive queues");
+		return -EINVAL;
 	case FILTER_SEND_QUEUE:
-		add_setting(why, settings, RDX_KEY_send_buffers);
-		rdx_why_add(why, " is more than the device's %d",
-			    (int)port->max_queue - RDX_OTHER_REQUESTS);
+		add_setting(error, settings, RDX_SETTING_send_buffers);
+		rdx_error_append(error, " is more than the device's %d",
+				 (int)port->max_queue - RDX_OTHER_REQUESTS);
 		return -EINVAL;
 	case FILTER_RECEIVE_QUEUE:
-		add_setting(why, settings, RDX_KEY_receive_queue_len);
-		rdx_why_add(why, " is more than the device's %d",
-			    longest_receive_queue(settings, port));
+		add_setting(error, settings, RDX_SETTING_receive_queue_len);
+		rdx_error_append(error, " is more than the device's %d",
+				 longest_receive_queue(settings, port));
+		return -EINVAL;
+	case FILTER_COMPLETION_QUEUE:
+		add_setting(error, settings, RDX_SETTING_send_buffers);
+		rdx_error_append(error, " and ");
+		add_setting(error, settings, RDX_SETTING_receive_queue_len);
+		rdx_error_append(error, " need %d completions, and the device's queue holds %u",
+				 completions_of(settings), port->max_completions);
 		return -EINVAL;
 	case FILTER_TABLE_SIZE:
-		add_setting(why, settings, RDX_KEY_gid_index);
-		rdx_why_add(why, " is past the end of a table of %u", port->table_size);
+		add_setting(error, settings, RDX_SETTING_gid_index);
+		rdx_error_append(error, " is past the end of a table of %u", port->table_size);
 		return -EINVAL;
 	case FILTER_GID_INDEX:
-		return explain_gid(settings, RDX_KEY_gid_index, why);
+		return explain_gid(settings, RDX_SETTING_gid_index, error);
 	case FILTER_LOCAL_GID:
-		return explain_gid(settings, RDX_KEY_local_gid, why);
+		return explain_gid(settings, RDX_SETTING_local_gid, error);
 	case FILTER_VERSION:
-		return explain_gid(settings, RDX_KEY_roce_version, why);
+		return explain_gid(settings, RDX_SETTING_roce_version, error);
 	case FILTER_LINK:
-		return rdx_refuse(why, -ENXIO, "the settings exclude that port, address or version");
+		rdx_error_append(error, "the settings exclude that port, address or version");
+		return -ENXIO;
 	default:
-		return rdx_refuse(why, -ENXIO, "the settings leave no %saddress to send from",
-				  !wish->family ? "" : wish->family == AF_INET ? "IPv4 " : "IPv6 ");
+		rdx_error_append(error, "the settings leave no %saddress to send from",
+				 !query->family		  ? "" :
+				 query->family == AF_INET ? "IPv4 " :
+							    "IPv6 ");
+		return -ENXIO;
 	}
 }
 
-static int explain(const struct rdx_survey *survey, const struct rdx_wish *wish, enum filter stop,
-		   const struct rdx_port *port, struct rdx_why *why)
+static enum rdmaxport_cause port_cause(const struct rdx_settings *settings, enum filter stop)
 {
-	const struct rdx_rail *rail = wish->rail;
+	switch (stop) {
+	case FILTER_ADDRESS:
+		return RDMAXPORT_CAUSE_NO_ADDRESS;
+	case FILTER_TABLE_SIZE:
+	case FILTER_GID_INDEX:
+	case FILTER_LOCAL_GID:
+	case FILTER_VERSION:
+		return settings->gid_index != RDX_AUTO ? RDMAXPORT_CAUSE_BAD_GID_INDEX :
+							 RDMAXPORT_CAUSE_GID_NOT_FOUND;
+	case FILTER_FAMILY:
+		return RDMAXPORT_CAUSE_NO_SOURCE;
+	case FILTER_LINK:
+		return RDMAXPORT_CAUSE_EXCLUDED;
+	default:
+		return RDMAXPORT_CAUSE_UNSUPPORTED;
+	}
+}
+
+static int explain(const struct rdx_snapshot *snapshot, const struct rdx_source_query *query,
+		   enum filter stop, const struct rdx_port *port, struct rdx_error *error)
+{
+	const struct rdx_rail *rail = query->rail;
 	int err;
 
-	why->text[0] = '\0';
 	if (stop > FILTER_PORT) {
-		err = explain_port(wish, stop, port, why);
+		rdx_error_clear(error);
+		error->cause = port_cause(query->settings, stop);
+		err = explain_port(query, stop, port, error);
 		if (stop != FILTER_LINK)
-			list_sources(survey, port, why);
+			list_sources(snapshot, port, error);
 		return err;
 	}
 
 	if (stop == FILTER_PORT && rail->device.kind == RDX_SELECT_ANY)
-		err = rdx_refuse(why, -ENXIO, "no device has a port %d", rail->port);
+		err = rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_PORT_NOT_FOUND,
+				    "no device has a port %d", rail->port);
 	else if (stop == FILTER_PORT)
-		err = rdx_refuse(why, -EINVAL, "%s has no port %d", rail->device.text, rail->port);
+		err = rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_PORT_NOT_FOUND,
+				    "%s has no port %d", rail->device.text, rail->port);
 	else if (rail->device.kind == RDX_SELECT_ANY)
-		err = rdx_refuse(why, -ENXIO, "no device can be used");
+		err = rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_DEVICE_NOT_FOUND,
+				    "no device can be used");
 	else
-		err = rdx_refuse(why, -ENXIO, "no device matches '%s'", rail->device.text);
-	list_ports(survey, why);
+		err = rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_DEVICE_NOT_FOUND,
+				    "no device matches '%s'", rail->device.text);
+	if (!snapshot->port_count)
+		error->cause = RDMAXPORT_CAUSE_NO_DEVICE;
+	list_ports(snapshot, error);
 	return err;
 }
 
 /*
- * Returns the best source, which lives in @survey. -ENXIO says that none fits at
+ * Returns the best source, which lives in @snapshot. -ENXIO says that none fits at
  * present, and -EINVAL that none ever can on the devices that the rail names.
  */
-const struct rdx_source *rdx_choose(const struct rdx_survey *survey, const struct rdx_wish *wish,
-				    struct rdx_why *why)
+const struct rdx_source *rdx_choose(const struct rdx_snapshot *snapshot,
+				    const struct rdx_source_query *query, struct rdx_error *error)
 {
 	const struct rdx_source *best = NULL;
 	const struct rdx_port *closest = NULL;
 	enum filter stop, furthest = FILTER_DEVICE;
 	unsigned int i;
 
-	for (i = 0; i < survey->source_count; i++) {
-		const struct rdx_source *source = &survey->sources[i];
+	for (i = 0; i < snapshot->source_count; i++) {
+		const struct rdx_source *source = &snapshot->sources[i];
 
-		stop = filter_source(wish, source);
-		if (stop == FILTERS_PASSED && (!best || merit(wish, source) > merit(wish, best)))
+		stop = filter_source(query, source);
+		if (stop == FILTERS_PASSED && (!best || merit(query, source) > merit(query, best)))
 			best = source;
 		if (stop > furthest) {
 			furthest = stop;
@@ -336,14 +395,14 @@ const struct rdx_source *rdx_choose(const struct rdx_survey *survey, const struc
 	if (best)
 		return best;
 
-	for (i = 0; i < survey->port_count; i++) {
-		const struct rdx_port *port = &survey->ports[i];
+	for (i = 0; i < snapshot->port_count; i++) {
+		const struct rdx_port *port = &snapshot->ports[i];
 
-		stop = filter_port(wish, port, selects_port(&wish->rail->device, port));
+		stop = filter_port(query, port, selects_port(&query->rail->device, port));
 		if (stop > furthest) {
 			furthest = stop;
 			closest = port;
 		}
 	}
-	return ERR_PTR(explain(survey, wish, furthest, closest, why));
+	return ERR_PTR(explain(snapshot, query, furthest, closest, error));
 }

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Choosing the source that the settings ask for, from a survey. */
+/* Choosing the source that the settings ask for, from a snapshot of the ports. */
 #ifndef RDX_CHOOSE_H
 #define RDX_CHOOSE_H
 
 #include "config/settings.h"
-#include "fabric/survey.h"
+#include "fabric/snapshot.h"
 
-/* A rail of some settings, and what is known of the link. The rest may be zero. */
-struct rdx_wish {
+/* What to look for. Only the settings and the rail must be given. */
+struct rdx_source_query {
 	const struct rdx_settings *settings;
 	const struct rdx_rail *rail;
 	/* The source must be of this family, */
@@ -25,7 +25,7 @@ struct rdx_wish {
 const char *rdx_transport_name(enum rdmaxport_transport transport);
 bool rdx_rail_is_routed(const struct rdx_settings *settings, const struct rdx_rail *rail);
 bool rdx_source_is_near(const struct rdx_source *source, const struct in6_addr *ip);
-const struct rdx_source *rdx_choose(const struct rdx_survey *survey, const struct rdx_wish *wish,
-				    struct rdx_why *why);
+const struct rdx_source *rdx_choose(const struct rdx_snapshot *snapshot,
+				    const struct rdx_source_query *query, struct rdx_error *error);
 
 #endif

@@ -11,14 +11,14 @@ struct rdx_device {
 	struct list_head node;
 	struct ib_device *ibdev;
 	struct ib_event_handler events;
-	struct list_head tenants;
+	struct list_head users;
 };
 
-/* The mutex guards the list of devices; the spinlock, each one's tenants. */
+/* The mutex guards the list of devices, and the spinlock each one's users. */
 static LIST_HEAD(devices);
 static DEFINE_MUTEX(devices_mutex);
-static DEFINE_SPINLOCK(tenants_lock);
-static DECLARE_WAIT_QUEUE_HEAD(tenant_left);
+static DEFINE_SPINLOCK(device_users_lock);
+static DECLARE_WAIT_QUEUE_HEAD(user_left);
 
 /* Called when a device, a port or a GID comes or goes. It does not sleep. */
 static void (*fabric_changed)(void);
@@ -26,16 +26,17 @@ static void (*fabric_changed)(void);
 static struct ib_client client;
 
 /* Port 0 means every port. */
-static void evict(struct rdx_device *device, u32 port, int err, const char *reason)
+static void evict(struct rdx_device *device, u32 port, int err, enum rdmaxport_cause cause,
+		  const char *reason)
 {
-	struct rdx_tenant *tenant;
+	struct rdx_device_user *user;
 	unsigned long flags;
 
-	spin_lock_irqsave(&tenants_lock, flags);
-	list_for_each_entry(tenant, &device->tenants, node)
-		if (!port || tenant->port == port)
-			tenant->evict(tenant, err, reason);
-	spin_unlock_irqrestore(&tenants_lock, flags);
+	spin_lock_irqsave(&device_users_lock, flags);
+	list_for_each_entry(user, &device->users, node)
+		if (!port || user->port == port)
+			user->evict(user, err, cause, reason);
+	spin_unlock_irqrestore(&device_users_lock, flags);
 }
 
 static void device_event(struct ib_event_handler *handler, struct ib_event *event)
@@ -44,10 +45,12 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 
 	switch (event->event) {
 	case IB_EVENT_DEVICE_FATAL:
-		evict(device, 0, -EIO, "the device reported a fatal error");
+		evict(device, 0, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR,
+		      "the device reported a fatal error");
 		break;
 	case IB_EVENT_PORT_ERR:
-		evict(device, event->element.port_num, -ENETDOWN, "the port went down");
+		evict(device, event->element.port_num, -ENETDOWN, RDMAXPORT_CAUSE_PORT_DOWN,
+		      "the port went down");
 		break;
 	case IB_EVENT_PORT_ACTIVE:
 	case IB_EVENT_GID_CHANGE:
@@ -72,7 +75,7 @@ static int ibdev_added(struct ib_device *ibdev)
 		return -ENOMEM;
 
 	device->ibdev = ibdev;
-	INIT_LIST_HEAD(&device->tenants);
+	INIT_LIST_HEAD(&device->users);
 	INIT_IB_EVENT_HANDLER(&device->events, ibdev, device_event);
 	ib_register_event_handler(&device->events);
 	ib_set_client_data(ibdev, &client, device);
@@ -84,13 +87,13 @@ static int ibdev_added(struct ib_device *ibdev)
 	return 0;
 }
 
-static bool is_vacant(struct rdx_device *device)
+static bool is_unused(struct rdx_device *device)
 {
 	bool vacant;
 
-	spin_lock_irq(&tenants_lock);
-	vacant = list_empty(&device->tenants);
-	spin_unlock_irq(&tenants_lock);
+	spin_lock_irq(&device_users_lock);
+	vacant = list_empty(&device->users);
+	spin_unlock_irq(&device_users_lock);
 	return vacant;
 }
 
@@ -103,9 +106,9 @@ static void ibdev_removed(struct ib_device *ibdev, void *data)
 	mutex_unlock(&devices_mutex);
 
 	ib_unregister_event_handler(&device->events);
-	evict(device, 0, -ENODEV, "the device was removed");
+	evict(device, 0, -ENODEV, RDMAXPORT_CAUSE_DEVICE_REMOVED, "the device was removed");
 	fabric_changed();
-	wait_event(tenant_left, is_vacant(device));
+	wait_event(user_left, is_unused(device));
 	kfree(device);
 }
 
@@ -121,8 +124,8 @@ static struct ib_client client = {
 	.rename = ibdev_renamed,
 };
 
-static struct ib_device *enter(struct ib_device *ibdev, const char *name, u32 port,
-			       struct rdx_tenant *tenant)
+static struct ib_device *attach(struct ib_device *ibdev, const char *name, u32 port,
+				struct rdx_device_user *user)
 {
 	struct ib_device *found = NULL;
 	struct rdx_device *device;
@@ -132,11 +135,11 @@ static struct ib_device *enter(struct ib_device *ibdev, const char *name, u32 po
 		if (name ? strcmp(name, device->ibdev->name) : device->ibdev != ibdev)
 			continue;
 		found = device->ibdev;
-		tenant->device = device;
-		tenant->port = port;
-		spin_lock_irq(&tenants_lock);
-		list_add(&tenant->node, &device->tenants);
-		spin_unlock_irq(&tenants_lock);
+		user->device = device;
+		user->port = port;
+		spin_lock_irq(&device_users_lock);
+		list_add(&user->node, &device->users);
+		spin_unlock_irq(&device_users_lock);
 		break;
 	}
 	mutex_unlock(&devices_mutex);
@@ -144,33 +147,33 @@ static struct ib_device *enter(struct ib_device *ibdev, const char *name, u32 po
 }
 
 /* Fails once removal of the device has begun. */
-int rdx_device_enter(struct ib_device *ibdev, u32 port, struct rdx_tenant *tenant)
+int rdx_device_attach(struct ib_device *ibdev, u32 port, struct rdx_device_user *user)
 {
-	return enter(ibdev, NULL, port, tenant) ? 0 : -ENODEV;
+	return attach(ibdev, NULL, port, user) ? 0 : -ENODEV;
 }
 
-/* Returns the device, which stays until the tenant leaves, or NULL. */
-struct ib_device *rdx_device_enter_named(const char *name, u32 port, struct rdx_tenant *tenant)
+/* Returns the device, which stays until the user detaches, or NULL. */
+struct ib_device *rdx_device_attach_named(const char *name, u32 port, struct rdx_device_user *user)
 {
-	return enter(NULL, name, port, tenant);
+	return attach(NULL, name, port, user);
 }
 
-/* Harmless for a tenant that never entered. */
-void rdx_device_leave(struct rdx_tenant *tenant)
+/* Harmless for a user that never attached. */
+void rdx_device_detach(struct rdx_device_user *user)
 {
-	if (!tenant->device)
+	if (!user->device)
 		return;
 
-	spin_lock_irq(&tenants_lock);
-	list_del(&tenant->node);
-	spin_unlock_irq(&tenants_lock);
-	tenant->device = NULL;
-	wake_up(&tenant_left);
+	spin_lock_irq(&device_users_lock);
+	list_del(&user->node);
+	spin_unlock_irq(&device_users_lock);
+	user->device = NULL;
+	wake_up(&user_left);
 }
 
 /*
- * Goes by name, so that no choice and no message depends on which device came first.
- * Stops at the first error. @visit may sleep.
+ * Visits in order of name, so that no result depends on which device came first. Stops at the
+ * first error. @visit may sleep.
  */
 int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context)
 {
@@ -197,4 +200,10 @@ int rdx_devices_start(void (*changed)(void))
 void rdx_devices_stop(void)
 {
 	ib_unregister_client(&client);
+}
+
+/* For the quirks that no attribute shows. */
+enum rdma_driver_id rdx_device_driver(const struct ib_device *ibdev)
+{
+	return ibdev->ops.driver_id;
 }

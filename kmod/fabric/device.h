@@ -6,25 +6,41 @@
 #include <linux/list.h>
 #include <rdma/ib_verbs.h>
 
+#include "rdmaxport_causes.h"
+
 struct rdx_device;
 
 /*
- * Held by whoever has objects on a device. @evict asks the holder to give them up
- * and leave; it must not sleep. Removal of the device waits for all to leave.
+ * Held by whoever has objects on a device. @evict asks the holder to destroy them and detach, and
+ * must not sleep. Removal of the device waits for all to detach.
  */
-struct rdx_tenant {
+struct rdx_device_user {
 	struct list_head node;
 	struct rdx_device *device;
 	u32 port;
-	void (*evict)(struct rdx_tenant *tenant, int err, const char *reason);
+	void (*evict)(struct rdx_device_user *user, int err, enum rdmaxport_cause cause,
+		      const char *reason);
 };
 
 int rdx_devices_start(void (*changed)(void));
 void rdx_devices_stop(void);
 
-int rdx_device_enter(struct ib_device *ibdev, u32 port, struct rdx_tenant *tenant);
-struct ib_device *rdx_device_enter_named(const char *name, u32 port, struct rdx_tenant *tenant);
-void rdx_device_leave(struct rdx_tenant *tenant);
+int rdx_device_attach(struct ib_device *ibdev, u32 port, struct rdx_device_user *user);
+struct ib_device *rdx_device_attach_named(const char *name, u32 port, struct rdx_device_user *user);
+void rdx_device_detach(struct rdx_device_user *user);
 int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context);
+enum rdma_driver_id rdx_device_driver(const struct ib_device *ibdev);
+
+/* The longest buffer that can be mapped in one piece. Bounce buffers make it 256 KiB. */
+static inline size_t rdx_device_max_mapping(struct ib_device *ibdev)
+{
+	return ib_uses_virt_dma(ibdev) ? SIZE_MAX : dma_max_mapping_size(ibdev->dma_device);
+}
+
+/* The longest shared queue, or 0. bnxt_re wants one less than it reports. */
+static inline u32 rdx_device_srq_limit(const struct ib_device *ibdev)
+{
+	return ibdev->attrs.max_srq ? max(ibdev->attrs.max_srq_wr - 1, 0) : 0;
+}
 
 #endif

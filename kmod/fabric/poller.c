@@ -7,7 +7,6 @@
 #include <linux/delay.h>
 #include <linux/preempt.h>
 
-#include "compat.h"
 #include "fabric/poller.h"
 
 enum {
@@ -16,10 +15,6 @@ enum {
 };
 
 #define PASSES_PER_WORK 8
-
-struct workqueue_struct *rdx_control_wq;
-struct workqueue_struct *rdx_poll_wq;
-struct workqueue_struct *rdx_slow_wq;
 
 /* Returns true if the poller is still scheduled. */
 static bool one_pass(struct rdx_poller *poller)
@@ -59,6 +54,7 @@ void rdx_poller_init(struct rdx_poller *poller, bool (*run)(struct rdx_poller *p
 {
 	poller->state = 0;
 	poller->run = run;
+	poller->cpu_hint = 0;
 	poller->spin_until_ns = 0;
 	irq_poll_init(&poller->softirq, 32, poll_in_softirq);
 	INIT_WORK(&poller->work, poll_in_worker);
@@ -70,10 +66,21 @@ static bool must_start(struct rdx_poller *poller)
 	       !test_and_set_bit(SCHEDULED, &poller->state);
 }
 
+/* Starts it on the CPU of its hint, if that is another than this one. */
+static bool start_elsewhere(struct rdx_poller *poller)
+{
+	unsigned int cpu = poller->cpu_hint - 1;
+
+	if (likely(!poller->cpu_hint) || cpu == raw_smp_processor_id() || !cpu_online(cpu))
+		return false;
+	queue_work_on(cpu, rdx_poll_wq, &poller->work);
+	return true;
+}
+
 /* From a completion handler, which some drivers call from a thread. */
 void rdx_poller_interrupt(struct rdx_poller *poller)
 {
-	if (must_start(poller))
+	if (must_start(poller) && !start_elsewhere(poller))
 		irq_poll_sched(&poller->softirq);
 }
 
@@ -82,7 +89,7 @@ void rdx_poller_kick(struct rdx_poller *poller)
 {
 	if (!in_task())
 		rdx_poller_interrupt(poller);
-	else if (must_start(poller))
+	else if (must_start(poller) && !start_elsewhere(poller))
 		queue_work(rdx_poll_wq, &poller->work);
 }
 
@@ -95,27 +102,4 @@ void rdx_poller_stop(struct rdx_poller *poller)
 	while (test_and_set_bit(SCHEDULED, &poller->state))
 		usleep_range(50, 200);
 	flush_work(&poller->work);
-}
-
-int rdx_workqueues_start(void)
-{
-	rdx_poll_wq = alloc_workqueue("rdmaxport-poll", RDX_WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM,
-				      0);
-	rdx_control_wq = alloc_workqueue("rdmaxport", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
-	rdx_slow_wq = alloc_workqueue("rdmaxport-slow", WQ_UNBOUND, 0);
-	if (rdx_poll_wq && rdx_control_wq && rdx_slow_wq)
-		return 0;
-
-	rdx_workqueues_stop();
-	return -ENOMEM;
-}
-
-void rdx_workqueues_stop(void)
-{
-	if (rdx_slow_wq)
-		destroy_workqueue(rdx_slow_wq);
-	if (rdx_control_wq)
-		destroy_workqueue(rdx_control_wq);
-	if (rdx_poll_wq)
-		destroy_workqueue(rdx_poll_wq);
 }

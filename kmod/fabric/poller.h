@@ -3,28 +3,22 @@
 #ifndef RDX_POLLER_H
 #define RDX_POLLER_H
 
+/* irq_poll.h includes nothing. */
+#include <linux/types.h>
 #include <linux/irq_poll.h>
 #include <linux/ktime.h>
-#include <linux/workqueue.h>
+
+#include "base/workqueue.h"
 
 struct rdx_poller {
 	unsigned long state;
 	/* Does a bounded amount of work without sleeping; returns true if there is more. */
 	bool (*run)(struct rdx_poller *poller);
+	unsigned int cpu_hint;		/* 1 plus the CPU to run on, or 0 for any */
 	u64 spin_until_ns;
 	struct irq_poll softirq;
 	struct work_struct work;
 };
-
-/* For work that may sleep, and that the data path depends on. */
-extern struct workqueue_struct *rdx_control_wq;
-/* For work that never sleeps. */
-extern struct workqueue_struct *rdx_poll_wq;
-/* For work that calls consumers, or waits for what makes no promise under reclaim. */
-extern struct workqueue_struct *rdx_slow_wq;
-
-int rdx_workqueues_start(void);
-void rdx_workqueues_stop(void);
 
 void rdx_poller_init(struct rdx_poller *poller, bool (*run)(struct rdx_poller *poller));
 void rdx_poller_kick(struct rdx_poller *poller);

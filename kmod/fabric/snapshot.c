@@ -8,16 +8,16 @@
 #include <net/addrconf.h>
 #include <rdma/ib_cache.h>
 
-#include "fabric/address.h"
+#include "base/address.h"
 #include "fabric/device.h"
-#include "fabric/survey.h"
+#include "fabric/snapshot.h"
 
 /* An IPoIB hardware address is flags and a queue pair number, then the GID. */
 #define IPOIB_GID_OFFSET 4
 
-/* Entries are counted past the room for them, so that a second walk can have enough. */
+/* Entries that do not fit are still counted, so that a second walk can allocate enough. */
 struct walk {
-	struct rdx_survey *survey;
+	struct rdx_snapshot *snapshot;
 	struct net *net;
 	unsigned int port_room;
 	unsigned int source_room;
@@ -26,9 +26,9 @@ struct walk {
 
 static void add_source(struct walk *walk)
 {
-	if (walk->survey->source_count < walk->source_room)
-		walk->survey->sources[walk->survey->source_count] = walk->source;
-	walk->survey->source_count++;
+	if (walk->snapshot->source_count < walk->source_room)
+		walk->snapshot->sources[walk->snapshot->source_count] = walk->source;
+	walk->snapshot->source_count++;
 }
 
 static void found_address(struct walk *walk, const struct in6_addr *ip, u8 prefix_len, bool is_gid)
@@ -86,6 +86,24 @@ static void walk_ipoib(struct walk *walk)
 			walk_netdev(walk, netdev, false);
 }
 
+/*
+ * An iWARP port has one GID, and rdma_cm takes the port's VLANs with it. Before Linux 6.6 the GID
+ * names no netdev, and rdma_cm goes by the MAC address that is its start.
+ */
+static void walk_iwarp(struct walk *walk, const struct net_device *port)
+{
+	struct net_device *netdev, *real;
+
+	for_each_netdev_rcu(walk->net, netdev) {
+		bool has_mac = netdev->type == ARPHRD_ETHER &&
+			       ether_addr_equal(netdev->dev_addr, walk->source.gid.s6_addr);
+
+		real = is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev) : netdev;
+		if (IS_ERR(port) ? has_mac : real == port)
+			walk_netdev(walk, netdev, false);
+	}
+}
+
 static void walk_gid(struct walk *walk, const struct ib_gid_attr *attr)
 {
 	struct rdx_source *source = &walk->source;
@@ -100,18 +118,16 @@ static void walk_gid(struct walk *walk, const struct ib_gid_attr *attr)
 	}
 
 	netdev = rdma_read_gid_attr_ndev_rcu(attr);
-	if (IS_ERR(netdev) || !net_eq(dev_net(netdev), walk->net))
-		return;
-
 	if (rdma_protocol_iwarp(attr->device, attr->port_num)) {
 		source->transport = RDMAXPORT_TRANSPORT_IWARP;
 		source->gid_index = RDMAXPORT_UNKNOWN;
-	} else if (attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP) {
-		source->transport = RDMAXPORT_TRANSPORT_ROCE_V2;
-	} else {
-		source->transport = RDMAXPORT_TRANSPORT_ROCE_V1;
+		walk_iwarp(walk, netdev);
+	} else if (!IS_ERR(netdev) && net_eq(dev_net(netdev), walk->net)) {
+		source->transport = attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP ?
+					    RDMAXPORT_TRANSPORT_ROCE_V2 :
+					    RDMAXPORT_TRANSPORT_ROCE_V1;
+		walk_netdev(walk, netdev, true);
 	}
-	walk_netdev(walk, netdev, source->transport != RDMAXPORT_TRANSPORT_IWARP);
 }
 
 static void describe_port(struct rdx_port *port, struct ib_device *ibdev, u32 number)
@@ -131,6 +147,7 @@ static void describe_port(struct rdx_port *port, struct ib_device *ibdev, u32 nu
 	port->table_size = ibdev->port_data[number].immutable.gid_tbl_len;
 	port->max_queue = ibdev->attrs.max_qp_wr;
 	port->max_shared = ibdev->attrs.max_srq ? ibdev->attrs.max_srq_wr : 0;
+	port->max_completions = ibdev->attrs.max_cqe;
 	port->active = !ib_get_cached_port_state(ibdev, number, &state) && state == IB_PORT_ACTIVE;
 
 	if (rdma_protocol_ib(ibdev, number))
@@ -146,7 +163,7 @@ static void describe_port(struct rdx_port *port, struct ib_device *ibdev, u32 nu
 static int walk_device(struct ib_device *ibdev, void *context)
 {
 	struct walk *walk = context;
-	struct rdx_survey *survey = walk->survey;
+	struct rdx_snapshot *snapshot = walk->snapshot;
 	struct rdx_port *port = &walk->source.port;
 	const struct ib_gid_attr *attr;
 	unsigned int number, index;
@@ -156,9 +173,9 @@ static int walk_device(struct ib_device *ibdev, void *context)
 
 	rdma_for_each_port(ibdev, number) {
 		describe_port(port, ibdev, number);
-		if (survey->port_count < walk->port_room)
-			survey->ports[survey->port_count] = *port;
-		survey->port_count++;
+		if (snapshot->port_count < walk->port_room)
+			snapshot->ports[snapshot->port_count] = *port;
+		snapshot->port_count++;
 
 		/* Tables have holes, so the walk goes to the end. */
 		for (index = 0; index < port->table_size; index++) {
@@ -174,34 +191,35 @@ static int walk_device(struct ib_device *ibdev, void *context)
 	return 0;
 }
 
-int rdx_survey_take(struct rdx_survey *survey, struct net *net)
+int rdx_snapshot_take(struct rdx_snapshot *snapshot, struct net *net)
 {
-	struct walk walk = { .survey = survey, .net = net, .port_room = 8, .source_room = 16 };
+	struct walk walk = { .snapshot = snapshot, .net = net, .port_room = 8, .source_room = 16 };
 
 	for (;;) {
-		*survey = (struct rdx_survey){
-			.ports = kvcalloc(walk.port_room, sizeof(*survey->ports), GFP_KERNEL),
-			.sources = kvcalloc(walk.source_room, sizeof(*survey->sources), GFP_KERNEL),
+		*snapshot = (struct rdx_snapshot){
+			.ports = kvcalloc(walk.port_room, sizeof(*snapshot->ports), GFP_KERNEL),
+			.sources = kvcalloc(walk.source_room, sizeof(*snapshot->sources),
+					    GFP_KERNEL),
 		};
-		if (!survey->ports || !survey->sources) {
-			rdx_survey_free(survey);
+		if (!snapshot->ports || !snapshot->sources) {
+			rdx_snapshot_free(snapshot);
 			return -ENOMEM;
 		}
 
 		rdx_devices_visit(walk_device, &walk);
-		if (survey->port_count <= walk.port_room &&
-		    survey->source_count <= walk.source_room)
+		if (snapshot->port_count <= walk.port_room &&
+		    snapshot->source_count <= walk.source_room)
 			return 0;
 
-		walk.port_room = max(walk.port_room, survey->port_count);
-		walk.source_room = max(walk.source_room, survey->source_count);
-		rdx_survey_free(survey);
+		walk.port_room = max(walk.port_room, snapshot->port_count);
+		walk.source_room = max(walk.source_room, snapshot->source_count);
+		rdx_snapshot_free(snapshot);
 	}
 }
 
-void rdx_survey_free(struct rdx_survey *survey)
+void rdx_snapshot_free(struct rdx_snapshot *snapshot)
 {
-	kvfree(survey->ports);
-	kvfree(survey->sources);
-	memset(survey, 0, sizeof(*survey));
+	kvfree(snapshot->ports);
+	kvfree(snapshot->sources);
+	memset(snapshot, 0, sizeof(*snapshot));
 }

@@ -3,8 +3,8 @@
  * A copy of what the host's RDMA ports and GID tables hold right now. It refers
  * to no device and no GID entry, so it pins nothing.
  */
-#ifndef RDX_SURVEY_H
-#define RDX_SURVEY_H
+#ifndef RDX_SNAPSHOT_H
+#define RDX_SNAPSHOT_H
 
 #include <linux/if.h>
 #include <linux/in6.h>
@@ -23,6 +23,7 @@ struct rdx_port {
 	/* BIT() of each enum rdmaxport_transport that the port speaks. */
 	u32 transports;
 	u32 max_queue;		/* requests in one queue of a link */
+	u32 max_completions;	/* in its one CQ */
 	u32 max_shared;		/* receives in a shared queue; 0 if there is none */
 	bool active;
 };
@@ -43,14 +44,14 @@ struct rdx_source {
 	char lower[IFNAMSIZ];	/* the netdev under a VLAN */
 };
 
-struct rdx_survey {
+struct rdx_snapshot {
 	struct rdx_port *ports;
 	struct rdx_source *sources;
 	unsigned int port_count;
 	unsigned int source_count;
 };
 
-int rdx_survey_take(struct rdx_survey *survey, struct net *net);
-void rdx_survey_free(struct rdx_survey *survey);
+int rdx_snapshot_take(struct rdx_snapshot *snapshot, struct net *net);
+void rdx_snapshot_free(struct rdx_snapshot *snapshot);
 
 #endif

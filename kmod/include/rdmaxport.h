@@ -14,6 +14,8 @@
 #include <linux/socket.h>
 #include <linux/types.h>
 
+#include "rdmaxport_causes.h"
+
 struct bio_vec;
 struct dma_buf;
 struct net;
@@ -247,8 +249,8 @@ struct rdmaxport_listen_args {
  * @hello_len: up to RDMAXPORT_MAX_HELLO
  * @loss_timeout_ms: how long the conn may be without a link, from now on; 0
  *                   follows the profile
- * @cpu_hint: 1 plus the CPU that should take the conn's interrupts; 0 spreads
- *            conns over all of them
+ * @cpu_hint: 1 plus the CPU on which the conn's work and callbacks should run;
+ *            0 spreads conns over the CPUs that are nearest to the device
  * @ops: callbacks, which must outlive the conn
  * @priv: given to the callbacks
  */
@@ -275,6 +277,7 @@ struct rdmaxport_connect_args {
  * @max_data: the longest data
  * @window: the most messages that the peer will hold; 0 until the conn has been up
  * @links: links that are up
+ * @cause: of @problem. After the loss timeout, it is why the last link failed.
  * @failovers: links that failed while they were up
  * @problem: the latest thing that went wrong, in words; empty if all is well
  */
@@ -287,6 +290,7 @@ struct rdmaxport_info {
 	u32 max_data;
 	u32 window;
 	u32 links;
+	enum rdmaxport_cause cause;
 	u64 failovers;
 	char problem[512];
 };

@@ -66,7 +66,7 @@ static struct bio_vec seek_sg(struct rdx_cursor *cursor, const struct rdmaxport_
 /*
  * Returns the contiguous memory from @position, which is less than the length of
  * the data, to the end of its entry or of the data. It starts in the page returned.
- * A region has no pages, and is not for this or the functions below.
+ * A region has no pages, and is not for this.
  */
 struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
 			     u32 position)
@@ -83,7 +83,7 @@ struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_d
 	return run;
 }
 
-/* May the CPU touch the first @length bytes? This one takes a region too. */
+/* May the CPU touch the first @length bytes? */
 bool rdx_data_is_copyable(const struct rdmaxport_data *data, u32 length)
 {
 	struct rdx_cursor cursor;
@@ -102,29 +102,53 @@ bool rdx_data_is_copyable(const struct rdmaxport_data *data, u32 length)
 	return true;
 }
 
-static void copy_data(const struct rdmaxport_data *data, void *buffer, bool to_buffer)
+static bool copy(struct rdx_cursor *cursor, const struct rdmaxport_data *data, u32 position,
+		 void *buffer, u32 left, bool to_buffer)
 {
-	struct rdx_cursor cursor;
-	u32 position, length;
+	u32 length;
 
-	rdx_cursor_init(&cursor, data);
-	for (position = 0; position < data->length; position += length) {
-		struct bio_vec run = rdx_cursor_at(&cursor, data, position);
+	if (data->region)
+		return !left;
+	for (; left; left -= length, position += length, buffer += length) {
+		struct bio_vec run = rdx_cursor_at(cursor, data, position);
 
-		length = min_t(u32, run.bv_len, PAGE_SIZE - run.bv_offset);
+		if (is_pci_p2pdma_page(run.bv_page))
+			return false;
+		length = min3(left, run.bv_len, (u32)PAGE_SIZE - run.bv_offset);
 		if (to_buffer)
-			memcpy_from_page(buffer + position, run.bv_page, run.bv_offset, length);
+			memcpy_from_page(buffer, run.bv_page, run.bv_offset, length);
 		else
-			memcpy_to_page(run.bv_page, run.bv_offset, buffer + position, length);
+			memcpy_to_page(run.bv_page, run.bv_offset, buffer, length);
 	}
+	return true;
 }
 
+/* These two return false at memory that the CPU may not touch. */
+bool rdx_data_read(struct rdx_cursor *cursor, const struct rdmaxport_data *data, u32 position,
+		   void *to, u32 length)
+{
+	return copy(cursor, data, position, to, length, true);
+}
+
+bool rdx_data_write(struct rdx_cursor *cursor, const struct rdmaxport_data *data, u32 position,
+		    const void *from, u32 length)
+{
+	return copy(cursor, data, position, (void *)from, length, false);
+}
+
+/* All of @data, which is copyable. */
 void rdx_data_gather(const struct rdmaxport_data *data, void *to)
 {
-	copy_data(data, to, true);
+	struct rdx_cursor cursor;
+
+	rdx_cursor_init(&cursor, data);
+	rdx_data_read(&cursor, data, 0, to, data->length);
 }
 
 void rdx_data_scatter(const struct rdmaxport_data *data, const void *from)
 {
-	copy_data(data, (void *)from, false);
+	struct rdx_cursor cursor;
+
+	rdx_cursor_init(&cursor, data);
+	rdx_data_write(&cursor, data, 0, from, data->length);
 }

@@ -6,7 +6,7 @@
 void rdx_pool_init(struct rdx_pool *pool, struct ib_pd *pd, u32 size, u32 segment_size,
 		   enum dma_data_direction direction)
 {
-	spin_lock_init(&pool->lock);
+	spin_lock_init(&pool->members_lock);
 	INIT_LIST_HEAD(&pool->members);
 	pool->count = 0;
 	pool->pd = pd;
@@ -79,20 +79,20 @@ struct rdx_buffer *rdx_pool_grow(struct rdx_pool *pool, gfp_t gfp)
 		.sg_list = buffer->sges,
 		.num_sge = count,
 	};
-	spin_lock_bh(&pool->lock);
+	spin_lock_bh(&pool->members_lock);
 	list_add(&buffer->member, &pool->members);
 	WRITE_ONCE(pool->count, pool->count + 1);
-	spin_unlock_bh(&pool->lock);
+	spin_unlock_bh(&pool->members_lock);
 	return buffer;
 }
 
 /* No device has the buffer. */
 void rdx_pool_drop(struct rdx_pool *pool, struct rdx_buffer *buffer)
 {
-	spin_lock_bh(&pool->lock);
+	spin_lock_bh(&pool->members_lock);
 	list_del(&buffer->member);
 	WRITE_ONCE(pool->count, pool->count - 1);
-	spin_unlock_bh(&pool->lock);
+	spin_unlock_bh(&pool->members_lock);
 	free_buffer(pool, buffer, rdx_pool_segments(pool));
 }
 

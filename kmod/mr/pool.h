@@ -23,7 +23,7 @@ struct rdx_buffer {
 };
 
 struct rdx_pool {
-	spinlock_t lock;		/* guards the members and their count; innermost */
+	spinlock_t members_lock;		/* guards the members and their count; innermost */
 	struct list_head members;
 	unsigned int count;
 	struct ib_pd *pd;

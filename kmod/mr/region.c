@@ -82,7 +82,7 @@ static struct device_use *add_use(struct ib_device *device)
 	return use;
 }
 
-/* For each link, which is a tenant of the device until it has left here. */
+/* For each link. It stays attached to the device until after rdx_regions_leave(). */
 int rdx_regions_enter(struct ib_device *device)
 {
 	struct device_use *use;

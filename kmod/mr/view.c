@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "mr/view.h"
 
 /* Every new link waits behind this, so a GPU that has hung must not make it last. */
@@ -33,14 +33,21 @@ static void add_span(struct rdx_view *view, u64 address, u32 length)
 	end->address = address + length;
 }
 
-/* A pinned buffer does not move. */
+/*
+ * A pinned buffer does not move. Where the callback is optional, having one promises to unmap when
+ * the exporter revokes the buffer, which a transfer in flight cannot do.
+ */
+#ifndef HAVE_DMA_BUF_ATTACH_REVOCABLE
 static void ignore_move(struct dma_buf_attachment *attachment)
 {
 }
+#endif
 
 static const struct dma_buf_attach_ops attach_ops = {
 	.allow_peer2peer = true,
+#ifndef HAVE_DMA_BUF_ATTACH_REVOCABLE
 	.RDX_DMA_BUF_MOVED = ignore_move,
+#endif
 };
 
 static int pin_and_map(struct rdx_view *view)
@@ -167,7 +174,7 @@ static const struct rdx_span *find_span(const struct rdx_view *view, u64 offset)
 	return &view->spans[low];
 }
 
-/* As rdx_piece_gather(), but it fills in DMA addresses. The range is within the buffer. */
+/* As rdx_mr_gather(), but it fills in DMA addresses. The range is within the buffer. */
 unsigned int rdx_view_gather(const struct rdx_view *view, struct scatterlist *sg,
 			     unsigned int max_entries, unsigned int max_pages, u64 offset,
 			     u32 limit)

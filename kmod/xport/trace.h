@@ -8,7 +8,7 @@
 
 #include <linux/tracepoint.h>
 
-#include "xport/wire.h"
+#include "xport/wire/wire.h"
 
 TRACE_EVENT(rdmaxport_conn_state,
 	TP_PROTO(u64 conn, int state, int reason),
@@ -167,6 +167,6 @@ DEFINE_EVENT(rdmaxport_bulk, rdmaxport_grant,
 #endif
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH .
+#define TRACE_INCLUDE_PATH xport
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -1,22 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* save and apply. */
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 
-#include "destinations.h"
-#include "lossless.h"
+#include "cmd/commands.h"
+#include "config/boot.h"
+#include "config/destinations.h"
+#include "host/lossless.h"
+#include "host/module.h"
 
 static bool has_dscp(json_object *profiles, const char *name)
 {
 	json_object *all = resolve_profile(profiles, name);
 
 	return strcasecmp(text_at(all, "dscp") ?: text_at(all, "tos"), "auto");
-}
-
-static int by_destination(const void *one, const void *other)
-{
-	return strverscmp(field(*(json_object *const *)one, "destination"),
-			  field(*(json_object *const *)other, "destination"));
 }
 
 /* An empty list more often means that nothing was applied yet than that all was deleted. */
@@ -51,8 +49,9 @@ int run_save(const struct invocation *call)
 				 name);
 	}
 	config.destinations = destinations_to_save(path, to_file);
-	/* The module's order is that of their coming, and one state must give one file. */
-	json_object_array_sort(config.destinations, by_destination);
+	destinations_sort(config.destinations);
+	if (!strcmp(path, CONFIG_PATH))
+		boot_files_write(config.destinations);
 	err = to_file ? config_write(path, &config) : 0;
 	if (err)
 		die(err == EACCES ? STATUS_UNAVAILABLE : STATUS_FAILED, "cannot write %s: %s", path,
@@ -69,22 +68,29 @@ int run_save(const struct invocation *call)
 	return STATUS_DONE;
 }
 
-/* Destinations go last and are never put back: a moment off the list would let TCP out. */
+/* Destinations come first and stay, so that Ceph works whatever fails. Deletions go last. */
 static const char *replace_all(const struct config *config, bool whole,
 			       const struct destination_changes *changes)
 {
+	struct destination_changes additions = destinations_added(changes);
 	struct rdmaxport_ioc_header refusal;
 	struct lossless_plan plan = {};
 	const char *problem;
+	bool is_listed;
 	int err;
 
-	err = profiles_replace(config->profiles, &refusal);
+	err = destinations_change(&additions, 0, &refusal);
+	is_listed = !err;
+	/* After the dry run, EINVAL means a full list, which takes them with the deletions. */
+	if (!err || err == EINVAL)
+		err = profiles_replace(config->profiles, &refusal);
 	if (err)
 		return text_of("%s", refusal_text(err, &refusal));
 	problem = whole ? qos_replace(config->qos, &plan) : NULL;
 	if (problem)
 		return problem;
-	err = destinations_change(changes, 0, &refusal);
+	if (!is_listed || additions.count < changes->count)
+		err = destinations_change(changes, 0, &refusal);
 	if (err) {
 		lossless_undo(&plan, plan.count);
 		return text_of("%s", refusal_text(err, &refusal));
@@ -96,7 +102,7 @@ static const char *replace_all(const struct config *config, bool whole,
 
 /*
  * For a config that has passed profiles_check(). Unless it is @whole, QoS and the destinations
- * that it leaves out stay. Exits if it fails, with all put back.
+ * that it leaves out stay. Exits if it fails, with the settings and QoS put back.
  */
 int config_apply(const struct config *config, bool whole, json_object *report)
 {
@@ -113,7 +119,8 @@ int config_apply(const struct config *config, bool whole, json_object *report)
 		die(STATUS_FAILED, "%s; and the earlier settings cannot be put back: %s", problem,
 		    refusal.error);
 	if (problem)
-		die(STATUS_FAILED, "%s; the earlier settings are back", problem);
+		die(STATUS_FAILED, "%s; the earlier settings are back%s", problem,
+		    changes.count ? ", but no Ceph destination is taken off the list" : "");
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 
 	destinations_tell_deleted(&changes, false);

@@ -3,7 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "cmd/measure.h"
 
 /* The head of a message, which is all that a round trip carries. */
 #define MAX_PING_SIZE 4096

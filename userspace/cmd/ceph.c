@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "destinations.h"
+#include "cmd/commands.h"
+#include "config/destinations.h"
+#include "host/module.h"
 
 static int change(const struct invocation *call, const struct rdmaxport_ceph_destination *terms)
 {
@@ -26,8 +28,7 @@ static int change(const struct invocation *call, const struct rdmaxport_ceph_des
 				  &refusal);
 	if (err == EBUSY) {
 		complain("%s", refusal_text(err, &refusal));
-		die(STATUS_FAILED, "unmap and unmount first; --force deletes it anyway, but %s",
-		    TCP_HAZARD);
+		die(STATUS_FAILED, "unmap and unmount first; --force deletes it anyway, and I/O to its daemons then waits");
 	}
 	if (err == ENOENT)
 		err = EINVAL;
@@ -71,16 +72,25 @@ int run_ceph_list(const struct invocation *call)
 		{ "DESTINATION", "destination" }, { "PROFILE", "profile" }, { "CM", "cm" },
 		{ "BUFFER", "buffer_size" }, { "LINKS", "links" }, { "PROBLEM", "problem" },
 	};
-	json_object *root = new_object(), *list;
+	static const struct column daemon_columns[] = {
+		{ "DAEMON", "address" }, { "DESTINATION", "destination" }, { "SEND", "send_size" },
+		{ "RECEIVE", "receive_size" }, { "PROBLEM", "problem" },
+	};
+	json_object *root = new_object(), *list, *daemons;
 
 	control_device();
 	list = put(root, "destinations", destinations_listed(true));
+	daemons = put(root, "daemons", daemons_listed());
 	if (call->option[OPT_JSON])
 		print_json(root);
 	else if (json_object_array_length(list))
 		print_table(list, columns, ARRAY_SIZE(columns));
 	else
 		puts("No Ceph destinations.");
+	if (!call->option[OPT_JSON] && json_object_array_length(daemons)) {
+		puts("");
+		print_table(daemons, daemon_columns, ARRAY_SIZE(daemon_columns));
+	}
 	json_object_put(root);
 	return STATUS_DONE;
 }

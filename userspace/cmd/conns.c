@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 static const char *const compared_keys[] = {
 	"device", "port", "gid_index", "local_gid", "roce_version", "sl", "dscp",
@@ -45,6 +47,7 @@ static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn,
 	put_text(object, "profile", conn->profile);
 	put_count(object, "age_s", conn->age_ms / 1000);
 	put_text(object, "problem", conn->problem);
+	put_cause(object, conn->cause);
 	put(object, "asked", json_object_get(asked));
 
 	list = put(object, "links", new_array());
@@ -60,7 +63,7 @@ static void print_conn(json_object *conn)
 		{ "NETDEV", "netdev" }, { "GID", "gid_index" }, { "FROM", "address" },
 		{ "TO", "peer" }, { "TRANSPORT", "transport" }, { "SL", "sl", "unconfirmed" },
 		{ "DSCP", "dscp", "unconfirmed" }, { "MTU", "mtu" }, { "ORDERED", "ordered" },
-		{ "STALE", "stale" },
+		{ "STALE", "stale" }, { "COPIES", "copies" },
 	};
 
 	printf("Conn %s%s: %s, %s %s, profile %s, %s s old\nAsked for:", field(conn, "conn"),

@@ -9,7 +9,9 @@
 
 #include <infiniband/verbs.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 struct port {
 	struct ibv_context *context;

@@ -2,7 +2,7 @@
 /* The kernel's histogram of round trips, as percentiles and as a picture. */
 #include <stdio.h>
 
-#include "cfg.h"
+#include "cmd/measure.h"
 
 #define MAX_ROWS	12
 #define BAR_WIDTH	40

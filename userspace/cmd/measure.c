@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The options and the figures that ping, verify and bench share. */
-#include "cfg.h"
+#include "cmd/measure.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 static void take_common_options(const struct invocation *call, struct rdmaxport_ioc_start *start)
 {
@@ -26,6 +28,7 @@ json_object *measure(const struct invocation *call, struct plan *plan, struct ou
 
 	put_text(root, "peer", address_text(&plan->start.peers[0], peer));
 	put_text(root, "error", outcome->error);
+	put_cause(root, outcome->cause);
 	put_real(root, "seconds", outcome->tally.elapsed_ns / 1e9);
 	put_count(root, "size", plan->start.size);
 	put_count(root, "sent", outcome->tally.sent);

@@ -2,7 +2,9 @@
 /* The totals in Prometheus's text format. Conns come and go, so no series is one conn's. */
 #include <stdlib.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 static void print_label(FILE *to, const char *name, const char *value)
 {

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* qos: PFC and the DSCP map on the physical ports under a profile's rails. */
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "config.h"
-#include "lossless.h"
-#include "sysfs.h"
+#include "cmd/commands.h"
+#include "config/config.h"
+#include "host/lossless.h"
+#include "host/module.h"
+#include "host/sysfs.h"
 
 /* A port does not know who set it. This is what was asked for since boot, for "save". */
 #define ASKED_PATH text_of("%s/run/rdmaxport-qos.conf", host_root)
@@ -122,12 +125,11 @@ static void apply(const struct invocation *call, const char *profile, json_objec
 	put(root, "changes", lossless_changes(&plan));
 	put_flag(root, "applied", !call->option[OPT_DRY_RUN]);
 	if (call->option[OPT_DRY_RUN])
-		return;
+		return lossless_warn(&plan);
 	usual = hold_signals();
 	problem = lossless_commit(&plan);
 	if (problem)
-		die(strstr(problem, strerror(EPERM)) ? STATUS_UNAVAILABLE : STATUS_FAILED, "%s",
-		    problem);
+		die(plan.err == EPERM ? STATUS_UNAVAILABLE : STATUS_FAILED, "%s", problem);
 	put_known(asked, profile, priority);
 	qos_remember(asked);
 	sigprocmask(SIG_SETMASK, &usual, NULL);

@@ -2,7 +2,9 @@
 /* serve: starting and stopping the responder in the kernel. */
 #include <stdio.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 int run_serve(const struct invocation *call)
 {

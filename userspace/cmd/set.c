@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* set and reset. */
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "cfg.h"
-#include "roce_mode.h"
+#include "cmd/commands.h"
+#include "config/settings.h"
+#include "host/describe.h"
+#include "host/module.h"
+#include "host/roce_mode.h"
 
 /* Long enough for a link that gets no answer to be given up, and tried once more. */
 #define MOVE_TIMEOUT_MS	8000
@@ -110,6 +114,7 @@ void await_moves(const char *profile, json_object *stuck)
 		entry = append_object(stuck);
 		put_count(entry, "conn", conn->number);
 		put_text(entry, "problem", conn->problem);
+		put_cause(entry, conn->cause);
 		complain("the settings have changed, but conn %llu with %s stays on its old link: %s",
 			 conn->number, address_text(&conn->peer, peer),
 			 conn->problem[0] ? conn->problem : "the peer has not made a new one");

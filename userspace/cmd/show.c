@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 static const char *origin_name(enum rdmaxport_origin origin)
 {
@@ -77,6 +79,7 @@ static json_object *describe_rails(const char *profile)
 		put_count(rail, "fabric", row->fabric);
 		put_source(rail, &row->source);
 		put_text(rail, "problem", row->problem);
+		put_cause(rail, row->cause);
 	}
 	free(rows.items);
 	return rails;

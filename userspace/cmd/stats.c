@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "host/module.h"
+#include "host/runs.h"
 
 /* More would not fit a screen. */
 #define MAX_CONN_COLUMNS 8

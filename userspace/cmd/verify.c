@@ -4,7 +4,8 @@
 #include <string.h>
 #include <time.h>
 
-#include "cfg.h"
+#include "cmd/commands.h"
+#include "cmd/measure.h"
 
 /* Enough for many messages at a time, where the largest alone would need less. */
 #define LEAST_UDMABUF (8 << 20)

@@ -2,7 +2,7 @@
 /* Reading and writing [ceph] sections. A destination can have brackets, so it is no heading. */
 #include <string.h>
 
-#include "config_ceph.h"
+#include "config/ceph.h"
 
 static const char *const keys[] = {
 	[KEY_DESTINATION] = "destination", [KEY_PROFILE] = "profile", [KEY_CM] = "cm",

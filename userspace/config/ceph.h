@@ -3,8 +3,8 @@
 #ifndef CONFIG_CEPH_H
 #define CONFIG_CEPH_H
 
-#include "destinations.h"
-#include "text.h"
+#include "config/destinations.h"
+#include "util/text.h"
 
 enum ceph_key { KEY_DESTINATION, KEY_PROFILE, KEY_CM, KEY_BUFFER_SIZE, CEPH_KEYS };
 

@@ -3,7 +3,7 @@
 #ifndef CONFIG_H
 #define CONFIG_H
 
-#include "cfg.h"
+#include "util/parse.h"
 
 #define CONFIG_PATH	"/etc/rdmaxport.conf"
 #define CONFIG_VERSION	"1"
@@ -19,7 +19,7 @@ struct config {
 	json_object *lines;	/* like @profiles, with the number of each line */
 };
 
-/* config_file.c */
+/* file.c */
 struct config config_new(void);
 bool is_profile_name(const char *name);
 struct config config_read(const char *path);
@@ -34,15 +34,5 @@ void overlay(json_object *base, json_object *layer);
 json_object *resolve_profile(json_object *profiles, const char *name);
 void profiles_check(const struct config *config);
 int profiles_replace(json_object *profiles, struct rdmaxport_ioc_header *refusal);
-
-/* apply.c */
-int config_apply(const struct config *config, bool whole, json_object *report);
-
-/* qos.c */
-struct lossless_plan;
-
-json_object *qos_asked(void);
-void qos_remember(json_object *qos);
-const char *qos_replace(json_object *qos, struct lossless_plan *plan);
 
 #endif

@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading and changing the module's Ceph destinations. Only the module parses their text. */
-#include "destinations.h"
+/* Reading and changing the module's Ceph destinations. Only the module checks their text. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/destinations.h"
+#include "host/describe.h"
+#include "host/module.h"
 
 /* Appends to an array, and returns the new entry. */
 json_object *put_destination(json_object *destinations, const char *text, const char *profile,
@@ -15,28 +22,32 @@ json_object *put_destination(json_object *destinations, const char *text, const 
 	return entry;
 }
 
-/* An array, which is empty without the module. */
+/* Returns how many rows there are. Without the module, or if it lacks the request, none. */
+static size_t read_rows(unsigned long number, void *rows, size_t row_size, size_t capacity)
+{
+	struct rdmaxport_ioc_ceph_list list = {
+		.rows = (uintptr_t)rows,
+		.row_size = row_size,
+		.capacity = capacity,
+	};
+	int err = ceph_is_loaded() ? request(ceph_device(), number, &list.header, sizeof(list)) : 0;
+
+	if (err && err != ENOTTY)
+		die_of_request(err, &list.header);
+	if (list.count > capacity)
+		die(STATUS_FAILED, "the module has %u rows about Ceph; is it newer than this tool?",
+		    list.count);
+	return list.count;
+}
+
+/* An array. */
 json_object *destinations_listed(bool with_state)
 {
 	static struct rdmaxport_row_ceph rows[RDMAXPORT_CEPH_MAX_DESTINATIONS];
-	struct rdmaxport_ioc_ceph_list list = {
-		.rows = (uintptr_t)rows,
-		.row_size = sizeof(rows[0]),
-		.capacity = ARRAY_SIZE(rows),
-	};
+	size_t count = read_rows(RDMAXPORT_IOC_CEPH_LIST, rows, sizeof(*rows), ARRAY_SIZE(rows));
 	json_object *listed = new_array();
-	int err;
 
-	if (!ceph_is_loaded())
-		return listed;
-	err = request(ceph_device(), RDMAXPORT_IOC_CEPH_LIST, &list.header, sizeof(list));
-	if (err)
-		die_of_request(err, &list.header);
-	if (list.count > list.capacity)
-		die(STATUS_FAILED, "the module has %u Ceph destinations; is it newer than this tool?",
-		    list.count);
-
-	for (size_t i = 0; i < list.count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		const struct rdmaxport_ceph_destination *terms = &rows[i].terms;
 		json_object *entry = put_destination(listed, terms->destination, terms->profile,
 						     terms->flags & RDMAXPORT_CEPH_CM,
@@ -46,8 +57,76 @@ json_object *destinations_listed(bool with_state)
 			continue;
 		put_count(entry, "links", rows[i].links);
 		put_text(entry, "problem", rows[i].problem);
+		put_cause(entry, rows[i].cause);
 	}
 	return listed;
+}
+
+/* Those that are in trouble or have another buffer size. */
+json_object *daemons_listed(void)
+{
+	static struct rdmaxport_row_ceph_daemon rows[RDMAXPORT_CEPH_MAX_DAEMONS];
+	size_t count = read_rows(RDMAXPORT_IOC_CEPH_DAEMONS, rows, sizeof(*rows), ARRAY_SIZE(rows));
+	json_object *listed = new_array();
+
+	for (size_t i = 0; i < count; i++) {
+		json_object *entry = append_object(listed);
+
+		put_text(entry, "address", rows[i].address);
+		put_text(entry, "destination", rows[i].destination);
+		put_known(entry, "send_size", (int)rows[i].send_size ?: -1);
+		put_known(entry, "receive_size", (int)rows[i].receive_size ?: -1);
+		put_text(entry, "problem", rows[i].problem);
+		put_cause(entry, rows[i].cause);
+	}
+	return listed;
+}
+
+static int by_destination(const void *one, const void *other)
+{
+	return strverscmp(field(*(json_object *const *)one, "destination"),
+			  field(*(json_object *const *)other, "destination"));
+}
+
+/* The module's order is that of their coming, and one state must give one file. */
+void destinations_sort(json_object *destinations)
+{
+	json_object_array_sort(destinations, by_destination);
+}
+
+/* @destination is in the module's spelling. */
+static bool holds(const char *destination, const char *address, unsigned int port)
+{
+	int family = strchr(address, ':') ? AF_INET6 : AF_INET;
+	bool brackets = *destination == '[';
+	const char *start = destination + brackets;
+	size_t length = strcspn(start, family == AF_INET ? "/:" : "/]");
+	unsigned long bits = family == AF_INET ? 32 : 128, first = 1, last = UINT16_MAX;
+	char *subnet = text_of("%.*s", (int)length, start), *rest;
+	uint8_t ours[16], theirs[16];
+
+	if (!inet_pton(family, subnet, ours) || !inet_pton(family, address, theirs))
+		return false;
+	rest = text_of("%s", start + length + brackets);
+	if (*rest == '/')
+		bits = strtoul(rest + 1, &rest, 10);
+	if (*rest == ':') {
+		first = strtoul(rest + 1, &rest, 10);
+		last = *rest ? strtoul(rest + 1, NULL, 10) : first;
+	}
+	while (bits--)
+		if ((ours[bits / 8] ^ theirs[bits / 8]) & 0x80 >> bits % 8)
+			return false;
+	return port >= first && port <= last;
+}
+
+bool destinations_hold(json_object *destinations, const char *address, unsigned int port)
+{
+	for (size_t i = 0; i < json_object_array_length(destinations); i++)
+		if (holds(field(json_object_array_get_idx(destinations, i), "destination"), address,
+			  port))
+			return true;
+	return false;
 }
 
 /* Loads the module if there is a change. Returns 0 or an errno. */

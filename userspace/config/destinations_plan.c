@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "destinations.h"
+#include "config/destinations.h"
+#include "host/module.h"
 
 static json_object *find(json_object *destinations, const char *text)
 {
@@ -94,6 +95,16 @@ void destinations_plan(const struct config *config, bool whole, struct destinati
 		refuse(config, err, &refusal);
 }
 
+struct destination_changes destinations_added(const struct destination_changes *changes)
+{
+	struct destination_changes added = {};
+
+	for (size_t i = 0; i < changes->count; i++)
+		if (!(changes->each[i].flags & RDMAXPORT_CEPH_DELETE))
+			added.each[added.count++] = changes->each[i];
+	return added;
+}
+
 void destinations_tell_deleted(const struct destination_changes *changes, bool dry_run)
 {
 	json_object *listed = destinations_listed(false);
@@ -107,7 +118,7 @@ void destinations_tell_deleted(const struct destination_changes *changes, bool d
 			complain("the Ceph destination %s would be deleted, unless the file spells it another way",
 				 text);
 		else if (!find(listed, text))
-			complain("the Ceph destination %s is deleted, so libceph will use TCP there",
+			complain("the Ceph destination %s is deleted, so libceph reaches only TCP daemons there",
 				 text);
 	}
 }

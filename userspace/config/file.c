@@ -2,8 +2,6 @@
 /* Reading and writing rdmaxport.conf. The module judges the values. */
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,8 +9,10 @@
 
 #include <ini.h>
 
-#include "config_ceph.h"
-#include "text.h"
+#include "config/ceph.h"
+#include "config/settings.h"
+#include "host/module.h"
+#include "util/text.h"
 
 #define MAX_LINE 1024
 
@@ -227,43 +227,14 @@ void config_print(FILE *to, const struct config *config)
 	ceph_sections_print(to, config);
 }
 
-static int fill(int fd, mode_t mode, const struct config *config)
+/* Returns 0 or an errno. */
+int config_write(const char *path, const struct config *config)
 {
-	FILE *file = must(fdopen(fd, "w"));
-	int err = 0;
+	char *text;
+	size_t size;
+	FILE *file = must(open_memstream(&text, &size));
 
 	fputs("# Written by rdmaxport-cfg. See rdmaxport.conf(5).\n", file);
 	config_print(file, config);
-	if (fflush(file) || ferror(file) || fchmod(fd, mode) || fsync(fd))
-		err = errno;
-	return fclose(file) ? errno : err;
-}
-
-/* Readers see the old file or the new one, also after a crash. Returns 0 or an errno. */
-int config_write(const char *path, const struct config *config)
-{
-	char *target = realpath(path, NULL) ?: must(strdup(path));
-	char *draft = text_of("%s.XXXXXX", target);
-	struct stat old = { .st_mode = S_IFREG | 0644 };
-	int fd, err;
-
-	if (!stat(target, &old) && !S_ISREG(old.st_mode))
-		die(STATUS_REFUSED, "%s is not a regular file; '-' is standard output", path);
-	fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
-		return errno;
-	err = fill(fd, old.st_mode & 0777, config);
-	if (!err && rename(draft, target))
-		err = errno;
-	if (err) {
-		unlink(draft);
-		return err;
-	}
-
-	fd = open(dirname(target), O_RDONLY | O_CLOEXEC);
-	if (fd >= 0) {
-		fsync(fd);
-		close(fd);
-	}
-	return 0;
+	return fclose(file) ? errno : text_write(path, text);
 }

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config.h"
+#include "config/config.h"
+#include "config/settings.h"
+#include "host/module.h"
 
 #define DRY_RUN_AFRESH (RDMAXPORT_SET_DRY_RUN | RDMAXPORT_SET_RESET_ALL)
 
@@ -37,6 +39,8 @@ void overlay(json_object *base, json_object *layer)
 		json_object_object_del(base, "dscp");
 		json_object_object_del(base, "tos");
 	}
+	if (text_at(layer, "tos"))
+		json_object_object_del(base, "ecn");
 	json_object_object_foreach(layer, key, value)
 		put(base, key, json_object_get(value));
 }

@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cfg.h"
+#include "config/settings.h"
 #include "rdmaxport_settings.h"
+#include "util/output.h"
 
 #define ENTRY(key, type, least, greatest, initial, affects, values, help) \
 	{ #key, initial, #affects, values, help, least, greatest },

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "doctor.h"
-#include "lossless.h"
+#include "host/describe.h"
+#include "host/lossless.h"
 
 #define MAX_CONNS_NAMED 8
 
@@ -78,11 +79,15 @@ static void check_conns(struct doctor *doctor)
 	for_each_row(conn, conns)
 		if (conn->problem[0] && conn->state != RDMAXPORT_ROW_LOST &&
 		    named++ < MAX_CONNS_NAMED)
-			report(doctor, WARNING, "conn", address_text(&conn->peer, peer),
-			       our_command(doctor, "conns"), "conn %llu %s: %s", conn->number,
-			       conn->state == RDMAXPORT_ROW_CONNECTING ? "has never been up" :
-			       conn->state == RDMAXPORT_ROW_DOWN ? "worked, and has stopped" :
-			       "is up, but not on every rail", conn->problem);
+			report_cause(doctor, conn->cause, WARNING, "conn",
+				     address_text(&conn->peer, peer), our_command(doctor, "conns"),
+				     "conn %llu %s: %s", conn->number,
+				     conn->state == RDMAXPORT_ROW_CONNECTING ?
+					     "has never been up" :
+				     conn->state == RDMAXPORT_ROW_DOWN ?
+					     "worked, and has stopped" :
+					     "is up, but not on every rail",
+				     conn->problem);
 }
 
 /* From seven eighths of the limit on, conns get no more buffers. */

@@ -4,15 +4,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cmd/commands.h"
 #include "doctor.h"
+#include "host/describe.h"
+#include "host/runs.h"
 
 static const char *const verdicts[] = {
 	[OK] = "ok", [UNKNOWN] = "unknown", [WARNING] = "warning", [FAILURE] = "failure",
 };
 
 /* Rails can share a port, so what has been said already is dropped. @mend may be NULL. */
-void report(struct doctor *doctor, enum verdict verdict, const char *check, const char *subject,
-	    const char *mend, const char *format, ...)
+void report_cause(struct doctor *doctor, uint64_t cause, enum verdict verdict, const char *check,
+		  const char *subject, const char *mend, const char *format, ...)
 {
 	json_object *entry = new_object();
 	va_list args;
@@ -24,6 +27,7 @@ void report(struct doctor *doctor, enum verdict verdict, const char *check, cons
 	put_text(entry, "text", vtext_of(format, args));
 	va_end(args);
 	put_text(entry, "mend", mend);
+	put_cause(entry, cause);
 
 	for (size_t i = 0; i < json_object_array_length(doctor->checks); i++)
 		if (json_object_equal(entry, json_object_array_get_idx(doctor->checks, i)))

@@ -3,7 +3,8 @@
 #ifndef DOCTOR_H
 #define DOCTOR_H
 
-#include "sysfs.h"
+#include "host/module.h"
+#include "host/sysfs.h"
 
 enum verdict { OK, UNKNOWN, WARNING, FAILURE };
 
@@ -17,9 +18,12 @@ struct doctor {
 };
 
 /* doctor.c */
-__attribute__((format(printf, 6, 7)))
-void report(struct doctor *doctor, enum verdict verdict, const char *check, const char *subject,
-	    const char *mend, const char *format, ...);
+#define report(doctor, ...) report_cause(doctor, RDMAXPORT_CAUSE_NONE, __VA_ARGS__)
+
+__attribute__((format(printf, 7, 8))) void report_cause(struct doctor *doctor, uint64_t cause,
+							enum verdict verdict, const char *check,
+							const char *subject, const char *mend,
+							const char *format, ...);
 const char *shell_word(const char *text);
 const char *our_command(const struct doctor *doctor, const char *arguments);
 const char *port_name(const struct rdmaxport_ioc_source *source);
@@ -70,6 +74,8 @@ struct probe {
 	unsigned int rails;
 	struct rows links;	/* of struct rdmaxport_row_link */
 	const char *problem;	/* of the conn, or NULL */
+	uint64_t cause;		/* of that */
+	uint64_t failures;	/* links that did not come up */
 	json_object *far;	/* the peer's settings, or NULL */
 	json_object *far_links;	/* its address: what its end of the link has */
 };

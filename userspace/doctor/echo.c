@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "doctor.h"
+#include "host/runs.h"
 
 #define MAX_BYTES	4200
 #define SMALL_BYTES	64

@@ -5,7 +5,7 @@
 #include <libkmod.h>
 
 #include "doctor.h"
-#include "text.h"
+#include "util/text.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 #define REBUILD	    "dkms remove rdmaxport/" VERSION "; dkms install rdmaxport/" VERSION

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "doctor.h"
-#include "lossless.h"
-#include "roce_mode.h"
+#include "host/lossless.h"
+#include "host/roce_mode.h"
 
 #define GLOBAL_CLASS "Global tclass="
 

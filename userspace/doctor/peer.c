@@ -4,8 +4,11 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "config/settings.h"
 #include "doctor.h"
-#include "netlink.h"
+#include "host/describe.h"
+#include "host/netlink.h"
+#include "host/runs.h"
 
 /* UDP, the base transport header and the CRC. */
 #define ROCE_OVERHEAD (8 + 12 + 4)
@@ -94,9 +97,9 @@ static void compare_settings(struct doctor *doctor, const struct probe *probe, c
 	const char *differences = NULL, *own;
 
 	if (!probe->far)
-		return report(doctor, FAILURE, "peer", host, NULL,
-			      "a link came up, but the peer did not describe itself: %s",
-			      probe->problem ?: "it did not answer in time");
+		return report_cause(doctor, probe->cause, FAILURE, "peer", host, NULL,
+				    "a link came up, but the peer did not describe itself: %s",
+				    probe->problem ?: "it did not answer in time");
 	for (const struct setting *s = settings_table; s->key; s++) {
 		own = setting_of(doctor->profile, s->key);
 		if (text_at(probe->far, s->key) && strcmp(own, text_at(probe->far, s->key)))
@@ -108,41 +111,32 @@ static void compare_settings(struct doctor *doctor, const struct probe *probe, c
 	       field(probe->far, "profile"), differences ?: "no difference");
 }
 
-/* The module's sentence is the evidence. This adds its kind, and the way out. */
-static void explain_fault(struct doctor *doctor, const char *subject, const char *problem)
+static const char *remedy_for(uint64_t cause)
 {
-	static const struct {
-		const char *sign;
-		const char *kind;
-		const char *mend;
-	} kinds[] = {
-		{ "nothing is listening", "nobody listens",
-		  "rdmaxport-cfg serve    # on the peer" },
-		{ "no fabric in common", "no common fabric",
-		  "rdmaxport-cfg set rails=DEVICE/PORT/FABRIC    # with the peer's number" },
-		{ "no address on fabric", "no common fabric",
-		  "rdmaxport-cfg set rails=DEVICE/PORT/FABRIC,...    # on the peer" },
-		{ "has a route", "no route",
-		  "ip neighbour    # is the peer there, on an RDMA port?" },
-		{ "the MTU", "it connects, but full-size packets do not arrive",
-		  "ip link    # compare the MTU at both ends and on the switch" },
-		{ "settings exclude", "the peer's settings refuse this address or RoCE version",
-		  "rdmaxport-cfg show    # on the peer" },
-		{ "the peer's allow", "the peer does not let this address in",
-		  "rdmaxport-cfg get allow    # on the peer" },
-		{ "this host's allow", "this host does not let that address in",
-		  "rdmaxport-cfg get allow" },
-		{ "share no secret", "the keys differ",
-		  "rdmaxport-cfg get key    # at both ends; then compare the keys' own files" },
-		{ "keyctl padd", "a key is missing", "keyctl show @u    # as root" },
-		{ "", "no link", "rdmaxport-cfg doctor    # on the peer" },
-	};
-	size_t i = 0;
-
-	problem = problem ?: "no answer in time";
-	while (!strstr(problem, kinds[i].sign))
-		i++;
-	report(doctor, FAILURE, "peer", subject, kinds[i].mend, "%s: %s", kinds[i].kind, problem);
+	switch (cause) {
+	case RDMAXPORT_CAUSE_NOT_LISTENING:
+		return "rdmaxport-cfg serve    # on the peer";
+	case RDMAXPORT_CAUSE_NO_COMMON_FABRIC:
+		return "rdmaxport-cfg set rails=DEVICE/PORT/FABRIC    # with the peer's number";
+	case RDMAXPORT_CAUSE_NO_PEER_ON_FABRIC:
+		return "rdmaxport-cfg set rails=DEVICE/PORT/FABRIC,...    # on the peer";
+	case RDMAXPORT_CAUSE_NO_ROUTE:
+		return "ip neighbour    # is the peer there, on an RDMA port?";
+	case RDMAXPORT_CAUSE_HANDSHAKE_STALLED:
+		return "ip link    # compare the MTU at both ends and on the switch";
+	case RDMAXPORT_CAUSE_PEER_EXCLUDED:
+		return "rdmaxport-cfg show    # on the peer";
+	case RDMAXPORT_CAUSE_PEER_NOT_ALLOWED:
+		return "rdmaxport-cfg get allow    # on the peer";
+	case RDMAXPORT_CAUSE_NOT_ALLOWED:
+		return "rdmaxport-cfg get allow";
+	case RDMAXPORT_CAUSE_KEY_MISMATCH:
+		return "rdmaxport-cfg get key    # at both ends; then compare the keys' own files";
+	case RDMAXPORT_CAUSE_KEY_MISSING:
+		return "keyctl show @u    # as root";
+	default:
+		return "rdmaxport-cfg doctor    # on the peer";
+	}
 }
 
 static void check_dead_rail(struct doctor *doctor, const struct probe *probe, unsigned int number)
@@ -150,7 +144,9 @@ static void check_dead_rail(struct doctor *doctor, const struct probe *probe, un
 	const struct rdmaxport_row_source *rail;
 	unsigned int ifindex;
 
-	explain_fault(doctor, text_of("rail %u", number), probe->problem);
+	report_cause(doctor, probe->cause, FAILURE, "peer", text_of("rail %u", number),
+		     remedy_for(probe->cause), "%s: %s", cause_summary(probe->cause) ?: "no link",
+		     probe->problem ?: "no answer in time");
 	for_each_row(rail, doctor->rails)
 		for (size_t i = 0; rail->rail == number && i < probe->peer_count; i++)
 			if (rail->source.address.family == probe->peers[i].family &&
@@ -195,9 +191,9 @@ static bool has_route(struct doctor *doctor, const struct probe *probe, const ch
 			    !route_device(&rail->source.address, &probe->peers[i], &ifindex))
 				return true;
 	}
-	report(doctor, FAILURE, "peer", host,
-	       text_of("ip route add %s via GATEWAY", ip_text(&probe->peers[0])), "no route: %s",
-	       strerror(err));
+	report_cause(doctor, RDMAXPORT_CAUSE_NO_ROUTE, FAILURE, "peer", host,
+		     text_of("ip route add %s via GATEWAY", ip_text(&probe->peers[0])),
+		     "no route: %s", strerror(err));
 	return false;
 }
 

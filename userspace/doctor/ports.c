@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Each rail's port: its state, GID, MTU and bond. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 
+#include <infiniband/verbs.h>
+
 #include "doctor.h"
+#include "host/describe.h"
 
 /* What the kernel sets aside for RoCE's headers. */
 #define ROCE_HEADERS 96
@@ -28,10 +32,10 @@ static void check_state(struct doctor *doctor, const struct rdmaxport_ioc_source
 
 	if (!state)
 		report(doctor, UNKNOWN, "port", name, NULL, "sysfs does not give its state");
-	else if (strstr(state, "ACTIVE"))
+	else if (atoi(state) == IBV_PORT_ACTIVE)
 		report(doctor, OK, "port", name, NULL, "it is active, at %s",
 		       host_text(port_path(source, "rate")) ?: "an unknown rate");
-	else if (strstr(state, "INIT") || strstr(state, "ARMED"))
+	else if (atoi(state) == IBV_PORT_INIT || atoi(state) == IBV_PORT_ARMED)
 		report(doctor, FAILURE, "port", name, "systemctl start opensm",
 		       "it has a link, but no subnet manager has set it up");
 	else
@@ -151,27 +155,26 @@ static void check_bonds(struct doctor *doctor, const struct rdmaxport_ioc_source
 		check_bonds(doctor, source, lower);
 }
 
-static void explain_rail(struct doctor *doctor, const struct rdmaxport_row_source *rail)
+static const char *remedy_for(const struct doctor *doctor, const struct rdmaxport_row_source *rail)
 {
-	const char *mend = our_command(doctor, "devices");
-	char device[RDMAXPORT_DEVICE_SIZE];
-	unsigned int port;
-
-	if (sscanf(rail->problem, "rdma_cm gives %*s on %*s to %63s port %u", device, &port) == 2)
-		mend = our_command(doctor, text_of("set rails=auto device=%s port=%u",
-						   shell_word(device), port));
-	else if (strstr(rail->problem, "--port-wide"))
-		mend = our_command(doctor, text_of("set roce_version=%s --port-wide",
+	switch (rail->cause) {
+	case RDMAXPORT_CAUSE_CM_OTHER_DEVICE:
+		return our_command(doctor, text_of("set rails=auto device=%s port=%u",
+						   shell_word(rail->cm_device), rail->cm_port));
+	case RDMAXPORT_CAUSE_CM_OTHER_VERSION:
+		return our_command(doctor, text_of("set roce_version=%s --port-wide",
 						   setting_of(doctor->profile, "roce_version")));
-	else if (strstr(rail->problem, "gid_index="))
-		mend = our_command(doctor, "reset gid_index");
-	else if (strstr(rail->problem, "no address in this network namespace"))
-		mend = "ip address add ADDRESS dev NETDEV    # in a container, on a macvlan";
-	else if (strstr(rail->problem, "has no RDMA device"))
-		mend = "rdma link add rxe0 type rxe netdev NETDEV    # or load the NIC's driver";
-	else if (strstr(rail->problem, "no device matches"))
-		mend = our_command(doctor, "set rails=auto device=SUBNET");
-	report(doctor, FAILURE, "rail", text_of("%u", rail->rail), mend, "%s", rail->problem);
+	case RDMAXPORT_CAUSE_BAD_GID_INDEX:
+		return our_command(doctor, "reset gid_index");
+	case RDMAXPORT_CAUSE_NO_ADDRESS:
+		return "ip address add ADDRESS dev NETDEV    # in a container, on a macvlan";
+	case RDMAXPORT_CAUSE_NO_DEVICE:
+		return "rdma link add rxe0 type rxe netdev NETDEV    # or load the NIC's driver";
+	case RDMAXPORT_CAUSE_DEVICE_NOT_FOUND:
+		return our_command(doctor, "set rails=auto device=SUBNET");
+	default:
+		return our_command(doctor, "devices");
+	}
 }
 
 void check_ports(struct doctor *doctor)
@@ -180,7 +183,9 @@ void check_ports(struct doctor *doctor)
 
 	for_each_row(rail, doctor->rails) {
 		if (rail->problem[0]) {
-			explain_rail(doctor, rail);
+			report_cause(doctor, rail->cause, FAILURE, "rail",
+				     text_of("%u", rail->rail), remedy_for(doctor, rail), "%s",
+				     rail->problem);
 			continue;
 		}
 		check_state(doctor, &rail->source);

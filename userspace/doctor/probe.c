@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "doctor.h"
+#include "host/runs.h"
 
 #define POLL_MS 50
 
@@ -23,15 +24,38 @@ static struct rdmaxport_ioc_wait await(int fd, uint32_t flags, int timeout_ms, c
 	return wait;
 }
 
+static void note_problem(struct probe *probe, uint64_t cause, const char *text)
+{
+	probe->cause = cause;
+	probe->problem = *text ? text_of("%s", text) : NULL;
+}
+
+static uint64_t connect_failures(const struct doctor *doctor, uint64_t number)
+{
+	const struct rdmaxport_row_counter *counter;
+	struct rows counters = list_rows(RDMAXPORT_TABLE_COUNTERS, doctor->profile, counter);
+	uint64_t failures = 0;
+
+	for_each_row(counter, counters)
+		if (counter->conn == number && !strcmp(counter->name, "connect_failures"))
+			failures = counter->value;
+	free(counters.items);
+	return failures;
+}
+
 static void look_at_conn(const struct doctor *doctor, struct probe *probe, uint64_t number)
 {
 	const struct rdmaxport_row_conn *conn;
 	struct rdmaxport_row_link *link, *kept;
-	struct rows conns = list_rows(RDMAXPORT_TABLE_CONNS, doctor->profile, conn);
+	struct rows conns;
+
+	/* First, so that the cause is no older than the count. */
+	probe->failures = connect_failures(doctor, number);
+	conns = list_rows(RDMAXPORT_TABLE_CONNS, doctor->profile, conn);
 
 	for_each_row(conn, conns)
 		if (conn->number == number)
-			probe->problem = conn->problem[0] ? text_of("%s", conn->problem) : NULL;
+			note_problem(probe, conn->cause, conn->problem);
 	free(conns.items);
 
 	free(probe->links.items);
@@ -48,12 +72,14 @@ static bool is_settled(const struct probe *probe)
 {
 	if (probe->links.count >= probe->rails)
 		return true;
-	if (!probe->problem)
+	/* A peer that dies in the handshake stalls it too, but only once. */
+	if (!probe->problem ||
+	    (probe->cause == RDMAXPORT_CAUSE_HANDSHAKE_STALLED && probe->failures < 2))
 		return false;
 	if (probe->links.count)
 		return probe->links.count + 1 == probe->rails;
 	return (probe->rails == 1 && probe->peer_count == 1) ||
-	       strstr(probe->problem, "no fabric in common");
+	       probe->cause == RDMAXPORT_CAUSE_NO_COMMON_FABRIC;
 }
 
 static void take_description(struct probe *probe, char *text)
@@ -85,7 +111,7 @@ void run_probe(const struct doctor *doctor, struct probe *probe)
 	memcpy(start.peers, probe->peers, sizeof(start.peers));
 	err = request(fd, RDMAXPORT_IOC_START, &start.header, sizeof(start));
 	if (err == EUSERS || err == ENOBUFS) {
-		probe->problem = text_of("%s", start.header.error);
+		note_problem(probe, start.cause, start.header.error);
 		close(fd);
 		return;
 	}
@@ -100,7 +126,7 @@ void run_probe(const struct doctor *doctor, struct probe *probe)
 	if (probe->links.count && !wait.finished)
 		wait = await(fd, RDMAXPORT_WAIT_GO, probe->timeout_ms, description);
 	if (wait.status)
-		probe->problem = text_of("%s", wait.header.error);
+		note_problem(probe, wait.cause, wait.header.error);
 	else if (wait.finished)
 		take_description(probe, description);
 	close(fd);

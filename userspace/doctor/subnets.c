@@ -7,7 +7,8 @@
 #include <string.h>
 
 #include "doctor.h"
-#include "netlink.h"
+#include "host/describe.h"
+#include "host/netlink.h"
 
 #define FIRST_TABLE 100
 

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The module's rows as JSON, where more than one command shows them. */
 #include <arpa/inet.h>
+#include <ctype.h>
 #include <net/if.h>
 #include <stdio.h>
 
-#include "cfg.h"
+#include "host/describe.h"
 
 /* The port is left out if it is 0. */
 const char *address_text(const struct rdmaxport_ioc_address *address, char *text)
@@ -52,6 +53,30 @@ const char *conn_state_name(enum rdmaxport_row_state state)
 	return state < ARRAY_SIZE(states) ? states[state] : NULL;
 }
 
+#define CAUSE(name, number, summary) \
+	[number] = { #name, summary },
+
+static const struct {
+	const char *name;
+	const char *summary;
+} causes[] = { RDMAXPORT_CAUSES(CAUSE) };
+
+/* NULL for no cause, and for one that only a later module knows. */
+const char *cause_summary(uint64_t cause)
+{
+	return cause < ARRAY_SIZE(causes) ? causes[cause].summary : NULL;
+}
+
+void put_cause(json_object *object, uint64_t cause)
+{
+	const char *known = cause_summary(cause) ? causes[cause].name : "unknown";
+	char name[RDMAXPORT_NAME_SIZE] = "";
+
+	for (size_t i = 0; known[i] && i < sizeof(name) - 1; i++)
+		name[i] = tolower(known[i]);
+	put_text(object, "cause", cause ? name : NULL);
+}
+
 void put_source(json_object *object, const struct rdmaxport_ioc_source *source)
 {
 	bool present = source->transport, has_gid = present && source->gid_index >= 0;
@@ -89,6 +114,7 @@ void put_link(json_object *object, const struct rdmaxport_row_link *link)
 	put_known(object, "mtu", link->mtu);
 	put_flag(object, "ordered", link->flags & RDMAXPORT_LINK_ORDERED);
 	put_flag(object, "stale", link->flags & RDMAXPORT_LINK_STALE);
+	put_flag(object, "copies", link->flags & RDMAXPORT_LINK_COPIES);
 	put_count(object, "bytes_fetched", link->bytes_fetched);
 	put_count(object, "bytes_served", link->bytes_served);
 }

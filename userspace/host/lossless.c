@@ -3,8 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "lossless.h"
+#include "host/lossless.h"
+#include "host/sysfs.h"
+
+#define RETURN_SECONDS	30
+#define POLLS_A_SECOND	10
 
 /* Returns -1 if there is none. Drivers that allow several entries take the highest. */
 int priority_of(const struct dcb *dcb, int dscp)
@@ -75,19 +80,67 @@ static bool has_reached(const struct dcb *now, const struct dcb *goal)
 	       !memcmp(now->priorities, goal->priorities, sizeof(now->priorities));
 }
 
+static void note_if_up(json_object *signs, const char *path, const char *up)
+{
+	if (!strcmp(host_text(path) ?: "", up))
+		put_text(signs, path, up);
+}
+
+/* Files in sysfs, and what each says while the port is up. Empty if it is down. */
+static json_object *signs_of_life(const char *netdev)
+{
+	json_object *signs = new_object();
+	const char *device, *port;
+
+	note_if_up(signs, text_of(NET_CLASS "%s/carrier", netdev), "1");
+	if (!json_object_object_length(signs))
+		return signs;
+	note_if_up(signs, text_of(NET_CLASS "%s/bonding_slave/mii_status", netdev), "up");
+	for_each_name(device, host_names(RDMA_CLASS, ""))
+		for_each_name(port, host_names(text_of(RDMA_CLASS "%s/ports", device), ""))
+			note_if_up(signs, text_of(RDMA_CLASS "%s/ports/%s/state", device, port),
+				   "4: ACTIVE");
+	return signs;
+}
+
+/* The driver reports the link's fall only some time after the change, hence the first second. */
+static bool comes_back(json_object *signs)
+{
+	int polls = RETURN_SECONDS * POLLS_A_SECOND;
+
+	if (json_object_object_length(signs))
+		sleep(1);
+	json_object_object_foreach(signs, path, up)
+		while (strcmp(host_text(path) ?: "", json_object_get_string(up))) {
+			if (!polls--)
+				return false;
+			usleep(1000000 / POLLS_A_SECOND);
+		}
+	return true;
+}
+
 /* Sends only what differs, since a NIC may reset its queues at each change. */
-static const char *bring_to(const char *netdev, const struct dcb *goal)
+static const char *bring_to(const char *netdev, const struct dcb *goal, int *cause)
 {
 	struct dcb now;
 	int err = dcb_read(netdev, &now);
 
-	if (!err && now.pfc.pfc_en != goal->pfc.pfc_en)
+	if (!err && now.pfc.pfc_en != goal->pfc.pfc_en) {
+		json_object *signs = signs_of_life(netdev);
+
 		err = dcb_set_pfc(netdev, &goal->pfc);
+		if (!err && !comes_back(signs)) {
+			*cause = ETIMEDOUT;
+			return text_of("%s is not active again %d s after the change", netdev,
+				       RETURN_SECONDS);
+		}
+	}
 	for (int dscp = 0; dscp < DSCP_VALUES && !err; dscp++)
 		err = remap(netdev, dscp, now.priorities[dscp], goal->priorities[dscp]);
 	err = err ?: dcb_read(netdev, &now);
 	if (!err && has_reached(&now, goal))
 		return NULL;
+	*cause = err;
 	return text_of("%s %s%s%s", netdev,
 		       err ? "refuses the change: " : "accepts the change but does not keep it",
 		       err ? strerror(err) : "",
@@ -99,21 +152,32 @@ static const char *bring_to(const char *netdev, const struct dcb *goal)
 void lossless_undo(const struct lossless_plan *plan, size_t count)
 {
 	const char *lasting;
+	int err;
 
 	while (count--) {
-		lasting = bring_to(plan->ports[count].netdev, &plan->ports[count].before);
+		lasting = bring_to(plan->ports[count].netdev, &plan->ports[count].before, &err);
 		if (lasting)
 			complain("cannot go back: %s", lasting);
 	}
 }
 
-const char *lossless_commit(const struct lossless_plan *plan)
+void lossless_warn(const struct lossless_plan *plan)
+{
+	for (const struct port_plan *port = plan->ports; port < plan->ports + plan->count; port++)
+		if (port->wanted.pfc.pfc_en != port->before.pfc.pfc_en)
+			complain("a change of PFC can take %s down for some seconds", port->netdev);
+}
+
+/* One port at a time, and the next only when that one is active again. */
+const char *lossless_commit(struct lossless_plan *plan)
 {
 	const char *problem = NULL;
 	size_t tried = 0;
 
+	lossless_warn(plan);
 	for (; tried < plan->count && !problem; tried++)
-		problem = bring_to(plan->ports[tried].netdev, &plan->ports[tried].wanted);
+		problem = bring_to(plan->ports[tried].netdev, &plan->ports[tried].wanted,
+				   &plan->err);
 	if (problem)
 		lossless_undo(plan, tried);
 	return problem;

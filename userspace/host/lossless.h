@@ -3,7 +3,7 @@
 #ifndef LOSSLESS_H
 #define LOSSLESS_H
 
-#include "netlink.h"
+#include "host/netlink.h"
 
 struct port_plan {
 	const char *netdev;
@@ -15,10 +15,12 @@ struct port_plan {
 struct lossless_plan {
 	struct port_plan *ports;
 	size_t count;
+	int err;		/* the errno of a commit that failed, or 0 */
 };
 
 const char *lossless_add(struct lossless_plan *plan, const char *netdev, int dscp, int priority);
-const char *lossless_commit(const struct lossless_plan *plan);
+void lossless_warn(const struct lossless_plan *plan);
+const char *lossless_commit(struct lossless_plan *plan);
 void lossless_undo(const struct lossless_plan *plan, size_t count);
 json_object *lossless_changes(const struct lossless_plan *plan);
 int priority_of(const struct dcb *dcb, int dscp);

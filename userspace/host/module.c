@@ -10,8 +10,9 @@
 
 #include <libkmod.h>
 
+#include "host/module.h"
+#include "host/sysfs.h"
 #include "rdmaxport_ceph.h"
-#include "sysfs.h"
 
 #define CONTROL_PATH	"/dev/" RDMAXPORT_CONTROL_DEVICE
 #define DIAG_PATH	"/dev/" RDMAXPORT_DIAG_DEVICE

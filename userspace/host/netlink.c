@@ -6,7 +6,7 @@
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 
-#include "netlink.h"
+#include "host/netlink.h"
 
 /* A request, and then its answer. */
 static char buffer[32768] __attribute__((aligned(8)));

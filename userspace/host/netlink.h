@@ -5,7 +5,7 @@
 
 #include <linux/dcbnl.h>
 
-#include "cfg.h"
+#include "util/parse.h"
 
 #define DSCP_VALUES	64
 #define PRIORITIES	8

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "roce_mode.h"
+#include "host/roce_mode.h"
 
 static int write_mode(const char *path, const char *mode)
 {

@@ -9,7 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cfg.h"
+#include "host/module.h"
+#include "host/runs.h"
 
 #define POLL_MS		200
 #define CONNECT_POLL_MS	10
@@ -72,13 +73,15 @@ static void allow_files(unsigned int conns)
 }
 
 /* The first failure is the test's. */
-static void note_failure(struct runs *runs, const struct run *run, bool late, const char *why)
+static void note_failure(struct runs *runs, const struct run *run, bool late, uint64_t cause,
+			 const char *why)
 {
 	struct outcome *outcome = runs->outcome;
 
 	if (outcome->failed)
 		return;
 	outcome->failed = true;
+	outcome->cause = cause;
 	if (runs->wanted == 1)
 		snprintf(outcome->error, sizeof(outcome->error), "%s", why);
 	else
@@ -96,7 +99,7 @@ static void start_run(struct runs *runs, struct rdmaxport_ioc_start *start, int6
 	start->timeout_ms = left > 0 ? left : 0;
 	err = request(run->fd, RDMAXPORT_IOC_START, &start->header, sizeof(*start));
 	if (err == EUSERS || err == ENOBUFS || err == ENOMEM) {
-		note_failure(runs, run, false,
+		note_failure(runs, run, false, start->cause,
 			     start->header.error[0] ? start->header.error : strerror(err));
 		close(run->fd);
 	} else if (err) {
@@ -132,7 +135,7 @@ static bool ask(struct runs *runs, struct run *run, uint32_t flags, uint32_t tim
 	for (int i = 0; wait.finished && i < RDMAXPORT_RTT_BUCKETS; i++)
 		runs->outcome->histogram[i] += histogram[i];
 	if (wait.status)
-		note_failure(runs, run, wait.status == ETIMEDOUT && !wait.connected,
+		note_failure(runs, run, wait.status == ETIMEDOUT && !wait.connected, wait.cause,
 			     wait.header.error);
 	return wait.connected;
 }

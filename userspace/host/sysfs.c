@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sysfs.h"
-#include "text.h"
+#include "host/sysfs.h"
+#include "util/text.h"
 
 const char *host_root = "";
 

@@ -3,7 +3,7 @@
 #ifndef SYSFS_H
 #define SYSFS_H
 
-#include "cfg.h"
+#include "util/parse.h"
 
 #define NET_CLASS	"/sys/class/net/"
 #define RDMA_CLASS	"/sys/class/infiniband/"

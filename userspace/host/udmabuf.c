@@ -9,7 +9,7 @@
 
 #include <linux/udmabuf.h>
 
-#include "cfg.h"
+#include "host/runs.h"
 
 #define UDMABUF_PATH	"/dev/udmabuf"
 #define LIMIT_PATH	"/sys/module/udmabuf/parameters/size_limit_mb"

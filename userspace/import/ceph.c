@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "ceph.h"
+#include "config/settings.h"
 
 /* Makes remarks be about the option's line. */
 const struct ceph_value *about(struct ceph *ceph, enum ceph_id id)
@@ -16,7 +17,7 @@ bool is_iwarp(const struct ceph *ceph)
 	return !strcmp(ceph->values[CEPH_FABRIC].text, "iwarp");
 }
 
-static bool is_rdma(const struct ceph *ceph, enum ceph_id network)
+bool is_rdma(const struct ceph *ceph, enum ceph_id network)
 {
 	return strstr(ceph->values[*ceph->values[network].text ? network : CEPH_MS_TYPE].text,
 		      "rdma");
@@ -200,13 +201,12 @@ static void pass_over(struct ceph *ceph, enum ceph_id id, enum fate fate, const 
 void import_ceph(struct import *import)
 {
 	const char *name = import->call->option[OPT_NAME];
-	struct ceph ceph = { import };
+	struct ceph ceph;
 
 	if (name && !strchr(name, '.'))
 		die(STATUS_REFUSED, "--name is '%s', not TYPE.ID as in osd.0 or client.admin",
 		    name);
-	ceph_read(&ceph);
-	ceph_settle(&ceph);
+	ceph = ceph_read(import);
 	choose_profiles(&ceph);
 	if (!json_object_object_length(import->profiles)) {
 		for (enum ceph_id id = CEPH_DEVICE; id < CEPH_IDS; id++)

@@ -48,21 +48,31 @@ struct ceph {
 	struct import *import;
 	bool from_database;
 	struct ceph_value values[CEPH_IDS];
+	/* A client goes to every daemon, so these are from all sections. See gather(). */
+	json_object *networks;
+	json_object *monitors;
 };
 
 /* ceph.c */
 const struct ceph_value *about(struct ceph *ceph, enum ceph_id id);
+bool is_rdma(const struct ceph *ceph, enum ceph_id network);
 bool is_iwarp(const struct ceph *ceph);
 
+/* ceph_monitors.c */
+json_object *monitors_of(struct ceph *ceph);
+void check_monitors(struct ceph *ceph, const char *options);
+
 /* ceph_networks.c */
+json_object *subnets_of(struct ceph *ceph);
 void convert_public_network(struct ceph *ceph);
 
 /* ceph_values.c */
 void ceph_offer(struct ceph *ceph, const char *who, const char *mask, const char *key,
 		const char *value);
+const char *gathered(struct ceph *ceph, json_object *entry);
 void ceph_settle(struct ceph *ceph);
 
 /* ceph_read.c */
-void ceph_read(struct ceph *ceph);
+struct ceph ceph_read(struct import *import);
 
 #endif

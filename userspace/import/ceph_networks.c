@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "ceph.h"
-#include "destinations.h"
+#include "config/destinations.h"
 
 /* Ceph lets a subnet have host bits, and the module does not. Returns NULL if it is no subnet. */
 static const char *subnet_of(const char *text)
@@ -23,24 +23,39 @@ static const char *subnet_of(const char *text)
 	return text_of("%s/%ju", inet_ntop(family, bytes, name, sizeof(name)), (uintmax_t)length);
 }
 
+/* Each once, as keys, with its line. */
+json_object *subnets_of(struct ceph *ceph)
+{
+	json_object *subnets = new_object();
+	struct import *import = ceph->import;
+	struct json_object_iter network;
+
+	json_object_object_foreachC(ceph->networks, network) {
+		char *rest = text_of("%s", gathered(ceph, network.val)), *word;
+
+		while ((word = strsep(&rest, ",; \t"))) {
+			const char *subnet = subnet_of(word);
+
+			if (*word && !subnet)
+				import_refuse(import, "public_network has '%s', which is not ADDRESS/LENGTH",
+					      word);
+			if (subnet && !text_at(subnets, subnet))
+				put_count(subnets, subnet, import->text.line);
+			if (json_object_object_length(subnets) > RDMAXPORT_CEPH_MAX_DESTINATIONS)
+				import_refuse(import, "public_network has more than %d subnets",
+					      RDMAXPORT_CEPH_MAX_DESTINATIONS);
+		}
+	}
+	return subnets;
+}
+
 static void add_subnets(struct ceph *ceph, const struct ceph_value *v, const char *profile)
 {
-	char *rest = text_of("%s", v->text), *word;
+	json_object *subnets = subnets_of(ceph);
 	struct import *import = ceph->import;
-	json_object *seen = new_object();
 
-	while ((word = strsep(&rest, ",; \t"))) {
-		const char *subnet = subnet_of(word);
-
-		if (*word && !subnet)
-			import_refuse(import, "%s has '%s', which is not ADDRESS/LENGTH", v->name,
-				      word);
-		if (!subnet || text_at(seen, subnet))
-			continue;
-		put_flag(seen, subnet, true);
-		if (json_object_object_length(seen) > RDMAXPORT_CEPH_MAX_DESTINATIONS)
-			import_refuse(import, "%s has more than %d subnets", v->name,
-				      RDMAXPORT_CEPH_MAX_DESTINATIONS);
+	json_object_object_foreach(subnets, subnet, line) {
+		import->text.line = json_object_get_int(line);
 		put_destination(import->destinations, subnet, profile, ceph->values[CEPH_CM].number,
 				ceph->values[CEPH_BUFFER_SIZE].number);
 		remark(import, CONVERTED, v->name, "%s is a Ceph destination, so krbd and CephFS use RDMA there",
@@ -57,7 +72,7 @@ void convert_public_network(struct ceph *ceph)
 	long long size = ceph->values[CEPH_BUFFER_SIZE].number;
 	bool cm = ceph->values[CEPH_CM].number;
 	struct import *import = ceph->import;
-	const char *profile = import->call->option[OPT_PROFILE];
+	const char *profile = import->call->option[OPT_PROFILE], *options;
 
 	if (!profile)
 		profile = json_object_object_get(import->profiles, "public") ? "public" : "default";
@@ -66,10 +81,12 @@ void convert_public_network(struct ceph *ceph)
 			      RDMAXPORT_CEPH_MIN_BUFFER_SIZE >> 10,
 			      RDMAXPORT_CEPH_MAX_BUFFER_SIZE >> 10, size);
 
+	options = text_of("--profile %s --buffer-size %lld%s", profile, size, cm ? " --cm" : "");
 	add_subnets(ceph, v, profile);
 	if (!json_object_array_length(import->destinations))
-		remark(import, WARNING, v->name, "it is not set; before krbd or CephFS is used, run 'rdmaxport-cfg ceph add SUBNET --profile %s --buffer-size %lld%s'",
-		       profile, size, cm ? " --cm" : "");
+		remark(import, WARNING, v->name, "it is not set; before krbd or CephFS is used, run 'rdmaxport-cfg ceph add SUBNET %s'",
+		       options);
 	if (cm != is_iwarp(ceph))
 		remark(import, WARNING, v->name, "Ceph's daemons need cm = true with type = iwarp, or neither");
+	check_monitors(ceph, options);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The forms in which Ceph's options come: ceph.conf, and the tables or JSON of "ceph config".
+ * The forms in which Ceph's options come: ceph.conf, and what "ceph config" takes or prints.
  * ceph.conf is not INI as libraries read it: see its quotes, escapes and keys with spaces.
  */
 #include <stdlib.h>
@@ -9,6 +9,7 @@
 #include "ceph.h"
 
 #define BLANKS		" \t"
+#define SET_COMMAND	"ceph config set "
 #define MAX_CELLS	128
 #define LEVELS		"basic advanced dev unknown"
 #define SOURCES		"default file mon env cmdline override"
@@ -110,14 +111,36 @@ static void read_row(struct ceph *ceph, char **cells, int count)
 		ceph_offer(ceph, "global", "", cells[0], join(cells + 1, end - 1));
 }
 
+/* ceph config set WHO[/MASK] OPTION VALUE */
+static void read_command(struct ceph *ceph, char *line)
+{
+	char *words[4], *mask;
+	int count;
+
+	if (*trim(line) == '#')
+		return;
+	count = split_words(strstr(line, SET_COMMAND) + strlen(SET_COMMAND), "\"'", words,
+			    ARRAY_SIZE(words));
+	if (count < 3 || (count > 3 && strcmp(words[3], "--force")))
+		import_refuse(ceph->import, "this is not 'ceph config set WHO OPTION VALUE'");
+	mask = words[0];
+	strsep(&mask, "/");
+	ceph_offer(ceph, words[0], mask ?: "", words[1], words[2]);
+}
+
 static void read_table(struct ceph *ceph)
 {
 	char *line, *cells[MAX_CELLS];
 	int count;
 
 	while ((line = text_line(&ceph->import->text))) {
-		if (!strstr(line, "ms_") && !strstr(line, "public_network"))
+		if (!strstr(line, "ms_") && !strstr(line, "public_network") &&
+		    !strstr(line, "mon_"))
 			continue;
+		if (strstr(line, SET_COMMAND)) {
+			read_command(ceph, line);
+			continue;
+		}
 		count = split_words(line, "", cells, MAX_CELLS);
 		if (count && strchr("\"{[", *cells[0]))
 			import_refuse(ceph->import, "this is JSON, but the file starts with something else");
@@ -153,12 +176,16 @@ static void read_json(struct ceph *ceph)
 	}
 }
 
-void ceph_read(struct ceph *ceph)
+static void read_any(struct ceph *ceph)
 {
 	const char *first = ceph->import->text.rest;
 
 	while (*(first += strspn(first, BLANKS "\n")) == '#' || *first == ';')
 		first += strcspn(first, "\n");
+
+	if (*first && list_has("--- apiVersion: kind: metadata: data:",
+			       text_of("%.*s", (int)strcspn(first, BLANKS "\n"), first)))
+		import_refuse(ceph->import, "this is YAML; for Rook's ConfigMap, import what \"kubectl get configmap rook-config-override -o jsonpath='{.data.config}'\" prints");
 
 	ceph->from_database = true;
 	if (*first == '{' ||
@@ -170,4 +197,13 @@ void ceph_read(struct ceph *ceph)
 	} else {
 		read_table(ceph);
 	}
+}
+
+struct ceph ceph_read(struct import *import)
+{
+	struct ceph ceph = { import, .networks = new_object(), .monitors = new_object() };
+
+	read_any(&ceph);
+	ceph_settle(&ceph);
+	return ceph;
 }

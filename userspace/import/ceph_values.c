@@ -10,6 +10,8 @@
 #include "ceph.h"
 
 #define MAX_VALUE	1024
+#define MAX_LIST	4096
+#define MAX_GATHERED	256
 #define DAEMON_TYPES	"mon osd mds mgr client"
 
 #define OPTION(id, name, type, initial) { name, CEPH_##type, initial },
@@ -63,7 +65,8 @@ static int rank_section(struct ceph *ceph, const char *who, const char *key)
 	if (!strcmp(name, who) || (starts_with(name, who) && name[length] == '.' &&
 				   (ceph->from_database || !strchr(who, '.'))))
 		return length;
-	remark(ceph->import, NOTE, key, "left out, because it is for %s", who);
+	if (find_option(key) != CEPH_PUBLIC_NETWORK)
+		remark(ceph->import, NOTE, key, "left out, because it is for %s", who);
 	return -1;
 }
 
@@ -90,6 +93,26 @@ static int rank_mask(struct import *import, const char *mask, const char *key)
 	return rank;
 }
 
+/* A later line replaces only one that is for the same daemons. */
+static void gather(struct ceph *ceph, json_object *all, const char *who, const char *mask,
+		   const char *key, const char *value)
+{
+	struct import *import = ceph->import;
+	json_object *entry;
+
+	if (!list_has("global " DAEMON_TYPES, text_of("%.*s", (int)strcspn(who, "."), who)))
+		return;
+	if (strlen(value) > MAX_LIST)
+		import_refuse(import, "%s has more than %d characters", key, MAX_LIST);
+	text_need_ascii(&import->text, value);
+	entry = put(all, text_of("%s %s %s", key, who, mask), new_object());
+	if (json_object_object_length(all) > MAX_GATHERED)
+		import_refuse(import, "%s is set more than %d times", key, MAX_GATHERED);
+	put_text(entry, "key", key);
+	put_text(entry, "text", value);
+	put_count(entry, "line", import->text.line);
+}
+
 void ceph_offer(struct ceph *ceph, const char *who, const char *mask, const char *key,
 		const char *value)
 {
@@ -98,6 +121,13 @@ void ceph_offer(struct ceph *ceph, const char *who, const char *mask, const char
 
 	if (strstr(key, "ms_") || strstr(key, "rdma"))
 		text_need_ascii(&ceph->import->text, key);
+	if (list_has("mon_host mon_host_override mon_addr", key))
+		return gather(ceph, ceph->monitors, who, mask, key, value);
+	if (id == CEPH_PUBLIC_NETWORK) {
+		gather(ceph, ceph->networks, who, mask, key, value);
+		if (*mask || (strcmp(who, "global") && !ceph->import->call->option[OPT_NAME]))
+			return;
+	}
 	if (id < 0)
 		return explain_stranger(ceph->import, key);
 	if (strlen(value) > MAX_VALUE)
@@ -149,6 +179,13 @@ static const char *expand(struct import *import, const char *text)
 		text = value ? word + length + braces : dollar + 1;
 	}
 	return text_of("%s%s", done, text);
+}
+
+/* Returns its text, and makes remarks be about its line. */
+const char *gathered(struct ceph *ceph, json_object *entry)
+{
+	ceph->import->text.line = json_object_get_int(json_object_object_get(entry, "line"));
+	return expand(ceph->import, text_at(entry, "text") ?: "");
 }
 
 /* In a count, K is 1000. In a size it is 1024, and "i" or "B" may follow, but not both. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/module.h"
 #include "import.h"
 
 #define LIST	"rdma_dev_addr_list"

@@ -4,8 +4,8 @@
 #include <netdb.h>
 #include <string.h>
 
+#include "host/sysfs.h"
 #include "import.h"
-#include "sysfs.h"
 
 enum { NAME, API, THREADS, DEFAULT, LIBRARY, VERSION_OF_LIBRARY, ADAPTER, PLATFORM, FIELDS };
 

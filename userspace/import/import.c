@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cmd/commands.h"
+#include "config/settings.h"
 #include "import.h"
 
 #define MAX_REMARKS 2000
@@ -35,6 +37,7 @@ void remark(struct import *import, enum fate fate, const char *subject, const ch
 	static const char *const fates[] = {
 		[TAKEN] = "taken", [CONVERTED] = "converted", [IGNORED] = "ignored by its owner",
 		[NO_COUNTERPART] = "no counterpart", [WARNING] = "warning", [NOTE] = "note",
+		[NOT_MET] = "failure",
 	};
 	json_object *entry = append_object(import->remarks);
 	va_list args;
@@ -45,6 +48,7 @@ void remark(struct import *import, enum fate fate, const char *subject, const ch
 	va_start(args, format);
 	text = vtext_of(format, args);
 	va_end(args);
+	import->failed |= fate == NOT_MET;
 	put_known(entry, "line", import->text.line ? (int)import->text.line : -1);
 	put_text(entry, "subject", subject);
 	put_text(entry, "fate", fates[fate]);
@@ -68,6 +72,8 @@ void set_tos(struct import *import, const char *subject, long long tos)
 	if (tos < 0 || tos > UINT8_MAX)
 		import_refuse(import, "%s is %lld, and a ToS byte is from 0 to 255", subject, tos);
 	put_text(import->settings, "dscp", text_of("%lld", tos >> 2));
+	if (tos & 3)
+		put_text(import->settings, "ecn", text_of("%lld", tos & 3));
 	remark(import, CONVERTED, subject, "the ToS byte %lld is dscp = %lld, with ECN bits %lld",
 	       tos, tos >> 2, tos & 3);
 	if (tos && tos < 64)
@@ -164,5 +170,5 @@ int run_import(const struct invocation *call)
 		print_json(root);
 	else if (any)
 		config_print(stdout, &config);
-	return status;
+	return import.failed ? STATUS_FAILED : status;
 }

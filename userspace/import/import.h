@@ -3,13 +3,13 @@
 #ifndef IMPORT_H
 #define IMPORT_H
 
-#include "config.h"
-#include "text.h"
+#include "config/config.h"
+#include "util/text.h"
 
 #define MAX_RAILS 8
 
 /* What became of a setting. */
-enum fate { TAKEN, CONVERTED, IGNORED, NO_COUNTERPART, WARNING, NOTE };
+enum fate { TAKEN, CONVERTED, IGNORED, NO_COUNTERPART, WARNING, NOTE, NOT_MET };
 
 struct import {
 	const struct invocation *call;
@@ -20,6 +20,7 @@ struct import {
 	json_object *source;		/* the values that the owner would use, by its names */
 	json_object *remarks;
 	bool broken;			/* some line was passed over */
+	bool failed;			/* a remark is NOT_MET */
 };
 
 /* import.c */

@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host/sysfs.h"
 #include "import.h"
-#include "sysfs.h"
 
 /* The next line, joined with those that a backslash at the end continues it on. */
 char *continued_line(struct text *text)

@@ -96,25 +96,32 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	Show what each physical port under the profile's rails does with its DSCP.
 	*apply* maps the DSCP to a priority and turns PFC on for that, on all the ports or
 	none. The priority is the one that the ports give the DSCP already, or else
-	the DSCP divided by 8. Other DSCPs and priorities are left alone.
+	the DSCP divided by 8. Other DSCPs and priorities are left alone. A change of PFC
+	can take a port down, so each is waited for, up to 30 seconds, before the next.
 
 *save* [_FILE_]
 	Write every profile and Ceph destination, and the QoS that was applied since boot,
 	to _/etc/rdmaxport.conf_ or _FILE_, atomically. *-* is standard output. While
 	*rdmaxport_ceph* is not loaded, the file keeps the destinations that it has.
 
+	With _/etc/rdmaxport.conf_ go _/etc/modprobe.d/rdmaxport-ceph.conf_ and
+	_/etc/modules-load.d/rdmaxport-ceph.conf_, which keep libceph from loading without
+	the destinations. They are removed if there is none.
+
 *apply* [_FILE_] [*--dry-run*]
 	Replace every profile and Ceph destination by those of the file, and apply its
-	QoS: all or nothing. See *rdmaxport.conf*(5). *-* is standard input.
+	QoS: all or nothing, but that new destinations come first and stay. See
+	*rdmaxport.conf*(5). *-* is standard input.
 
 *import* ceph|scale|cufile|dat _FILE_ [*--name* _DAEMON_] [*--node* _NAMES_] [*--entry* _NAMES_] [*--apply*]
 	Print another program's RDMA settings in the format of *rdmaxport.conf*(5), and
 	say on standard error what became of each. *--apply* also sets them, and keeps the
 	keys that they leave out. _FILE_ is parsed and never run; *-* is standard input.
 
-	*ceph* reads ceph.conf, or what *ceph config dump* or *show* prints. *--name* is the
-	daemon, as in osd.7, and *--node* its host and masks, as in store2,class:ssd.
-	Each subnet of an RDMA *public_network* becomes a Ceph destination.
+	*ceph* reads ceph.conf, *ceph config set* lines, or what *ceph config dump* or *show*
+	prints. *--name* is the daemon, as in osd.7, and *--node* its host and masks, as in store2,class:ssd.
+	Each subnet of an RDMA *public_network* becomes a Ceph destination. A monitor that
+	is in none is a failure.
 
 	*scale* reads what *mmlsconfig* prints, or *mmchconfig* lines. *--node* is the node
 	and its classes, with commas.
@@ -133,16 +140,17 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	*rdmaxport_ceph*, even for a dry run.
 
 	_DESTINATION_ is _ADDRESS_[/_LENGTH_][:_PORT_[-_PORT_]], as in 192.0.2.0/24,
-	192.0.2.7:3300, 2001:db8::/64:6800-7300 or [2001:db8::7]:3300. A subnet's host
+	192.0.2.7:3300, 2001:db8::/64:6800-7568 or [2001:db8::7]:3300. A subnet's host
 	bits must be zero. If several hold a daemon, the longest prefix counts, and then
 	the fewest ports. There can be 64.
 
 *ceph* *del* _DESTINATION_... [*--force*] [*--dry-run*]
 	Take destinations off the list, all or none. One that is in use needs *--force*.
-	The client then speaks TCP to its daemons, which aborts those that run RDMA.
+	The client then reaches only those of its daemons that speak TCP.
 
 *ceph* *list*
-	List the destinations, their links, and why the last link failed.
+	List the destinations, their links, and why the last link failed. Then list each
+	daemon that has a problem, is not listed, or has another buffer size.
 
 *help* [*settings*]
 	Print the commands, or the settings.

@@ -7,8 +7,8 @@ rdmaxport.conf - lasting settings of the rdmaxport RDMA transport
 # DESCRIPTION
 
 *rdmaxport-cfg save* writes _/etc/rdmaxport.conf_, and *rdmaxport-cfg apply* reads it.
-The unit *rdmaxport.service* applies it at boot, before remote file systems and
-rbdmap.
+The unit *rdmaxport.service* applies it at boot, before remote file systems,
+rbdmap, kubelet and Ceph's own units.
 
 The file is the whole state. A key or a profile that it leaves out goes back to
 its default, even if it was given as a module parameter. If any of the file is

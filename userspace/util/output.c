@@ -8,7 +8,7 @@
 
 #include <libsmartcols.h>
 
-#include "cfg.h"
+#include "util/output.h"
 
 /* Messages quote what users typed, and that must not drive their terminal. */
 void print_escaped(FILE *to, const char *text)

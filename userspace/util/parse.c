@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cfg.h"
+#include "util/parse.h"
 
 bool read_number(const char *text, bool is_size, uint64_t *value)
 {

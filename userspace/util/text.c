@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The one place where users' files are read. */
+/* The one place where users' files are read and written. */
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "text.h"
+#include "util/text.h"
 
 #define MAX_BYTES	(16 << 20)
 #define BYTE_ORDER_MARK	"\xef\xbb\xbf"
@@ -124,4 +127,44 @@ json_object *text_json(struct text *text)
 	json_tokener_free(tokener);
 	free(json);
 	return root;
+}
+
+static int fill(int fd, mode_t mode, const char *text)
+{
+	FILE *file = must(fdopen(fd, "w"));
+	int err = 0;
+
+	fputs(text, file);
+	if (fflush(file) || ferror(file) || fchmod(fd, mode) || fsync(fd))
+		err = errno;
+	return fclose(file) ? errno : err;
+}
+
+/* Readers see the old file or the new one, also after a crash. Returns 0 or an errno. */
+int text_write(const char *path, const char *text)
+{
+	char *target = realpath(path, NULL) ?: must(strdup(path));
+	char *draft = text_of("%s.XXXXXX", target);
+	struct stat old = { .st_mode = S_IFREG | 0644 };
+	int fd, err;
+
+	if (!stat(target, &old) && !S_ISREG(old.st_mode))
+		die(STATUS_REFUSED, "%s is not a regular file; '-' is standard output", path);
+	fd = mkostemp(draft, O_CLOEXEC);
+	if (fd < 0)
+		return errno;
+	err = fill(fd, old.st_mode & 0777, text);
+	if (!err && rename(draft, target))
+		err = errno;
+	if (err) {
+		unlink(draft);
+		return err;
+	}
+
+	fd = open(dirname(target), O_RDONLY | O_CLOEXEC);
+	if (fd >= 0) {
+		fsync(fd);
+		close(fd);
+	}
+	return 0;
 }

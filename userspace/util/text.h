@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A text file that a user names, read whole. */
+/* A text file that a user names, read or written whole. */
 #ifndef TEXT_H
 #define TEXT_H
 
-#include "cfg.h"
+#include "util/parse.h"
 
 struct text {
 	const char *path;
@@ -12,6 +12,7 @@ struct text {
 };
 
 struct text text_read(const char *path);
+int text_write(const char *path, const char *text);
 char *text_line(struct text *text);
 const char *text_place(const struct text *text);
 char *trim(char *string);

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Bulk data, on the side that lends its memory: a message's data to be read, or a call's
- * room to be written. It is registered only when the peer pulls it: one piece, on one link,
- * for one kind of access, until the peer says that it has finished.
+ * The target's side of bulk data: a message's data to be read, or a call's room to be written.
+ * Memory is registered only when the peer pulls it: one MR, on one link, for one kind of access,
+ * until the peer says that it has finished.
  */
-#include "faults.h"
-#include "trace.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/link/faults.h"
+#include "xport/msg/message.h"
+#include "xport/trace.h"
 
 /* The registration, the frame that names it, and the invalidation. */
-#define ROOM_FOR_A_GRANT 3
+#define WRS_PER_GRANT 3
 
 static const struct rdmaxport_data *memory_of(struct rdx_message *message, bool is_room)
 {
@@ -20,11 +21,11 @@ static const struct rdmaxport_data *memory_of(struct rdx_message *message, bool 
 bool rdx_grant_pulled(struct rdx_lane *lane, struct rdx_record *record)
 {
 	const struct rdx_pull_body *body = rdx_read(&record->body, sizeof(*body));
-	struct rdx_granter *granter = &lane->granter;
+	struct rdx_target *target = &lane->target;
 	struct rdx_message *message;
-	struct rdx_demand demand;
+	struct rdx_demand demand = { .status = RDX_GRANT_COPIED };
 
-	if (!body || granter->demands_heard - granter->demands_met == lane->max_pulls)
+	if (!body || target->demands_heard - target->demands_met == lane->max_pulls)
 		return false;
 
 	demand.sequence = le64_to_cpu(body->sequence);
@@ -39,7 +40,7 @@ bool rdx_grant_pulled(struct rdx_lane *lane, struct rdx_record *record)
 			memory_of(message, demand.is_room)->length))
 		return false;
 
-	*rdx_ring_at(granter->demands, granter->demands_heard++) = demand;
+	*rdx_ring_at(target->demands, target->demands_heard++) = demand;
 	return true;
 }
 
@@ -47,16 +48,16 @@ bool rdx_grant_pulled(struct rdx_lane *lane, struct rdx_record *record)
 static bool has_grant(const struct rdx_lane *lane, const struct rdx_message *message,
 		      const struct rdx_demand *demand)
 {
-	const struct rdx_granter *granter = &lane->granter;
+	const struct rdx_target *target = &lane->target;
 	u32 counter;
 
-	for (counter = granter->grants_done; counter != granter->grants_made; counter++) {
-		const struct rdx_grant *grant = *rdx_ring_at(granter->grants, counter);
+	for (counter = target->grants_done; counter != target->grants_made; counter++) {
+		const struct rdx_grant *grant = *rdx_ring_at(target->grants, counter);
 
 		if (grant->message == message &&
-		    (!demand || (grant->piece.use == RDX_PIECE_PEER_WRITES &&
+		    (!demand || (grant->mr.use == RDX_MR_PEER_WRITES &&
 				 grant->offset < demand->offset + demand->length &&
-				 demand->offset < grant->offset + grant->piece.length)))
+				 demand->offset < grant->offset + grant->mr.length)))
 			return true;
 	}
 	return false;
@@ -68,11 +69,11 @@ bool rdx_grant_holds(const struct rdx_lane *lane, const struct rdx_message *mess
 }
 
 /*
- * The peer pushes a stripe again as soon as its own end of a link is fenced. If this end were
- * unmapped after that, a bounce buffer would put the old bytes back over the new.
+ * The peer writes a stripe again as soon as it has destroyed its own end of a failed link. If this
+ * end were unmapped after that, a bounce buffer would put the old bytes back over the new.
  */
-static bool must_wait(const struct rdx_lane *lane, const struct rdx_message *message,
-		      const struct rdx_demand *demand)
+bool rdx_demand_must_wait(const struct rdx_lane *lane, const struct rdx_message *message,
+			  const struct rdx_demand *demand)
 {
 	const struct rdx_lane *other;
 
@@ -84,166 +85,180 @@ static bool must_wait(const struct rdx_lane *lane, const struct rdx_message *mes
 	return false;
 }
 
+/* Readies the link's cursor. Pulls rise on each link, and a scatterlist has no way back. */
+const struct rdmaxport_data *rdx_demand_memory(struct rdx_lane *lane, struct rdx_message *message,
+					       const struct rdx_demand *demand)
+{
+	u64 cursor_of = demand->sequence * 2 + demand->is_room + 1;
+	struct rdx_target *target = &lane->target;
+
+	if (target->cursor_of != cursor_of)
+		target->cursor = message->cursors[demand->is_room];
+	target->cursor_of = cursor_of;
+	return memory_of(message, demand->is_room);
+}
+
 /* Registers the start of the demand. */
 static int expose(struct rdx_lane *lane, struct rdx_grant *grant, struct rdx_message *message,
 		  const struct rdx_demand *demand)
 {
-	struct rdx_cursor *cursor = &message->cursors[demand->is_room];
-	u64 cursor_of = demand->sequence * 2 + demand->is_room + 1;
-	struct rdx_granter *granter = &lane->granter;
+	const struct rdmaxport_data *memory = rdx_demand_memory(lane, message, demand);
+	struct rdx_target *target = &lane->target;
 	int err;
 
-	/* Pulls rise on each link, but not across links, and a scatterlist has no way back. */
-	if (granter->cursor_of != cursor_of)
-		granter->cursor = *cursor;
-	granter->cursor_of = cursor_of;
-	err = rdx_piece_map(&grant->piece,
-			    demand->is_room ? RDX_PIECE_PEER_WRITES : RDX_PIECE_PEER_READS,
-			    &granter->cursor, memory_of(message, demand->is_room), demand->offset,
-			    demand->length);
-	if (err) {
-		rdx_conn_log(lane->conn, WARN, "cannot map memory for DMA by %s (error %d)",
-			     lane->link.device->name, err);
+	err = rdx_mr_map(&grant->mr, demand->is_room ? RDX_MR_PEER_WRITES : RDX_MR_PEER_READS,
+			 &target->cursor, memory, demand->offset, demand->length);
+	if (err)
 		return err;
-	}
-	*cursor = granter->cursor;
+	message->cursors[demand->is_room] = target->cursor;
+	lane->starved_ms = 0;
 
 	grant->message = message;
 	grant->offset = demand->offset;
-	grant->is_dead = false;
+	grant->is_invalid = false;
 	message->grants++;
-	*rdx_ring_at(granter->grants, granter->grants_made++) = grant;
+	*rdx_ring_at(target->grants, target->grants_made++) = grant;
 	lane->conn->counters.registrations++;
-	rdx_link_post(&lane->link, &grant->piece.reg.wr, RDX_TAG_NONE);
+	rdx_link_post(&lane->link, &grant->mr.reg.wr, RDX_TAG_NONE);
 	lane->link.reserved++;
 	return 0;
 }
 
-/* The frame has room. With no @piece, this refuses all that is left of the demand. */
-static void write_grant(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_demand *demand,
-			const struct rdx_piece *piece, enum rdx_grant_status status)
+/* The frame has room. With no @mr, @status is for all that is left of the demand. */
+void rdx_grant_answer(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_demand *demand,
+		      const struct rdx_mr *mr, enum rdx_grant_status status)
 {
-	u32 length = piece ? piece->length : demand->length;
+	u32 length = mr ? mr->length : demand->length;
 	struct rdx_grant_body *body;
 
 	body = rdx_write_record(writer, RDX_RECORD_GRANT, 0, status, sizeof(*body));
-	body->address = cpu_to_le64(piece ? piece->address : 0);
-	body->key = cpu_to_le32(piece ? piece->key : 0);
+	body->address = cpu_to_le64(mr ? mr->address : 0);
+	body->key = cpu_to_le32(mr ? mr->key : 0);
 	body->length = cpu_to_le32(length);
 	trace_rdmaxport_grant(lane->conn->number, lane->generation, demand->sequence,
-			      demand->offset, piece ? length : 0);
+			      demand->offset, mr ? length : 0);
 
 	demand->offset += length;
 	demand->length -= length;
-	lane->granter.demands_met += !demand->length;
+	lane->target.demands_met += !demand->length;
 	rdx_fault_point(&lane->link, RDX_FAULT_BULK);
 }
 
 /* Each registration is queued ahead of the frame that names its key. */
 void rdx_grant_write(struct rdx_lane *lane, struct rdx_writer *writer)
 {
-	struct rdx_granter *granter = &lane->granter;
+	struct rdx_target *target = &lane->target;
 
-	while (granter->demands_met != granter->demands_heard &&
-	       granter->grants_made - granter->grants_done != lane->max_grants &&
-	       rdx_link_room(&lane->link) >= ROOM_FOR_A_GRANT &&
+	while (target->demands_met != target->demands_heard &&
+	       target->grants_made - target->grants_done != lane->max_grants &&
+	       rdx_link_room(&lane->link) >= WRS_PER_GRANT &&
 	       rdx_record_size(sizeof(struct rdx_grant_body)) <= writer->left) {
-		struct rdx_demand *demand = rdx_ring_at(granter->demands, granter->demands_met);
+		struct rdx_demand *demand = rdx_ring_at(target->demands, target->demands_met);
 		struct rdx_message *message = rdx_message_find(lane->conn, demand->sequence);
 		struct rdx_grant *grant;
+		int err;
 
 		if (!message) {
-			write_grant(lane, writer, demand, NULL, RDX_GRANT_CANCELLED);
+			rdx_grant_answer(lane, writer, demand, NULL, RDX_GRANT_CANCELLED);
 			continue;
 		}
 
-		grant = must_wait(lane, message, demand) ? NULL :
-							   rdx_stock_take(lane, &granter->stock);
+		if (rdx_demand_must_wait(lane, message, demand))
+			return;
+		grant = rdx_mr_pool_take(lane, &target->mr_pool);
 		if (!grant)
 			return;
-		if (!expose(lane, grant, message, demand)) {
-			write_grant(lane, writer, demand, &grant->piece, RDX_GRANT_OK);
-		} else {
-			rdx_stock_put(&granter->stock, grant);
-			write_grant(lane, writer, demand, NULL, RDX_GRANT_FAILED);
+		err = expose(lane, grant, message, demand);
+		if (!err) {
+			rdx_grant_answer(lane, writer, demand, &grant->mr, RDX_GRANT_OK);
+			continue;
 		}
+		rdx_mr_pool_put(&target->mr_pool, grant);
+		if (rdx_mr_map_can_wait(lane, err))
+			return;
+		rdx_grant_answer(lane, writer, demand, NULL, RDX_GRANT_FAILED);
 	}
 }
 
-static void put_dead_grants(struct rdx_lane *lane)
+static void put_invalid_grants(struct rdx_lane *lane)
 {
-	struct rdx_granter *granter = &lane->granter;
+	struct rdx_target *target = &lane->target;
 
-	while (granter->grants_done != granter->grants_finished) {
-		struct rdx_grant *grant = *rdx_ring_at(granter->grants, granter->grants_done);
+	while (target->grants_done != target->grants_finished) {
+		struct rdx_grant *grant = *rdx_ring_at(target->grants, target->grants_done);
 
-		if (!grant->is_dead)
+		if (!grant->is_invalid)
 			return;
-		granter->grants_done++;
-		rdx_piece_unmap(&grant->piece);
-		if (grant->piece.use == RDX_PIECE_PEER_READS) {
-			lane->bytes_served += grant->piece.length;
-			lane->conn->counters.rdma_bytes_served += grant->piece.length;
+		target->grants_done++;
+		rdx_mr_unmap(&grant->mr);
+		if (grant->mr.use == RDX_MR_PEER_READS) {
+			lane->bytes_served += grant->mr.length;
+			lane->conn->counters.rdma_bytes_served += grant->mr.length;
 		} else {
-			lane->bytes_fetched += grant->piece.length;
-			lane->conn->counters.rdma_bytes_placed += grant->piece.length;
+			lane->bytes_fetched += grant->mr.length;
+			lane->conn->counters.rdma_bytes_placed += grant->mr.length;
 		}
-		rdx_stock_put(&granter->stock, grant);
+		rdx_mr_pool_put(&target->mr_pool, grant);
 		rdx_message_ungrant(lane->conn, grant->message);
 	}
 }
 
 /*
- * The peer has finished with its @count oldest grants. Its SEND may have invalidated the key of
- * the last; the others are invalidated here. False if it has not so many, or killed another key.
+ * The peer has finished with its @count oldest grants. Its SEND may have invalidated the rkey of
+ * the last, and the others are invalidated here. Returns false if there are not that many, or if
+ * the SEND invalidated another rkey.
  */
-bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *dead_key)
+bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *inv_rkey)
 {
-	struct rdx_granter *granter = &lane->granter;
-	u32 last = granter->grants_finished + count - 1;
+	struct rdx_target *target = &lane->target;
+	u32 last = target->grants_finished + count - 1;
 
 	if (likely(!count))
-		return !dead_key;
-	if (count > granter->grants_made - granter->grants_finished ||
-	    (dead_key && *dead_key != (*rdx_ring_at(granter->grants, last))->piece.key))
+		return !inv_rkey;
+	if (count > target->grants_made - target->grants_finished)
 		return false;
+	if (inv_rkey && *inv_rkey != (*rdx_ring_at(target->grants, last))->mr.key) {
+		rdx_conn_log(lane->conn, WARN, "%s says that a SEND invalidated rkey %#x, not %#x",
+			     lane->link.device->name, *inv_rkey,
+			     (*rdx_ring_at(target->grants, last))->mr.key);
+		return false;
+	}
 
 	while (count--) {
-		struct rdx_grant *grant = *rdx_ring_at(granter->grants, granter->grants_finished++);
+		struct rdx_grant *grant = *rdx_ring_at(target->grants, target->grants_finished++);
 
 		/* The peer keeps a reply until it knows that its WRITEs were heard of. */
-		lane->must_speak |= grant->piece.use == RDX_PIECE_PEER_WRITES;
+		lane->must_speak |= grant->mr.use == RDX_MR_PEER_WRITES;
 		lane->link.reserved--;
-		if (dead_key && !count) {
-			grant->is_dead = true;
+		if (inv_rkey && !count) {
+			grant->is_invalid = true;
 			lane->conn->counters.remote_invalidations++;
 			continue;
 		}
 		grant->invalidate = (struct ib_send_wr){
 			.opcode = IB_WR_LOCAL_INV,
-			.ex.invalidate_rkey = grant->piece.key,
+			.ex.invalidate_rkey = grant->mr.key,
 		};
 		rdx_link_post(&lane->link, &grant->invalidate, RDX_TAG_INVALIDATED);
 	}
-	put_dead_grants(lane);
+	put_invalid_grants(lane);
 	return true;
 }
 
-/* Invalidations complete in order, and the oldest grant is the oldest that is not dead. */
+/* Invalidations complete in order, and invalid grants at the front are put at once. */
 void rdx_grant_invalidated(struct rdx_lane *lane)
 {
-	(*rdx_ring_at(lane->granter.grants, lane->granter.grants_done))->is_dead = true;
-	put_dead_grants(lane);
+	(*rdx_ring_at(lane->target.grants, lane->target.grants_done))->is_invalid = true;
+	put_invalid_grants(lane);
 }
 
-/* The link's regions have been deregistered and unmapped. */
-void rdx_grant_lane_fenced(struct rdx_lane *lane)
+/* The link's MRs have been deregistered and unmapped. */
+void rdx_grants_qp_destroyed(struct rdx_lane *lane)
 {
-	struct rdx_granter *granter = &lane->granter;
+	struct rdx_target *target = &lane->target;
 
-	while (granter->grants_done != granter->grants_made) {
-		const struct rdx_grant *grant = *rdx_ring_at(granter->grants,
-							     granter->grants_done++);
+	while (target->grants_done != target->grants_made) {
+		const struct rdx_grant *grant = *rdx_ring_at(target->grants, target->grants_done++);
 
 		rdx_message_ungrant(lane->conn, grant->message);
 	}

@@ -2,7 +2,7 @@
 /* The rail policies: which link fetches the next stripe. */
 #include <linux/limits.h>
 
-#include "xport/policy.h"
+#include "xport/bulk/policy.h"
 
 /* The lowest rank wins. */
 static u32 rank(enum rdx_policy policy, const struct rdx_candidate *candidate)

@@ -1,26 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The READs and WRITEs that move the bytes of the peer's offers, oldest first. */
-#include "faults.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/link/faults.h"
 
 /* An invalidation, a registration and two READs; and room for frames behind them. */
-#define ROOM_FOR_A_LOAD 6
+#define WRS_PER_OP 6
 
 /*
- * On iWARP the peer could write to a sink, so the READ itself invalidates its key.
- * Otherwise only this host can use the key, which is left until its region is needed.
+ * On iWARP the peer can write to the buffer of a READ, so the READ itself invalidates its key.
+ * Elsewhere only this host can use the key, so it stays valid until the MR is used again.
  */
-static void post_registration(struct rdx_lane *lane, struct rdx_load *load, u32 old_key)
+static void post_registration(struct rdx_lane *lane, struct rdx_rdma_op *op, u32 old_key)
 {
-	if (load->key_is_valid) {
-		load->invalidate = (struct ib_send_wr){
+	if (op->key_is_valid) {
+		op->invalidate = (struct ib_send_wr){
 			.opcode = IB_WR_LOCAL_INV,
 			.ex.invalidate_rkey = old_key,
 		};
-		rdx_link_post(&lane->link, &load->invalidate, RDX_TAG_NONE);
+		rdx_link_post(&lane->link, &op->invalidate, RDX_TAG_NONE);
 	}
-	rdx_link_post(&lane->link, &load->piece.reg.wr, RDX_TAG_NONE);
-	load->key_is_valid = load->wr.wr.opcode != IB_WR_RDMA_READ_WITH_INV;
+	rdx_link_post(&lane->link, &op->mr.reg.wr, RDX_TAG_NONE);
+	op->key_is_valid = op->wr.wr.opcode != IB_WR_RDMA_READ_WITH_INV;
 	lane->conn->counters.registrations++;
 }
 
@@ -29,136 +29,140 @@ static void post_registration(struct rdx_lane *lane, struct rdx_load *load, u32 
  * way, and only then break the queue pair. So there a READ counts once another, of its
  * first byte, has completed behind it. An empty one would upset rxe's retransmission.
  */
-static void post_checked(struct rdx_lane *lane, struct rdx_load *load)
+static void post_checked(struct rdx_lane *lane, struct rdx_rdma_op *op)
 {
-	u32 tag = RDX_TAG_CARRIED + lane->mover.loads_posted % RDX_BULK_DEPTH;
+	u32 tag = RDX_TAG_RDMA_OP + lane->initiator.ops_posted % RDX_BULK_DEPTH;
 
-	load->has_completed = false;
-	if (load->wr.wr.opcode != IB_WR_RDMA_READ ||
-	    lane->link.device->ops.driver_id != RDMA_DRIVER_RXE)
-		return rdx_link_post(&lane->link, &load->wr.wr, tag);
+	op->has_completed = false;
+	if (op->wr.wr.opcode != IB_WR_RDMA_READ ||
+	    lane->link.driver != RDMA_DRIVER_RXE)
+		return rdx_link_post(&lane->link, &op->wr.wr, tag);
 
-	load->witness_sge = (struct ib_sge){ load->sge.addr, 1, load->sge.lkey };
-	load->witness = load->wr;
-	load->witness.wr.sg_list = &load->witness_sge;
-	rdx_link_post(&lane->link, &load->wr.wr, RDX_TAG_NONE);
-	rdx_link_post(&lane->link, &load->witness.wr, tag);
+	op->check_sge = (struct ib_sge){ op->sge.addr, 1, op->sge.lkey };
+	op->check_wr = op->wr;
+	op->check_wr.wr.sg_list = &op->check_sge;
+	rdx_link_post(&lane->link, &op->wr.wr, RDX_TAG_NONE);
+	rdx_link_post(&lane->link, &op->check_wr.wr, tag);
 }
 
-static int post_load(struct rdx_lane *lane, struct rdx_load *load, struct rdx_offer *offer)
+static int post_op(struct rdx_lane *lane, struct rdx_rdma_op *op, struct rdx_offer *offer)
 {
 	enum ib_wr_opcode read = lane->link.iwarp ? IB_WR_RDMA_READ_WITH_INV : IB_WR_RDMA_READ;
-	struct rdx_piece *piece = &load->piece;
+	struct rdx_mr *mr = &op->mr;
 	struct rdx_pull *pull = offer->pull;
-	u32 old_key = piece->mr->lkey;
+	u32 old_key = mr->ibmr->lkey;
 	int err;
 
-	err = rdx_piece_map(piece, offer->is_push ? RDX_PIECE_WRITE_FROM : RDX_PIECE_READ_INTO,
-			    &pull->cursor, pull->transfer->memory, offer->position, offer->length);
+	err = rdx_mr_map(mr, offer->is_push ? RDX_MR_WRITE_FROM : RDX_MR_READ_INTO, &pull->cursor,
+			 pull->transfer->memory, offer->position, offer->length);
 	if (err)
 		return err;
 
-	load->pull = pull;
-	load->sge = (struct ib_sge){ piece->address, piece->length, piece->key };
-	load->wr = (struct ib_rdma_wr){
+	lane->starved_ms = 0;
+	op->pull = pull;
+	op->sge = (struct ib_sge){ mr->address, mr->length, mr->key };
+	op->wr = (struct ib_rdma_wr){
 		.wr.opcode = offer->is_push ? IB_WR_RDMA_WRITE : read,
-		.wr.ex.invalidate_rkey = piece->key,
-		.wr.sg_list = &load->sge,
+		.wr.ex.invalidate_rkey = mr->key,
+		.wr.sg_list = &op->sge,
 		.wr.num_sge = 1,
 		.remote_addr = offer->address,
 		.rkey = offer->key,
 	};
-	if (piece->registered)
-		post_registration(lane, load, old_key);
-	post_checked(lane, load);
+	if (mr->registered)
+		post_registration(lane, op, old_key);
+	post_checked(lane, op);
 
-	pull->posted += piece->length;
-	offer->address += piece->length;
-	offer->position += piece->length;
-	offer->length -= piece->length;
+	pull->posted += mr->length;
+	offer->address += mr->length;
+	offer->position += mr->length;
+	offer->length -= mr->length;
 	return 0;
 }
 
-/* The transfer fails, and the link goes on. Offers finish in order, so this one takes its turn. */
-static void pass_over(struct rdx_lane *lane, struct rdx_offer *offer, int err)
+/*
+ * Fails the transfer but not the link. Offers finish in order, so this one still waits for those
+ * before it.
+ */
+static void pass_over(struct rdx_lane *lane, struct rdx_offer *offer)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
-	rdx_conn_log(lane->conn, WARN, "cannot map memory for DMA by %s (error %d)",
-		     lane->link.device->name, err);
 	rdx_transfer_give_up(offer->pull->transfer, -EIO);
 	offer->pull->settled += offer->length;
-	mover->offers_posted++;
-	if (mover->loads_done == mover->loads_posted)
-		mover->offers_done = mover->offers_posted;
+	initiator->offers_posted++;
+	if (initiator->ops_done == initiator->ops_posted)
+		initiator->offers_done = initiator->offers_posted;
 	else
-		(*rdx_ring_at(mover->loads, mover->loads_posted - 1))->offers_after++;
+		(*rdx_ring_at(initiator->ops, initiator->ops_posted - 1))->offers_after++;
 	rdx_transfers_put_settled(lane);
 }
 
 /* Returns true if it stopped because a frame should go now, and may have more to post. */
-bool rdx_carry_post(struct rdx_lane *lane)
+bool rdx_rdma_rw_post(struct rdx_lane *lane)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
-	while (mover->offers_posted != mover->offers_heard &&
-	       rdx_link_room(&lane->link) >= ROOM_FOR_A_LOAD) {
-		struct rdx_offer *offer = rdx_ring_at(mover->offers, mover->offers_posted);
-		struct rdx_load *load = rdx_stock_take(lane, &mover->stock);
+	while (initiator->offers_posted != initiator->offers_heard &&
+	       rdx_link_room(&lane->link) >= WRS_PER_OP) {
+		struct rdx_offer *offer = rdx_ring_at(initiator->offers, initiator->offers_posted);
+		struct rdx_rdma_op *op = rdx_mr_pool_take(lane, &initiator->mr_pool);
 		int err;
 
-		if (!load)
+		if (!op)
 			break;
-		err = post_load(lane, load, offer);
+		err = post_op(lane, op, offer);
 		if (err) {
-			rdx_stock_put(&mover->stock, load);
-			pass_over(lane, offer, err);
+			rdx_mr_pool_put(&initiator->mr_pool, op);
+			if (rdx_mr_map_can_wait(lane, err))
+				break;
+			pass_over(lane, offer);
 			return true;
 		}
 
-		*rdx_ring_at(mover->loads, mover->loads_posted++) = load;
-		mover->offers_posted += !offer->length;
-		load->offers_after = mover->offers_posted;
+		*rdx_ring_at(initiator->ops, initiator->ops_posted++) = op;
+		initiator->offers_posted += !offer->length;
+		op->offers_after = initiator->offers_posted;
 		if (offer->length || !offer->is_push)
 			continue;
 
 		/* A SEND does not overtake a WRITE, so there is no need to wait for it. */
-		if (mover->offers_done + 1 == mover->offers_posted)
-			mover->offers_done++;
+		if (initiator->offers_done + 1 == initiator->offers_posted)
+			initiator->offers_done++;
 		return true;
 	}
 	return false;
 }
 
-static void put_oldest_load(struct rdx_lane *lane)
+static void put_oldest_op(struct rdx_lane *lane)
 {
-	struct rdx_mover *mover = &lane->mover;
-	struct rdx_load *load = *rdx_ring_at(mover->loads, mover->loads_done++);
-	u32 length = load->piece.length;
+	struct rdx_initiator *initiator = &lane->initiator;
+	struct rdx_rdma_op *op = *rdx_ring_at(initiator->ops, initiator->ops_done++);
+	u32 length = op->mr.length;
 
-	rdx_piece_unmap(&load->piece);
-	if ((s32)(load->offers_after - mover->offers_done) > 0)
-		mover->offers_done = load->offers_after;
-	if (load->piece.use == RDX_PIECE_READ_INTO) {
+	rdx_mr_unmap(&op->mr);
+	if ((s32)(op->offers_after - initiator->offers_done) > 0)
+		initiator->offers_done = op->offers_after;
+	if (op->mr.use == RDX_MR_READ_INTO) {
 		lane->bytes_fetched += length;
 		lane->conn->counters.rdma_bytes_fetched += length;
 	} else {
 		lane->bytes_served += length;
 		lane->conn->counters.rdma_bytes_written += length;
 	}
-	load->pull->settled += length;
-	rdx_stock_put(&mover->stock, load);
+	op->pull->settled += length;
+	rdx_mr_pool_put(&initiator->mr_pool, op);
 }
 
-/* siw completes a WRITE ahead of a READ that was posted before it, so each load is named. */
-void rdx_carry_done(struct rdx_lane *lane, unsigned int place)
+/* siw completes a WRITE ahead of an earlier READ, so the tag says which one it was. */
+void rdx_rdma_rw_done(struct rdx_lane *lane, unsigned int index)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
-	mover->loads[place]->has_completed = true;
-	while (mover->loads_done != mover->loads_posted &&
-	       (*rdx_ring_at(mover->loads, mover->loads_done))->has_completed)
-		put_oldest_load(lane);
+	initiator->ops[index]->has_completed = true;
+	while (initiator->ops_done != initiator->ops_posted &&
+	       (*rdx_ring_at(initiator->ops, initiator->ops_done))->has_completed)
+		put_oldest_op(lane);
 	rdx_transfers_put_settled(lane);
 	rdx_fault_point(&lane->link, RDX_FAULT_BULK);
 }

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Bulk data, on the side whose device moves it: a fetch, or the push of a reply's data. A
- * transfer is cut into stripes, and each is pulled on one link: the peer answers with grants
- * of its memory, which are offers here, and carry.c moves the bytes.
+ * The initiator's side of bulk data: a fetch, or the push of a reply's data. A transfer is cut
+ * into stripes, and each is pulled on one link. The peer answers with grants of its memory, which
+ * are kept here as offers, and rdma_rw.c posts the READs or WRITEs.
  */
 #include <linux/topology.h>
 
-#include "trace.h"
-#include "xport/conn.h"
-#include "xport/policy.h"
+#include "xport/bulk/policy.h"
+#include "xport/conn/conn.h"
+#include "xport/msg/reply.h"
+#include "xport/trace.h"
 
 /* Enough to fill a fast link, and little to wait behind or to ask for again. */
-#define MAX_LOAD (8 * RDX_PIECE_BYTES)
+#define MAX_BYTES (8 * RDX_MR_BYTES)
 
 /* The transfer has its slot already. */
 void rdx_transfer_init(struct rdx_transfer *transfer, const struct rdmaxport_data *memory,
@@ -53,7 +54,7 @@ void rdx_transfer_fetch(struct rdmaxport_conn *conn, struct rdx_transfer *transf
 
 	/* The sender still has data that came in the SEND, so a device can bring that too. */
 	if (!slot->is_inline || !rdx_data_is_copyable(&fetch->to, fetch->to.length))
-		return list_add_tail(&transfer->node, &conn->transfers);
+		return list_add_tail(&transfer->node, &conn->pending.transfers);
 
 	rdx_data_scatter(&fetch->to, slot->rx.head + slot->rx.head_len + fetch->offset);
 	conn->counters.inline_bytes_fetched += fetch->to.length;
@@ -77,26 +78,26 @@ static struct rdx_lane *choose_lane(struct rdmaxport_conn *conn, int memory_node
 	int chosen;
 
 	rdx_for_each_lane(lane, conn) {
-		const struct rdx_mover *mover = &lane->mover;
+		const struct rdx_initiator *initiator = &lane->initiator;
 
 		if (!rdx_lane_is_up(lane))
 			continue;
 		lanes[count] = lane;
 		candidates[count++] = (struct rdx_candidate){
-			.load = mover->load,
+			.load = initiator->bytes,
 			.rail = lane->link.rail,
 			.distance = distance(lane, memory_node),
-			.full = mover->load >= MAX_LOAD ||
-				mover->pulls_made - mover->pulls_done == lane->max_pulls,
+			.full = initiator->bytes >= MAX_BYTES ||
+				initiator->pulls_made - initiator->pulls_done == lane->max_pulls,
 		};
 	}
 
 	chosen = count ? rdx_policy_pick(conn->settings->rail_policy, candidates, count,
-					 conn->turn) :
+					 conn->pending.turn) :
 			 -1;
 	if (chosen < 0)
 		return NULL;
-	conn->turn = chosen + 1;
+	conn->pending.turn = chosen + 1;
 	return lanes[chosen];
 }
 
@@ -114,23 +115,24 @@ void rdx_transfers_spread(struct rdmaxport_conn *conn)
 {
 	struct rdx_transfer *transfer;
 
-	while ((transfer = list_first_entry_or_null(&conn->transfers, typeof(*transfer), node))) {
+	while ((transfer = list_first_entry_or_null(&conn->pending.transfers, typeof(*transfer),
+						    node))) {
 		struct rdx_lane *lane = choose_lane(conn, seek_stripe(transfer));
 		u32 left = transfer->memory->length - transfer->asked;
 		struct rdx_pull *pull;
 
-		if (!lane || conn->state == RDMAXPORT_LOST)
+		if (!lane || conn->status.state == RDMAXPORT_LOST)
 			return;
 
-		pull = rdx_ring_at(lane->mover.pulls, lane->mover.pulls_made++);
+		pull = rdx_ring_at(lane->initiator.pulls, lane->initiator.pulls_made++);
 		*pull = (struct rdx_pull){
 			.transfer = transfer,
 			.cursor = transfer->cursor,
 			.sequence = transfer->slot->sequence,
 			.start = transfer->asked,
-			.length = min_t(u32, left, RDX_PIECE_BYTES),
+			.length = min_t(u32, left, RDX_MR_BYTES),
 		};
-		lane->mover.load += pull->length;
+		lane->initiator.bytes += pull->length;
 		transfer->pulls++;
 		transfer->asked += pull->length;
 		if (pull->length < left)
@@ -141,37 +143,42 @@ void rdx_transfers_spread(struct rdmaxport_conn *conn)
 	}
 }
 
+/* False if the frame is too full. */
+bool rdx_pull_write(struct rdx_lane *lane, struct rdx_writer *writer, const struct rdx_pull *pull)
+{
+	u32 offset = pull->transfer->offset + pull->start;
+	struct rdx_pull_body *body;
+
+	body = rdx_write_record(writer, RDX_RECORD_PULL, 0, pull->transfer->is_push, sizeof(*body));
+	if (!body)
+		return false;
+	body->sequence = cpu_to_le64(pull->sequence);
+	body->offset = cpu_to_le32(offset);
+	body->length = cpu_to_le32(pull->length);
+	trace_rdmaxport_pull(lane->conn->number, lane->generation, pull->sequence, offset,
+			     pull->length);
+	return true;
+}
+
 void rdx_transfers_write_pulls(struct rdx_lane *lane, struct rdx_writer *writer)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
-	for (; mover->pulls_sent != mover->pulls_made; mover->pulls_sent++) {
-		struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_sent);
-		u32 offset = pull->transfer->offset + pull->start;
-		struct rdx_pull_body *body;
-
-		body = rdx_write_record(writer, RDX_RECORD_PULL, 0, pull->transfer->is_push,
-					sizeof(*body));
-		if (!body)
-			return;
-		body->sequence = cpu_to_le64(pull->sequence);
-		body->offset = cpu_to_le32(offset);
-		body->length = cpu_to_le32(pull->length);
-		trace_rdmaxport_pull(lane->conn->number, lane->generation, pull->sequence, offset,
-				     pull->length);
-	}
+	while (initiator->pulls_sent != initiator->pulls_made &&
+	       rdx_pull_write(lane, writer, rdx_ring_at(initiator->pulls, initiator->pulls_sent)))
+		initiator->pulls_sent++;
 }
 
 /* Will a SEND that is queued on @lane now arrive after all of the push that is not confirmed? */
 bool rdx_transfer_is_ahead(const struct rdx_lane *lane, const struct rdx_transfer *transfer)
 {
-	const struct rdx_mover *mover = &lane->mover;
+	const struct rdx_initiator *initiator = &lane->initiator;
 	u32 counter, ahead = 0;
 
 	if (transfer->status || !list_empty(&transfer->node))
 		return false;
-	for (counter = mover->pulls_done; counter != mover->pulls_made; counter++) {
-		const struct rdx_pull *pull = rdx_ring_at(mover->pulls, counter);
+	for (counter = initiator->pulls_done; counter != initiator->pulls_made; counter++) {
+		const struct rdx_pull *pull = rdx_ring_at(initiator->pulls, counter);
 
 		ahead += pull->transfer == transfer && pull->posted == pull->length;
 	}
@@ -182,8 +189,8 @@ bool rdx_transfer_uses(const struct rdx_lane *lane, const struct rdx_transfer *t
 {
 	u32 counter;
 
-	for (counter = lane->mover.pulls_done; counter != lane->mover.pulls_made; counter++)
-		if (rdx_ring_at(lane->mover.pulls, counter)->transfer == transfer)
+	for (counter = lane->initiator.pulls_done; counter != lane->initiator.pulls_made; counter++)
+		if (rdx_ring_at(lane->initiator.pulls, counter)->transfer == transfer)
 			return true;
 	return false;
 }
@@ -199,18 +206,18 @@ static void put_pull(struct rdx_lane *lane, struct rdx_pull *pull)
 {
 	struct rdx_transfer *transfer = pull->transfer;
 
-	lane->mover.load -= pull->length;
-	lane->mover.pulls_done++;
+	lane->initiator.bytes -= pull->length;
+	lane->initiator.pulls_done++;
 	if (!--transfer->pulls && list_empty(&transfer->node))
 		finish(lane->conn, transfer);
 }
 
 void rdx_transfers_put_settled(struct rdx_lane *lane)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
-	while (mover->pulls_done != mover->pulls_answered) {
-		struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_done);
+	while (initiator->pulls_done != initiator->pulls_answered) {
+		struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_done);
 
 		if (pull->settled != pull->length || pull->unconfirmed)
 			return;
@@ -218,26 +225,38 @@ void rdx_transfers_put_settled(struct rdx_lane *lane)
 	}
 }
 
+/* @pull is the oldest that is not fully answered. */
+void rdx_pull_answered(struct rdx_lane *lane, struct rdx_pull *pull, u32 length)
+{
+	pull->answered += length;
+	if (pull->answered == pull->length)
+		lane->initiator.pulls_answered++;
+	rdx_transfers_put_settled(lane);
+}
+
 /* False if the grant answers more than was asked, or more are open than was agreed. */
 bool rdx_transfer_granted(struct rdx_lane *lane, struct rdx_record *record)
 {
 	const struct rdx_grant_body *body = rdx_read(&record->body, sizeof(*body));
-	struct rdx_mover *mover = &lane->mover;
-	struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_answered);
+	struct rdx_initiator *initiator = &lane->initiator;
+	struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_answered);
 	u32 length = body ? le32_to_cpu(body->length) : 0;
 
-	if (mover->pulls_answered == mover->pulls_sent || !length ||
+	if (initiator->pulls_answered == initiator->pulls_sent || !length ||
 	    length > pull->length - pull->answered ||
 	    (record->argument == RDX_GRANT_OK &&
-	     mover->offers_heard - mover->offers_confirmed == lane->max_grants))
+	     (lane->copies ||
+	      initiator->offers_heard - initiator->offers_confirmed == lane->max_grants)))
 		return false;
 
-	if (record->argument != RDX_GRANT_OK) {
+	if (record->argument == RDX_GRANT_COPIED && lane->copies && pull->transfer->is_push) {
+		pull->settled += length;
+	} else if (record->argument != RDX_GRANT_OK) {
 		rdx_transfer_give_up(pull->transfer,
 				     record->argument == RDX_GRANT_CANCELLED ? -ECANCELED : -EIO);
 		pull->settled += length;
 	} else {
-		*rdx_ring_at(mover->offers, mover->offers_heard++) = (struct rdx_offer){
+		*rdx_ring_at(initiator->offers, initiator->offers_heard++) = (struct rdx_offer){
 			.pull = pull,
 			.address = le64_to_cpu(body->address),
 			.key = le32_to_cpu(body->key),
@@ -248,10 +267,7 @@ bool rdx_transfer_granted(struct rdx_lane *lane, struct rdx_record *record)
 		pull->unconfirmed += pull->transfer->is_push;
 	}
 
-	pull->answered += length;
-	if (pull->answered == pull->length)
-		mover->pulls_answered++;
-	rdx_transfers_put_settled(lane);
+	rdx_pull_answered(lane, pull, length);
 	return true;
 }
 
@@ -261,15 +277,16 @@ bool rdx_transfer_granted(struct rdx_lane *lane, struct rdx_record *record)
  */
 bool rdx_transfers_confirmed(struct rdx_lane *lane, u16 count)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
 	if (likely(!count))
 		return true;
-	if (count > mover->offers_told - mover->offers_confirmed)
+	if (count > initiator->offers_told - initiator->offers_confirmed)
 		return false;
 
 	while (count--) {
-		struct rdx_offer *offer = rdx_ring_at(mover->offers, mover->offers_confirmed++);
+		struct rdx_offer *offer = rdx_ring_at(initiator->offers,
+						      initiator->offers_confirmed++);
 
 		if (offer->is_push)
 			offer->pull->unconfirmed--;
@@ -282,28 +299,29 @@ bool rdx_transfers_confirmed(struct rdx_lane *lane, u16 count)
  * Nothing on the link can touch memory any more. Each transfer goes back to its first
  * stripe that was lost. Later ones may be moved twice, which does no harm.
  */
-void rdx_transfers_lane_fenced(struct rdx_lane *lane)
+void rdx_transfers_qp_destroyed(struct rdx_lane *lane)
 {
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_initiator *initiator = &lane->initiator;
 
-	while (mover->pulls_done != mover->pulls_made) {
-		struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_done);
+	while (initiator->pulls_done != initiator->pulls_made) {
+		struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_done);
 		struct rdx_transfer *transfer = pull->transfer;
 
 		if (!transfer->status) {
 			transfer->asked = min(transfer->asked, pull->start);
-			list_move(&transfer->node, &lane->conn->transfers);
+			list_move(&transfer->node, &lane->conn->pending.transfers);
 		}
 		put_pull(lane, pull);
 	}
 }
 
-/* Every link has been fenced, so no transfer has a pull. The end of a fetch may start a push. */
+/* No queue pair is left, so no transfer has a pull. The end of a fetch may start a push. */
 void rdx_transfers_fail_all(struct rdmaxport_conn *conn)
 {
 	struct rdx_transfer *transfer;
 
-	while ((transfer = list_first_entry_or_null(&conn->transfers, typeof(*transfer), node))) {
+	while ((transfer = list_first_entry_or_null(&conn->pending.transfers, typeof(*transfer),
+						    node))) {
 		rdx_transfer_give_up(transfer, -ENOTCONN);
 		finish(conn, transfer);
 	}

@@ -3,7 +3,7 @@
  * One pass over a conn: take what the links and the consumer have brought, and then
  * send. Whatever gathered since the last pass shares its SENDs and its doorbell.
  */
-#include "xport/conn.h"
+#include "xport/conn/engine.h"
 
 static bool is_polled(const struct rdx_lane *lane)
 {
@@ -32,9 +32,9 @@ bool rdx_engine_run(struct rdx_poller *poller)
 			rdx_link_poll(&lane->link);
 
 	rdx_inbox_drain(conn);
-	if (unlikely(READ_ONCE(conn->tick_due)))
-		rdx_clock_tick(conn);
-	if (!list_empty(&conn->transfers))
+	if (unlikely(READ_ONCE(conn->timers.due)))
+		rdx_timers_run(conn);
+	if (!list_empty(&conn->pending.transfers))
 		rdx_transfers_spread(conn);
 
 	rdx_for_each_lane(lane, conn)
@@ -42,9 +42,9 @@ bool rdx_engine_run(struct rdx_poller *poller)
 			rdx_transmit(lane);
 
 	if (conn->stream.ack_owed)
-		rdx_clock_hasten(conn, RDX_LATE_ACK_MS);
+		rdx_timers_arm_within(conn, RDX_LATE_ACK_MS);
 
-	if (conn->state == RDMAXPORT_UP &&
+	if (conn->status.state == RDMAXPORT_UP &&
 	    rdx_poller_spins(poller, conn->settings->polling_us, activity(conn) != before,
 			     &conn->counters.spins)) {
 		more = true;

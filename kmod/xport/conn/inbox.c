@@ -3,7 +3,8 @@
  * The calls that work in any context. Each only leaves a note for the conn's engine,
  * so none can sleep, run out of memory, or call back into its caller.
  */
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/msg/reply.h"
 
 /* A done() may hand in more, which is taken in the same pass, this many times over. */
 #define ROUNDS 4
@@ -17,7 +18,7 @@ void rdx_inbox_init(struct rdx_inbox *inbox)
 	INIT_LIST_HEAD(&inbox->releases);
 }
 
-static void ring_bell(struct rdmaxport_conn *conn)
+static void kick_engine(struct rdmaxport_conn *conn)
 {
 	lockdep_assert_held(&conn->inbox.lock);
 	if (READ_ONCE(conn->inbox.attended))
@@ -26,15 +27,15 @@ static void ring_bell(struct rdmaxport_conn *conn)
 	rdx_poller_kick(&conn->poller);
 }
 
-static int hand_in(struct rdmaxport_conn *conn, struct list_head *node, struct list_head *list)
+static int enqueue(struct rdmaxport_conn *conn, struct list_head *node, struct list_head *list)
 {
 	unsigned long flags;
 	int err = -ENOTCONN;
 
 	spin_lock_irqsave(&conn->inbox.lock, flags);
-	if (likely(conn->state != RDMAXPORT_LOST && !conn->inbox.aborted)) {
+	if (likely(conn->status.state != RDMAXPORT_LOST && !conn->inbox.aborted)) {
 		list_add_tail(node, list);
-		ring_bell(conn);
+		kick_engine(conn);
 		err = 0;
 	}
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
@@ -71,7 +72,7 @@ static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool i
 {
 	struct rdx_message *message = (void *)msg->internal;
 
-	return prepare(msg, is_call) ?: hand_in(conn, &message->entry.node, &conn->inbox.sends);
+	return prepare(msg, is_call) ?: enqueue(conn, &message->entry.node, &conn->inbox.sends);
 }
 
 /**
@@ -147,7 +148,7 @@ int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
 	reply->transfer.slot = slot;
 	/* Once it is handed in, its done() may release the slot. */
 	slot->replied = true;
-	err = hand_in(slot->conn, &reply->entry.node, &slot->conn->inbox.replies);
+	err = enqueue(slot->conn, &reply->entry.node, &slot->conn->inbox.replies);
 	if (unlikely(err))
 		slot->replied = false;
 	return err;
@@ -175,7 +176,7 @@ void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	WRITE_ONCE(message->cancel, true);
 	conn->inbox.cancels = true;
-	ring_bell(conn);
+	kick_engine(conn);
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_cancel);
@@ -203,7 +204,7 @@ int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch)
 		return -EINVAL;
 
 	transfer->slot = slot;
-	return hand_in(slot->conn, &transfer->node, &slot->conn->inbox.fetches);
+	return enqueue(slot->conn, &transfer->node, &slot->conn->inbox.fetches);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_fetch);
 
@@ -231,7 +232,7 @@ void rdmaxport_release(struct rdmaxport_rx *rx)
 	conn->inbox.released++;
 	if (likely(!conn->inbox.closed)) {
 		list_add_tail(&slot->node, &conn->inbox.releases);
-		ring_bell(conn);
+		kick_engine(conn);
 	} else {
 		last = none_held(conn);
 	}
@@ -256,7 +257,7 @@ void rdmaxport_abort(struct rdmaxport_conn *conn)
 
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	WRITE_ONCE(conn->inbox.aborted, true);
-	ring_bell(conn);
+	kick_engine(conn);
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_abort);
@@ -277,14 +278,15 @@ void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info)
 	info->max_data = RDMAXPORT_MAX_DATA;
 
 	spin_lock_irqsave(&conn->inbox.lock, flags);
-	memcpy(&info->peer, &conn->peer, sizeof(conn->peer));
-	info->state = conn->state;
-	info->reason = conn->reason;
-	info->refusal = conn->refusal;
-	info->window = conn->peer_window;
-	info->links = conn->links_up;
-	info->failovers = conn->failovers;
-	strscpy(info->problem, conn->problem.text, sizeof(info->problem));
+	memcpy(&info->peer, &conn->status.peer, sizeof(conn->status.peer));
+	info->state = conn->status.state;
+	info->reason = conn->status.reason;
+	info->refusal = conn->status.refusal;
+	info->window = conn->status.peer_window;
+	info->links = conn->status.links_up;
+	info->cause = conn->status.problem.cause;
+	info->failovers = conn->status.failovers;
+	strscpy(info->problem, conn->status.problem.text, sizeof(info->problem));
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_query);
@@ -292,10 +294,10 @@ EXPORT_SYMBOL_GPL(rdmaxport_query);
 void rdx_inbox_heed_abort(struct rdmaxport_conn *conn)
 {
 	if (unlikely(READ_ONCE(conn->inbox.aborted)))
-		rdx_conn_end(conn, -ECONNABORTED, "closed on this host");
+		rdx_conn_end(conn, -ECONNABORTED, RDMAXPORT_CAUSE_CLOSED, "closed on this host");
 }
 
-/* Returns true if it may have called the consumer, and has promised to look again. */
+/* Returns true if a done() may have queued more. The inbox is then left attended. */
 static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 {
 	struct rdx_inbox *inbox = &conn->inbox;
@@ -309,7 +311,7 @@ static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 	bool cancels, again;
 
 	spin_lock_irqsave(&inbox->lock, flags);
-	list_splice_tail_init(&inbox->sends, &conn->waiting);
+	list_splice_tail_init(&inbox->sends, &conn->pending.waiting);
 	list_splice_init(&inbox->fetches, &fetches);
 	list_splice_init(&inbox->replies, &replies);
 	list_splice_init(&inbox->releases, &releases);

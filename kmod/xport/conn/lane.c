@@ -2,14 +2,15 @@
 /* A lane's life: what its conn does as the link comes up, is replaced, and ends. */
 #include "config/access.h"
 #include "mr/budget.h"
-#include "trace.h"
-#include "xport/conn.h"
+#include "xport/conn/engine.h"
+#include "xport/setup/advert.h"
+#include "xport/setup/handshake.h"
+#include "xport/trace.h"
 
 /* How long the peer has to disconnect a link that it was asked to drop. */
 #define LEAVE_TIMEOUT HZ
 
-/* What receive_queue_len=auto means. A link on a shared queue has the first as its credits. */
-#define OWN_RECEIVES	32
+/* What receive_queue_len=auto means for a shared queue. */
 #define SHARED_RECEIVES	4096
 
 /*
@@ -28,15 +29,15 @@ static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
 		.send_sges = 1,
 		.send_queue = settings->send_buffers + RDX_OTHER_REQUESTS,
 		.first_receives = RDX_MIN_CREDITS,
-		.receives = is_auto ? OWN_RECEIVES : settings->receive_queue_len,
+		.receives = is_auto ? RDX_OWN_RECEIVES : settings->receive_queue_len,
 		.reads = RDX_BULK_DEPTH,
 		.remote_access = IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE,
 	};
 
 	if (settings->srq == 1) {
 		shape.send_queue = max(settings->send_buffers - 1, SHORTEST_SEND_QUEUE);
-		shape.shared_queue = is_auto ? SHARED_RECEIVES : settings->receive_queue_len;
-		shape.receives = min_t(u16, shape.shared_queue, OWN_RECEIVES);
+		shape.srq_size = is_auto ? SHARED_RECEIVES : settings->receive_queue_len;
+		shape.receives = min_t(u16, shape.srq_size, RDX_OWN_RECEIVES);
 		shape.first_receives = shape.receives;
 	}
 	return shape;
@@ -46,11 +47,11 @@ static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
 size_t rdx_lanes_cost(const struct rdx_settings *settings)
 {
 	struct rdx_link_shape shape = shape_of(settings);
-	size_t buffers = 1 + (shape.shared_queue ? 0 : shape.first_receives);
+	size_t buffers = 1 + (shape.srq_size ? 0 : shape.first_receives);
 
 	return settings->rails.count *
 	       (sizeof(struct rdx_lane) + buffers * roundup_pow_of_two(shape.buffer_size) +
-		2 * RDX_PIECE_ENTRIES * sizeof(struct scatterlist));
+		2 * RDX_MR_ENTRIES * sizeof(struct scatterlist));
 }
 
 static const u8 next_states[] = {
@@ -84,7 +85,7 @@ void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn)
 	if (best == conn->ordered)
 		return;
 	conn->ordered = best;
-	conn->lacks = 0;
+	conn->pending.lacks = 0;
 	rdx_stream_rewind(&conn->stream);
 	rdx_poller_kick(&conn->poller);
 }
@@ -100,17 +101,17 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 	lane->state = state;
 	trace_rdmaxport_link_state(conn->number, lane->generation, state, lane->link.error);
 	if (state >= RDX_LANE_UP)
-		rdx_gate_leave(lane);
+		rdx_throttle_leave(lane);
 	if (!change)
 		return;
 
-	rdx_conn_publish(conn, conn->links_up += change);
+	rdx_conn_publish(conn, conn->status.links_up += change);
 
 	/* The last ack or credit may have gone on a link that will not deliver it. */
 	conn->stream.ack_due = true;
 	rdx_lanes_choose_ordered(conn);
 	rdx_poller_kick(&conn->poller);
-	if (conn->links_up)
+	if (conn->status.links_up)
 		rdx_conn_move(conn, RDMAXPORT_UP, 0);
 	else
 		rdx_conn_move(conn, RDMAXPORT_DOWN, lane->link.error ?: -ECONNRESET);
@@ -147,11 +148,12 @@ void rdx_lane_dropped(struct rdmaxport_conn *conn, u64 generation, bool planned)
 			conn->counters.links_replaced++;
 			rdx_lane_move(lane, RDX_LANE_LEAVING);
 		}
-		rdx_link_fail(&lane->link, -ECONNRESET, "the peer gave the link up");
+		rdx_link_fail(&lane->link, -ECONNRESET, RDMAXPORT_CAUSE_DISCONNECTED,
+			      "the peer gave the link up");
 	}
 }
 
-/* The peer has this link up, so it has given up any older one in the same place. */
+/* The peer has this link up, so it has given up any older one on the same rail. */
 void rdx_lane_confirmed(struct rdx_lane *lane)
 {
 	struct rdx_lane *other;
@@ -160,8 +162,9 @@ void rdx_lane_confirmed(struct rdx_lane *lane)
 	if (!lane->conn->accepted)
 		return;
 	rdx_for_each_lane(other, lane->conn)
-		if (other->place == lane->place && other->generation < lane->generation)
-			rdx_link_fail(&other->link, -ECONNRESET, "the peer gave the link up");
+		if (other->dial_rail == lane->dial_rail && other->generation < lane->generation)
+			rdx_link_fail(&other->link, -ECONNRESET, RDMAXPORT_CAUSE_DISCONNECTED,
+				      "the peer gave the link up");
 }
 
 bool rdx_lane_is_stale(const struct rdx_lane *lane)
@@ -169,7 +172,7 @@ bool rdx_lane_is_stale(const struct rdx_lane *lane)
 	const struct rdmaxport_conn *conn = lane->conn;
 
 	return lane->link.settings->fingerprint != conn->settings->fingerprint ||
-	       (!conn->accepted && lane->peer_fingerprint != conn->advert.fingerprint);
+	       (!conn->accepted && lane->peer_fingerprint != conn->plan.advert.fingerprint);
 }
 
 /* Ends the handshakes that the peer must have given up, since it has asked for @lane after them. */
@@ -178,13 +181,14 @@ void rdx_lane_supersede(struct rdx_lane *lane, enum rdx_lane_state below)
 	struct rdx_lane *other;
 
 	rdx_for_each_lane(other, lane->conn)
-		if (other->place == lane->place && other->generation < lane->generation &&
+		if (other->dial_rail == lane->dial_rail && other->generation < lane->generation &&
 		    other->state < below)
-			rdx_link_fail(&other->link, -EALREADY, "the peer has asked again");
+			rdx_link_fail(&other->link, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+				      "the peer has asked again");
 }
 
-/* Other settings leave a link up until it has been replaced. These two do not wait for that. */
-void rdx_lanes_vet(struct rdmaxport_conn *conn)
+/* A change of allow or key ends links at once. Other settings wait for a replacement. */
+void rdx_lanes_check_access(struct rdmaxport_conn *conn)
 {
 	const struct rdx_settings *settings = conn->settings;
 	struct rdx_lane *lane;
@@ -194,14 +198,18 @@ void rdx_lanes_vet(struct rdmaxport_conn *conn)
 		struct in6_addr ip = rdx_sockaddr_ip(&link->peer);
 
 		if (!rdx_subnets_hold(&settings->allow, &ip))
-			rdx_link_fail(link, -EACCES, "that address is not in this host's allow");
-		else if (!strcmp(link->settings->text[RDX_KEY_key], settings->text[RDX_KEY_key]))
+			rdx_link_fail(link, -EACCES, RDMAXPORT_CAUSE_NOT_ALLOWED,
+				      "that address is not in this host's allow");
+		else if (!strcmp(link->settings->text[RDX_SETTING_key],
+				 settings->text[RDX_SETTING_key]))
 			continue;
 		else if (lane->state < RDX_LANE_UP)
-			rdx_link_fail(link, -EALREADY, "the keys have changed");
-		else if (!rdx_proof_suffices(&lane->proof, link, settings))
-			rdx_link_fail(link, -EKEYREJECTED, "it was made without any of key=%s",
-				      settings->text[RDX_KEY_key]);
+			rdx_link_fail(link, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+				      "the keys have changed");
+		else if (!rdx_auth_suffices(&lane->auth, link, settings))
+			rdx_link_fail(link, -EKEYREJECTED, RDMAXPORT_CAUSE_KEY_MISMATCH,
+				      "it was made without any of key=%s",
+				      settings->text[RDX_SETTING_key]);
 	}
 }
 
@@ -214,10 +222,11 @@ static void dialled_lane_up(struct rdx_lane *lane)
 	rdx_for_each_lane(other, conn) {
 		if (other == lane)
 			continue;
-		/* Should the peer forget this conn, a request for a new one would make another. */
+		/* If the peer restarted now, a request with intent NEW would make a second conn. */
 		if (other->state < RDX_LANE_UP && other->intent == RDX_INTENT_NEW)
-			rdx_link_fail(&other->link, -EALREADY, "another link was first");
-		else if (other->state == RDX_LANE_UP && other->place == lane->place)
+			rdx_link_fail(&other->link, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+				      "another link was first");
+		else if (other->state == RDX_LANE_UP && other->dial_rail == lane->dial_rail)
 			rdx_lane_retire(other);
 	}
 	rdx_conn_replan(conn, 0);
@@ -228,54 +237,55 @@ void rdx_lane_up(struct rdx_lane *lane)
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_source *source = &lane->link.source;
 
-	if (conn->state == RDMAXPORT_CONNECTING)
-		rdx_conn_publish(conn, conn->peer = lane->link.peer);
+	if (conn->status.state == RDMAXPORT_CONNECTING)
+		rdx_conn_publish(conn, conn->status.peer = lane->link.peer);
 	conn->counters.links_made++;
 	rdx_conn_log(conn, INFO, "link %llu is up on %s port %u, to %pISc", lane->generation,
 		     source->port.device, source->port.number, &lane->link.peer);
 
 	lane->must_speak = true;
 	rdx_lane_move(lane, RDX_LANE_UP);
-	rdx_clock_wind(conn);
+	rdx_timers_arm(conn);
 	if (conn->accepted)
 		rdx_conn_all_well(conn);
 	else
 		dialled_lane_up(lane);
 }
 
-static int equip(struct rdx_link *link, struct rdx_why *why)
+static int prepare(struct rdx_link *link, struct rdx_error *error)
 {
 	struct rdx_lane *lane = to_lane(link);
 	struct rdmaxport_conn *conn = lane->conn;
-	int err = rdx_proof_prepare(&lane->proof, link, conn->accepted, why);
+	int err = rdx_auth_prepare(&lane->auth, link, conn->accepted, error);
 
 	if (err)
 		return err;
-	err = rdx_stocks_fill(lane);
+	err = link->lacks_mrs ? 0 : rdx_mr_pools_fill(lane);
 	if (err)
-		return rdx_refuse(why, err, "cannot allocate memory regions on %s (error %d)",
-				  link->device->name, err);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_VERB_FAILED,
+				     "cannot allocate memory regions on %s (error %d)",
+				     link->device->name, err);
 
 	/* WELCOME names the rails, which must not be older than this link's settings. */
 	if (conn->accepted) {
 		struct rdx_settings *settings;
 
-		mutex_lock(&conn->planning);
+		mutex_lock(&conn->plan.mutex);
 		settings = rdx_conn_refresh(conn);
 		err = rdx_advert_refresh(conn, settings);
-		mutex_unlock(&conn->planning);
+		mutex_unlock(&conn->plan.mutex);
 		rdx_settings_put(settings);
 	}
-	return err ? rdx_refuse(why, err, "out of memory") : 0;
+	return err ? rdx_error_set(error, err, RDMAXPORT_CAUSE_NO_MEMORY, "out of memory") : 0;
 }
 
-static int established(struct rdx_link *link, struct rdx_why *why)
+static int established(struct rdx_link *link, struct rdx_error *error)
 {
 	struct rdmaxport_conn *conn = to_lane(link)->conn;
 	int err;
 
 	spin_lock_bh(&conn->lock);
-	err = rdx_handshake_begin(to_lane(link), why);
+	err = rdx_handshake_begin(to_lane(link), error);
 	rdx_poller_kick(&conn->poller);
 	spin_unlock_bh(&conn->lock);
 	return err;
@@ -288,8 +298,8 @@ static void wake(struct rdx_link *link)
 
 static void completed(struct rdx_link *link, u32 tag)
 {
-	if (tag >= RDX_TAG_CARRIED)
-		rdx_carry_done(to_lane(link), tag - RDX_TAG_CARRIED);
+	if (tag >= RDX_TAG_RDMA_OP)
+		rdx_rdma_rw_done(to_lane(link), tag - RDX_TAG_RDMA_OP);
 	else
 		rdx_grant_invalidated(to_lane(link));
 }
@@ -301,13 +311,14 @@ static void report_fault(struct rdx_lane *lane, bool was_up)
 	const char *device = link->source.port.device;
 
 	if (was_up)
-		rdx_conn_publish(conn, conn->failovers = ++conn->counters.failovers);
+		rdx_conn_publish(conn, conn->status.failovers = ++conn->counters.failovers);
 	else if (link->unanswered)
 		conn->counters.requests_refused++;
 	else
 		conn->counters.connect_failures++;
-	rdx_conn_problem(conn, "%s %pISc%s%s: %s", was_up ? "lost the link to" : "cannot link to",
-			 &link->peer, *device ? " on " : "", device, link->why.text);
+	rdx_conn_problem(conn, link->fault.cause, "%s %pISc%s%s: %s",
+			 was_up ? "lost the link to" : "cannot link to", &link->peer,
+			 *device ? " on " : "", device, link->fault.text);
 }
 
 static void stopped(struct rdx_link *link)
@@ -319,14 +330,17 @@ static void stopped(struct rdx_link *link)
 	spin_lock_bh(&conn->lock);
 	last = lane->state;
 	if (link->unanswered)
-		rdx_greeting_write((void *)link->said.bytes, NULL,
+		rdx_greeting_write((void *)link->own_data.bytes, NULL,
 				   link->error == -ENXIO ? RDX_REJECT_EXCLUDED : RDX_REJECT_FAILED);
 	else if (link->error == -ECONNREFUSED && !conn->accepted)
 		rdx_handshake_rejected(lane);
+	/* rdma_cm's small packets have just gone both ways. */
+	if (last == RDX_LANE_GREETING && link->fault.cause == RDMAXPORT_CAUSE_RETRY_EXCEEDED)
+		link->fault.cause = RDMAXPORT_CAUSE_HANDSHAKE_STALLED;
 
-	rdx_conn_log(conn, DEBUG, "link %llu ends: %s", lane->generation, link->why.text);
-	if (conn->state != RDMAXPORT_LOST && last != RDX_LANE_LEAVING && link->error != -EALREADY &&
-	    lane->verdict == RDX_VERDICT_ACCEPTED)
+	rdx_conn_log(conn, DEBUG, "link %llu ends: %s", lane->generation, link->fault.text);
+	if (conn->status.state != RDMAXPORT_LOST && last != RDX_LANE_LEAVING &&
+	    !rdx_link_was_replaced(link) && lane->verdict == RDX_VERDICT_ACCEPTED)
 		report_fault(lane, last == RDX_LANE_UP);
 	rdx_lane_move(lane, RDX_LANE_DEAD);
 	if (last == RDX_LANE_UP)
@@ -336,24 +350,29 @@ static void stopped(struct rdx_link *link)
 	else if (last != RDX_LANE_LEAVING)
 		rdx_dial_failed(lane, last == RDX_LANE_UP);
 
-	/* The rest of a connect that hangs is no reason for close to wait. */
+	/*
+	 * A connect can hang in the driver. It has none of the consumer's memory, so close need
+	 * not wait for it.
+	 */
 	if (last == RDX_LANE_LINKING && !conn->accepted) {
 		lane->never_linked = true;
-		conn->lanes_in_use--;
+		conn->life.lanes_in_use--;
 		rdx_conn_try_reap(conn);
 	}
 	spin_unlock_bh(&conn->lock);
 }
 
-static void fenced(struct rdx_link *link)
+static void qp_destroyed(struct rdx_link *link)
 {
 	struct rdx_lane *lane = to_lane(link);
 	struct rdmaxport_conn *conn = lane->conn;
 
-	rdx_stocks_revoke(lane);
+	/* A key that lives on is good on each link that shares the PD. */
+	if (!rdx_mr_pools_revoke(lane) && link->srq)
+		rdx_srq_retire(link->srq);
 	spin_lock_bh(&conn->lock);
-	rdx_grant_lane_fenced(lane);
-	rdx_transfers_lane_fenced(lane);
+	rdx_grants_qp_destroyed(lane);
+	rdx_transfers_qp_destroyed(lane);
 	rdx_poller_kick(&conn->poller);
 	spin_unlock_bh(&conn->lock);
 }
@@ -365,24 +384,25 @@ static void release(struct rdx_link *link)
 
 	spin_lock_bh(&conn->lock);
 	list_del(&lane->node);
-	conn->lanes_in_use -= !lane->never_linked;
-	if (conn->lane_count-- == RDX_MAX_LANES)
+	conn->life.lanes_in_use -= !lane->never_linked;
+	if (conn->life.lane_count-- == RDX_MAX_LANES)
 		rdx_conn_replan(conn, 0);
-	if (!conn->lane_count && !conn->owned && !conn->asking)
-		rdx_conn_end(conn, -ECONNRESET, "the handshake did not finish");
+	if (!conn->life.lane_count && conn->life.phase == RDX_CONN_UNCLAIMED)
+		rdx_conn_end(conn, -ECONNRESET, RDMAXPORT_CAUSE_DISCONNECTED,
+			     "the handshake did not finish");
 	rdx_conn_try_reap(conn);
 	spin_unlock_bh(&conn->lock);
 	rdx_lane_free(lane);
 }
 
 static const struct rdx_link_ops link_ops = {
-	.equip = equip,
+	.prepare = prepare,
 	.established = established,
 	.wake = wake,
 	.received = rdx_receive_frame,
 	.completed = completed,
 	.stopped = stopped,
-	.fenced = fenced,
+	.qp_destroyed = qp_destroyed,
 	.release = release,
 };
 
@@ -397,15 +417,17 @@ struct rdx_lane *rdx_lane_new(struct rdmaxport_conn *conn, struct rdx_settings *
 	kref_get(&settings->kref);
 	kref_get(&conn->kref);
 	lane->conn = conn;
+	lane->features = RDX_FEATURES;
 	lane->link.ops = &link_ops;
-	rdx_stocks_init(lane);
+	rdx_mr_pools_init(lane);
 	lane->link.shape = shape_of(settings);
 	lane->link.settings = settings;
 	lane->link.counters = &conn->counters;
 	lane->link.net = conn->net;
-	lane->link.vector = conn->cpu_hint ? conn->cpu_hint - 1 : conn->number;
-	rdx_greeting_write((void *)lane->link.said.bytes, &lane->link.shape, 0);
-	lane->link.said.length = sizeof(struct rdx_greeting);
+	lane->link.vector = conn->number;
+	lane->link.cpu_hint = conn->poller.cpu_hint;
+	rdx_greeting_write((void *)lane->link.own_data.bytes, &lane->link.shape, 0);
+	lane->link.own_data.length = sizeof(struct rdx_greeting);
 	return lane;
 }
 
@@ -413,8 +435,8 @@ void rdx_lane_free(struct rdx_lane *lane)
 {
 	rdx_settings_put(lane->link.settings);
 	rdx_conn_put(lane->conn);
-	rdx_stocks_free(lane);
-	rdx_proof_forget(&lane->proof);
+	rdx_mr_pools_free(lane);
+	rdx_auth_forget(&lane->auth);
 	rdx_free(lane, sizeof(*lane));
 }
 
@@ -426,7 +448,7 @@ void rdx_lane_add(struct rdx_lane *lane, unsigned int timeout_ms)
 	lockdep_assert_held(&conn->lock);
 	lane->deadline = jiffies + msecs_to_jiffies(timeout_ms);
 	list_add_tail(&lane->node, &conn->lanes);
-	conn->lane_count++;
-	conn->lanes_in_use++;
+	conn->life.lane_count++;
+	conn->life.lanes_in_use++;
 	trace_rdmaxport_link_state(conn->number, lane->generation, lane->state, 0);
 }

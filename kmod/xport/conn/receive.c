@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Taking a frame apart. A peer that breaks a rule loses its conn, and nothing else happens. */
-#include "faults.h"
-#include "trace.h"
-#include "xport/conn.h"
+#include "xport/bulk/copy.h"
+#include "xport/conn/engine.h"
+#include "xport/link/faults.h"
+#include "xport/msg/reply.h"
+#include "xport/setup/handshake.h"
+#include "xport/trace.h"
 
 /* Reads a body of @size bytes that starts with the lengths, and returns it or NULL. */
 static const void *read_content(struct rdx_record *record, size_t size, struct rdx_content *content)
@@ -51,7 +54,7 @@ static enum rdx_arrival arrive(struct rdmaxport_conn *conn, u64 *sequence,
 			       const struct rdx_record *record, enum rdx_cost cost)
 {
 	if (((record->flags & RDX_RECORD_UNHURRIED) || record->kind == RDX_RECORD_RELEASE) &&
-	    !conn->lacks)
+	    !conn->pending.lacks)
 		conn->stream.ack_owed = true;
 	else
 		conn->stream.ack_due = true;
@@ -128,13 +131,15 @@ static void take_close(struct rdmaxport_conn *conn, const struct rdx_record *rec
 	struct rdx_lane *lane;
 
 	if (record->argument)
-		rdx_conn_end(conn, -EPROTO, "the peer says that this host broke the protocol");
+		rdx_conn_end(conn, -EPROTO, RDMAXPORT_CAUSE_PROTOCOL_ERROR,
+			     "the peer says that this host broke the protocol");
 	else
-		rdx_conn_end(conn, -ESHUTDOWN, "closed by the peer");
+		rdx_conn_end(conn, -ESHUTDOWN, RDMAXPORT_CAUSE_PEER_CLOSED, "closed by the peer");
 
-	/* The peer is waiting for this, and has no more need of a last word. */
+	/* The peer waits for the disconnect, and needs no CLOSE from this side. */
 	rdx_for_each_lane(lane, conn)
-		rdx_link_fail(&lane->link, -ECONNABORTED, "the conn has ended");
+		rdx_link_fail(&lane->link, -ECONNABORTED, RDMAXPORT_CAUSE_CLOSED,
+			      "the conn has ended");
 }
 
 static bool take_record(struct rdx_lane *lane, u64 *sequence, struct rdx_record *record)
@@ -155,6 +160,9 @@ static bool take_record(struct rdx_lane *lane, u64 *sequence, struct rdx_record 
 		return rdx_grant_pulled(lane, record);
 	case RDX_RECORD_GRANT:
 		return rdx_transfer_granted(lane, record);
+	case RDX_RECORD_BYTES:
+		return lane->copies ? rdx_copy_take(lane, record) :
+				      rdx_handshake_take(lane, record);
 	case RDX_RECORD_DROP:
 		return take_drop(conn, record);
 	default:
@@ -180,14 +188,15 @@ static bool take_acks(struct rdmaxport_conn *conn, const struct rdx_frame *frame
 
 static void violation(struct rdx_lane *lane, const char *what, int kind)
 {
-	/* Frames that were behind the bad one make no sense either, and are no news. */
-	lane->conn->counters.protocol_errors += lane->conn->state != RDMAXPORT_LOST;
-	/* A link that is not up speaks for nobody yet, so it ends alone. */
+	/* Frames behind the bad one make no sense either, so only the first is counted. */
+	lane->conn->counters.protocol_errors += lane->conn->status.state != RDMAXPORT_LOST;
+	/* A link that is not up has not proved who sent it, so its fault ends only the link. */
 	if (lane->state < RDX_LANE_UP)
-		rdx_link_fail(&lane->link, -EPROTO, "the peer sent a bad %s %d in the handshake",
-			      what, kind);
+		rdx_link_fail(&lane->link, -EPROTO, RDMAXPORT_CAUSE_PROTOCOL_ERROR,
+			      "the peer sent a bad %s %d in the handshake", what, kind);
 	else
-		rdx_conn_end(lane->conn, -EPROTO, "the peer sent a bad %s %d", what, kind);
+		rdx_conn_end(lane->conn, -EPROTO, RDMAXPORT_CAUSE_PROTOCOL_ERROR,
+			     "the peer sent a bad %s %d", what, kind);
 }
 
 static void meet_wants(struct rdx_lane *lane, u8 wants)
@@ -199,7 +208,7 @@ static void meet_wants(struct rdx_lane *lane, u8 wants)
 	rdx_window_grow(lane->conn, wants);
 }
 
-static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, const u32 *dead_key)
+static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, const u32 *inv_rkey)
 {
 	struct rdx_link *link = &lane->link;
 	struct rdx_reader reader = { bytes, length };
@@ -212,7 +221,7 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 
 	conn->counters.frames_received++;
 	if (!frame || !rdx_credit_receive(&lane->credit, le16_to_cpu(frame->credits)) ||
-	    !rdx_grant_finished(lane, le16_to_cpu(frame->finished), dead_key) ||
+	    !rdx_grant_finished(lane, le16_to_cpu(frame->finished), inv_rkey) ||
 	    !rdx_transfers_confirmed(lane, le16_to_cpu(frame->confirmed)) ||
 	    (is_up && !take_acks(conn, frame)))
 		return violation(lane, "header in a frame of length", length);
@@ -228,7 +237,7 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 		rdx_inbox_heed_abort(conn);
 		if (is_up && record.kind == RDX_RECORD_CLOSE)
 			return take_close(conn, &record);
-		if (conn->state == RDMAXPORT_LOST)
+		if (conn->status.state == RDMAXPORT_LOST)
 			continue;
 		if (is_up ? !take_record(lane, &sequence, &record) :
 			    !rdx_handshake_take(lane, &record))
@@ -243,11 +252,11 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 }
 
 /* A posted receive cannot be taken back, so an idle link sheds one with each heartbeat. */
-bool rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length, const u32 *dead_key)
+bool rdx_receive_frame(struct rdx_link *link, const void *bytes, u32 length, const u32 *inv_rkey)
 {
 	struct rdx_lane *lane = container_of(link, struct rdx_lane, link);
 
-	take_frame(lane, bytes, length, dead_key);
+	take_frame(lane, bytes, length, inv_rkey);
 	if (likely(!lane->idle) || !lane->credit.owed ||
 	    lane->credit.own_buffers == link->shape.first_receives)
 		return true;

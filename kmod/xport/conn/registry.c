@@ -4,15 +4,14 @@
 #include <linux/wait.h>
 
 #include "mr/budget.h"
-#include "xport/listener.h"
-#include "xport/registry.h"
+#include "xport/conn/registry.h"
+#include "xport/setup/listener.h"
 
 static DEFINE_MUTEX(registry_mutex);
 static LIST_HEAD(conns);
 static DEFINE_HASHTABLE(accepted, 10);
 static unsigned int conn_count;
 static DECLARE_WAIT_QUEUE_HEAD(conn_removed);
-static atomic64_t last_number;
 /* Of conns that are gone, and of requests that never made one. */
 static union rdx_counters past;
 
@@ -59,15 +58,11 @@ struct rdmaxport_conn *rdx_registry_find(const struct net *net, u16 port, const 
 
 	lockdep_assert_held(&registry_mutex);
 	hash_for_each_possible(accepted, conn, by_id, hash_id(id))
-		if (net_eq(conn->net, net) && rdx_sockaddr_port(&conn->addresses[0]) == port &&
-		    !memcmp(conn->id, id, sizeof(conn->id)))
+		if (net_eq(conn->net, net) &&
+		    rdx_sockaddr_port(&conn->origin.addresses[0]) == port &&
+		    !memcmp(conn->origin.id, id, sizeof(conn->origin.id)))
 			return conn;
 	return NULL;
-}
-
-u64 rdx_registry_number(void)
-{
-	return atomic64_inc_return(&last_number);
 }
 
 /* The conn's links will need @promise bytes more. */
@@ -82,20 +77,21 @@ int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise)
 	else if (!rdx_budget_admits(promise))
 		err = -ENOBUFS;
 	if (err) {
-		enum rdx_key key = err == -EUSERS ? RDX_KEY_max_conns : RDX_KEY_memory_limit;
+		enum rdx_setting key = err == -EUSERS ? RDX_SETTING_max_conns :
+							RDX_SETTING_memory_limit;
 
 		past.conns_refused++;
 		rdx_log(settings->log_level, WARN,
 			"refused a conn with %pISpc: this host is at %s=%s; raise that to let more in",
-			&conn->peer, rdx_key_name(key), settings->text[key]);
+			&conn->status.peer, rdx_setting_name(key), settings->text[key]);
 		return err;
 	}
 
 	conn_count++;
-	conn->number = rdx_registry_number();
+	conn->number = rdx_next_conn_number();
 	list_add_tail(&conn->registered, &conns);
 	if (conn->accepted)
-		hash_add(accepted, &conn->by_id, hash_id(conn->id));
+		hash_add(accepted, &conn->by_id, hash_id(conn->origin.id));
 	return 0;
 }
 
@@ -108,14 +104,11 @@ const union rdx_counters *rdx_registry_past(void)
 /* The conn has been reaped, so its counters stand still. */
 void rdx_registry_remove(struct rdmaxport_conn *conn)
 {
-	unsigned int i;
-
 	mutex_lock(&registry_mutex);
 	conn_count--;
 	list_del_init(&conn->registered);
 	hash_del(&conn->by_id);
-	for (i = 0; i < ARRAY_SIZE(past.all); i++)
-		past.all[i] += conn->counters.all[i];
+	rdx_counters_add(&past, &conn->counters);
 	mutex_unlock(&registry_mutex);
 	wake_up(&conn_removed);
 }
@@ -141,9 +134,9 @@ void rdx_registry_replan(void)
 	rdx_budget_configure(settings);
 	rdx_settings_put(settings);
 	rdx_for_each_conn(conn) {
-		mutex_lock(&conn->planning);
+		mutex_lock(&conn->plan.mutex);
 		rdx_settings_put(rdx_conn_refresh(conn));
-		mutex_unlock(&conn->planning);
+		mutex_unlock(&conn->plan.mutex);
 
 		spin_lock_bh(&conn->lock);
 		rdx_conn_replan(conn, 0);

@@ -3,7 +3,7 @@
 #ifndef RDX_REGISTRY_H
 #define RDX_REGISTRY_H
 
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 void rdx_registry_lock(void);
 void rdx_registry_unlock(void);
@@ -18,7 +18,6 @@ struct rdmaxport_conn *rdx_registry_find(const struct net *net, u16 port, const 
 int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise);
 const union rdx_counters *rdx_registry_past(void);
 
-u64 rdx_registry_number(void);
 void rdx_registry_remove(struct rdmaxport_conn *conn);
 void rdx_registry_count_refusal(enum rdx_rejection rejection);
 void rdx_registry_replan(void);

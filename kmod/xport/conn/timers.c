@@ -1,28 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * All that a conn does because time has passed: heartbeats, deadlines, its loss timeout,
- * and giving memory back. A tick comes after a poll, and counts for little more than it was
- * set for, so that a pause here is not blamed on the peer.
+ * All that a conn does because time has passed: heartbeats, deadlines, its loss timeout, and
+ * giving memory back. A tick runs after a poll, and counts at most 5/4 of the time that it was set
+ * for, so that a pause of this host is not blamed on the peer.
  */
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/conn/timers.h"
+#include "xport/msg/message.h"
 
 /* While all is well, and while a deadline is running. */
 #define CALM_TICK_MS	1000U
 #define WATCHFUL_TICK_MS 250U
 #define IDLE_AFTER_MS	2000U
+/* A burst would wait for firmware to make them again. */
+#define KEEP_MRS_MS	60000U
 
 static void tick_due(struct work_struct *work)
 {
-	struct rdmaxport_conn *conn = container_of(to_delayed_work(work), typeof(*conn), tick);
+	struct rdmaxport_conn *conn = container_of(to_delayed_work(work), typeof(*conn),
+						   timers.work);
 
-	WRITE_ONCE(conn->tick_due, true);
+	WRITE_ONCE(conn->timers.due, true);
 	rdx_poller_kick(&conn->poller);
 }
 
-void rdx_clock_init(struct rdmaxport_conn *conn)
+void rdx_timers_init(struct rdmaxport_conn *conn)
 {
-	INIT_DELAYED_WORK(&conn->tick, tick_due);
-	conn->ticked_at = jiffies;
+	INIT_DELAYED_WORK(&conn->timers.work, tick_due);
+	conn->timers.ticked_at = jiffies;
 }
 
 static u32 silence_left_ms(const struct rdx_lane *lane)
@@ -33,29 +38,30 @@ static u32 silence_left_ms(const struct rdx_lane *lane)
 }
 
 /* A tick that is due sooner stays. */
-void rdx_clock_hasten(struct rdmaxport_conn *conn, unsigned int within_ms)
+void rdx_timers_arm_within(struct rdmaxport_conn *conn, unsigned int within_ms)
 {
 	unsigned long delay = msecs_to_jiffies(within_ms);
 
 	lockdep_assert_held(&conn->lock);
-	if (conn->reaping ||
-	    (delayed_work_pending(&conn->tick) && time_before_eq(conn->tick_at, jiffies + delay)))
+	if (conn->life.phase >= RDX_CONN_REAPING ||
+	    (delayed_work_pending(&conn->timers.work) &&
+	     time_before_eq(conn->timers.tick_at, jiffies + delay)))
 		return;
-	conn->tick_at = jiffies + delay;
-	mod_delayed_work(rdx_poll_wq, &conn->tick, delay);
+	conn->timers.tick_at = jiffies + delay;
+	mod_delayed_work(rdx_poll_wq, &conn->timers.work, delay);
 }
 
 /* Sets the next tick, at half the shortest heartbeat or less. */
-void rdx_clock_wind(struct rdmaxport_conn *conn)
+void rdx_timers_arm(struct rdmaxport_conn *conn)
 {
-	bool calm = conn->state == RDMAXPORT_UP && list_empty(&conn->draining);
+	bool calm = conn->status.state == RDMAXPORT_UP && list_empty(&conn->pending.draining);
 	unsigned int period = calm ? CALM_TICK_MS : WATCHFUL_TICK_MS;
 	struct rdx_lane *lane;
 
 	rdx_for_each_lane(lane, conn)
 		if (rdx_lane_is_up(lane))
 			period = min3(period, lane->heartbeat_ms / 2, silence_left_ms(lane));
-	rdx_clock_hasten(conn, period);
+	rdx_timers_arm_within(conn, period);
 }
 
 static void check_pulse(struct rdx_lane *lane, unsigned int passed_ms)
@@ -63,7 +69,7 @@ static void check_pulse(struct rdx_lane *lane, unsigned int passed_ms)
 	lane->silent_ms = lane->link.alive ? 0 : lane->silent_ms + passed_ms;
 	lane->link.alive = false;
 	if (!silence_left_ms(lane))
-		rdx_link_fail(&lane->link, -ETIMEDOUT,
+		rdx_link_fail(&lane->link, -ETIMEDOUT, RDMAXPORT_CAUSE_PEER_SILENT,
 			      "nothing heard for %u ms; check the rail, or raise heartbeat_ms",
 			      rdx_longest_silence_ms(lane->heartbeat_ms));
 
@@ -76,8 +82,10 @@ static void check_pulse(struct rdx_lane *lane, unsigned int passed_ms)
 
 static void check_use(struct rdx_lane *lane, unsigned int passed_ms)
 {
-	lane->idle_ms = lane->worked ? 0 : min(lane->idle_ms + passed_ms, IDLE_AFTER_MS);
+	lane->idle_ms = lane->worked ? 0 : min(lane->idle_ms + passed_ms, KEEP_MRS_MS);
 	lane->worked = false;
+	lane->starved_ms = lane->is_starved ? lane->starved_ms + passed_ms : 0;
+	lane->is_starved = false;
 	if (lane->idle_ms < IDLE_AFTER_MS)
 		return;
 
@@ -85,72 +93,83 @@ static void check_use(struct rdx_lane *lane, unsigned int passed_ms)
 	lane->heartbeat_due |= lane->link.unsignalled_sends;
 	lane->idle = true;
 	rdx_link_trim_sends(&lane->link);
-	rdx_stocks_trim(lane);
+	if (lane->idle_ms == KEEP_MRS_MS)
+		rdx_mr_pools_trim(lane);
 }
 
 static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsigned int passed_ms)
 {
 	struct rdx_message *message;
 
-	if (conn->state == RDMAXPORT_LOST && time_after(jiffies, conn->linger_until)) {
-		rdx_link_fail(&lane->link, -ECONNABORTED, "the conn has ended");
+	if (conn->status.state == RDMAXPORT_LOST &&
+	    time_after(jiffies, conn->timers.linger_until)) {
+		rdx_link_fail(&lane->link, -ECONNABORTED, RDMAXPORT_CAUSE_CLOSED,
+			      "the conn has ended");
 	} else if (lane->state == RDX_LANE_UP) {
 		check_pulse(lane, passed_ms);
 		check_use(lane, passed_ms);
+		rdx_link_check_srq(&lane->link);
 	} else if (time_after(jiffies, lane->deadline)) {
 		conn->counters.handshakes_expired +=
 			lane->state < RDX_LANE_UP && !rdx_link_failed(&lane->link);
-		rdx_link_fail(&lane->link, -ETIMEDOUT,
-			      lane->state == RDX_LANE_LINKING ?
-			      "no answer; check that the address is on an RDMA port at both ends" :
-			      "the handshake was not finished in time; check the MTU");
+		if (lane->state == RDX_LANE_LINKING)
+			rdx_link_fail(&lane->link, -ETIMEDOUT, RDMAXPORT_CAUSE_NO_ANSWER,
+				      "no answer; check that the address is on an RDMA port at both ends");
+		else
+			rdx_link_fail(&lane->link, -ETIMEDOUT, RDMAXPORT_CAUSE_HANDSHAKE_STALLED,
+				      "the handshake was not finished in time; check the MTU");
+	} else if (lane->state == RDX_LANE_GREETING && !conn->accepted) {
+		rdx_link_wake_peer(&lane->link);
 	}
 
-	list_for_each_entry(message, &conn->draining, entry.node)
+	list_for_each_entry(message, &conn->pending.draining, entry.node)
 		if (message->cancelled && time_after(jiffies, message->deadline) &&
 		    (rdx_grant_holds(lane, message) || rdx_transfer_uses(lane, &message->transfer)))
-			rdx_link_fail(&lane->link, -ECANCELED,
+			rdx_link_fail(&lane->link, -ECANCELED, RDMAXPORT_CAUSE_CANCEL_TIMEOUT,
 				      "the data of a cancelled message did not stop moving");
 }
 
 static void check_window(struct rdmaxport_conn *conn, unsigned int passed_ms)
 {
-	bool busy = conn->counters.messages_sent != conn->sent_at_last_tick ||
-		    !list_empty(&conn->waiting);
+	bool busy = conn->counters.messages_sent != conn->timers.sent_at_last_tick ||
+		    !list_empty(&conn->pending.waiting);
 
-	conn->sent_at_last_tick = conn->counters.messages_sent;
-	conn->idle_ms = busy ? 0 : min(conn->idle_ms + passed_ms, IDLE_AFTER_MS);
-	if (conn->idle_ms == IDLE_AFTER_MS && conn->state == RDMAXPORT_UP)
+	conn->timers.sent_at_last_tick = conn->counters.messages_sent;
+	conn->timers.idle_ms = busy ? 0 : min(conn->timers.idle_ms + passed_ms, IDLE_AFTER_MS);
+	if (conn->timers.idle_ms == IDLE_AFTER_MS && conn->status.state == RDMAXPORT_UP)
 		rdx_stream_yield(&conn->stream);
 }
 
 static void check_loss(struct rdmaxport_conn *conn)
 {
+	const struct rdx_error *last = &conn->status.problem;
 	int from_profile = conn->settings->loss_timeout_ms;
-	unsigned int timeout = conn->loss_timeout_ms ?:
+	unsigned int timeout = conn->origin.loss_timeout_ms ?:
 			       (from_profile == RDX_NEVER ? RDMAXPORT_NEVER : from_profile);
 
 	/* A conn that nobody has accepted lasts as long as its links do. */
-	if (conn->state == RDMAXPORT_UP || !conn->owned || timeout == RDMAXPORT_NEVER ||
-	    time_before(jiffies, conn->down_since + msecs_to_jiffies(timeout)))
+	if (conn->status.state == RDMAXPORT_UP || !rdx_conn_is_owned(conn) ||
+	    timeout == RDMAXPORT_NEVER ||
+	    time_before(jiffies, conn->timers.down_since + msecs_to_jiffies(timeout)))
 		return;
-	rdx_conn_end(conn, -ETIMEDOUT, "no link for %u ms%s%s", timeout,
-		     conn->problem.text[0] ? ": " : "", conn->problem.text);
+	rdx_conn_end(conn, -ETIMEDOUT, last->cause ?: RDMAXPORT_CAUSE_NO_ANSWER,
+		     "no link for %u ms%s%s", timeout, last->cause ? ": " : "", last->text);
 }
 
-void rdx_clock_tick(struct rdmaxport_conn *conn)
+void rdx_timers_run(struct rdmaxport_conn *conn)
 {
-	unsigned long planned = conn->tick_at - conn->ticked_at;
-	unsigned int passed_ms = jiffies_to_msecs(min(jiffies - conn->ticked_at, planned * 5 / 4));
+	unsigned long planned = conn->timers.tick_at - conn->timers.ticked_at;
+	unsigned long passed = jiffies - conn->timers.ticked_at;
+	unsigned int passed_ms = jiffies_to_msecs(min(passed, planned * 5 / 4));
 	struct rdx_lane *lane;
 
-	conn->ticked_at = jiffies;
-	WRITE_ONCE(conn->tick_due, false);
+	conn->timers.ticked_at = jiffies;
+	WRITE_ONCE(conn->timers.due, false);
 	conn->stream.ack_due |= conn->stream.ack_owed;
 	conn->stream.ack_owed = false;
 	rdx_for_each_lane(lane, conn)
 		check_lane(conn, lane, passed_ms);
 	check_window(conn, passed_ms);
 	check_loss(conn);
-	rdx_clock_wind(conn);
+	rdx_timers_arm(conn);
 }

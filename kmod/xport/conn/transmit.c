@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Filling frames. Each takes all that is ready and fits; none waits for more. */
-#include "faults.h"
-#include "trace.h"
-#include "xport/conn.h"
+#include "xport/bulk/copy.h"
+#include "xport/conn/engine.h"
+#include "xport/link/faults.h"
+#include "xport/msg/reply.h"
+#include "xport/setup/advert.h"
+#include "xport/setup/handshake.h"
+#include "xport/trace.h"
 
 static struct rdx_slot *slot_of(struct rdx_entry *entry)
 {
@@ -44,21 +48,21 @@ static void write_messages(struct rdx_lane *lane, struct rdx_writer *writer)
 	struct rdmaxport_conn *conn = lane->conn;
 	struct rdx_message *message, *next;
 
-	list_for_each_entry_safe(message, next, &conn->waiting, entry.node) {
+	list_for_each_entry_safe(message, next, &conn->pending.waiting, entry.node) {
 		u8 lacks = rdx_stream_lacks(&conn->stream, message->entry.cost);
 
 		if (lacks) {
-			conn->counters.window_waits += !conn->lacks;
-			lane->must_speak |= lacks != conn->lacks;
-			conn->lacks = lacks;
+			conn->counters.window_waits += !conn->pending.lacks;
+			lane->must_speak |= lacks != conn->pending.lacks;
+			conn->pending.lacks = lacks;
 			return;
 		}
-		conn->lacks = 0;
+		conn->pending.lacks = 0;
 		if (!rdx_message_write(message, writer))
 			return;
 		rdx_message_sent(conn, message);
 	}
-	conn->lacks = 0;
+	conn->pending.lacks = 0;
 }
 
 /* Answers need no room at the peer, so they pass messages that wait for some. */
@@ -70,7 +74,7 @@ static void write_stream(struct rdx_lane *lane, struct rdx_writer *writer)
 	if (!write_replays(lane, writer))
 		return;
 
-	list_for_each_entry_safe(slot, next, &conn->answers, entry.node) {
+	list_for_each_entry_safe(slot, next, &conn->pending.answers, entry.node) {
 		if (!rdx_answer_is_ready(lane, slot))
 			continue;
 		if (!rdx_answer_write(slot, writer))
@@ -78,11 +82,11 @@ static void write_stream(struct rdx_lane *lane, struct rdx_writer *writer)
 		rdx_answer_sent(conn, slot);
 	}
 
-	if (likely(conn->state != RDMAXPORT_LOST))
+	if (likely(conn->status.state != RDMAXPORT_LOST))
 		write_messages(lane, writer);
-	else if (conn->owes_goodbye && !lane->said_goodbye)
+	else if (conn->life.owes_goodbye && !lane->said_goodbye)
 		lane->said_goodbye = rdx_write_record(writer, RDX_RECORD_CLOSE, 0,
-						      conn->reason == -EPROTO, 0);
+						      conn->status.reason == -EPROTO, 0);
 }
 
 static void write_drops(struct rdx_lane *lane, struct rdx_writer *writer)
@@ -104,40 +108,44 @@ static void write_records(struct rdx_lane *lane, struct rdx_writer *writer)
 	if (unlikely(lane->owes_drops))
 		write_drops(lane, writer);
 	if (unlikely(lane->owes_rails))
-		lane->owes_rails = !rdx_advert_write(&conn->advert, writer);
-	if (likely(conn->state != RDMAXPORT_LOST)) {
+		lane->owes_rails = !rdx_advert_write(&conn->plan.advert, writer);
+	if (likely(conn->status.state != RDMAXPORT_LOST && !lane->copies)) {
 		rdx_grant_write(lane, writer);
 		rdx_transfers_write_pulls(lane, writer);
 	}
 	if (lane == conn->ordered)
 		write_stream(lane, writer);
+	/* It would fill the frame, so it gets what the messages leave. */
+	if (unlikely(lane->copies) && conn->status.state != RDMAXPORT_LOST)
+		rdx_copy_write(lane, writer);
 }
 
 static bool header_has_news(const struct rdx_lane *lane)
 {
 	return lane->must_speak || lane->heartbeat_due || rdx_credit_is_due(&lane->credit) ||
-	       lane->mover.offers_told != lane->mover.offers_done ||
+	       lane->initiator.offers_told != lane->initiator.offers_done ||
 	       (lane == lane->conn->ordered && rdx_stream_has_news(&lane->conn->stream));
 }
 
 /* Returns the key of the last grant that the header calls finished, or NULL if it calls none. */
 static const u32 *write_header(struct rdx_lane *lane, struct rdx_frame *frame, u64 sequence)
 {
-	struct rdx_granter *granter = &lane->granter;
-	struct rdx_mover *mover = &lane->mover;
+	struct rdx_target *target = &lane->target;
+	struct rdx_initiator *initiator = &lane->initiator;
 
 	*frame = (struct rdx_frame){
 		.sequence = cpu_to_le64(sequence),
 		.credits = cpu_to_le16(rdx_credit_spend(&lane->credit)),
-		.finished = cpu_to_le16(mover->offers_done - mover->offers_told),
-		.confirmed = cpu_to_le16(granter->grants_finished - granter->grants_confirmed),
-		.wants = lane == lane->conn->ordered ? lane->conn->lacks : 0,
+		.finished = cpu_to_le16(initiator->offers_done - initiator->offers_told),
+		.confirmed = cpu_to_le16(target->grants_finished - target->grants_confirmed),
+		.wants = lane == lane->conn->ordered ? lane->conn->pending.lacks : 0,
 	};
 	if (lane->credit.available <= 1 && !lane->idle)
 		frame->wants |= RDX_WANTS_CREDITS;
-	granter->grants_confirmed = granter->grants_finished;
-	mover->offers_told = mover->offers_done;
-	return frame->finished ? &rdx_ring_at(mover->offers, mover->offers_told - 1)->key : NULL;
+	target->grants_confirmed = target->grants_finished;
+	initiator->offers_told = initiator->offers_done;
+	return frame->finished ? &rdx_ring_at(initiator->offers, initiator->offers_told - 1)->key :
+				 NULL;
 }
 
 /* Returns true if it queued a frame, and another may be needed. */
@@ -148,7 +156,7 @@ static bool send_frame(struct rdx_lane *lane)
 	bool is_up = lane->state == RDX_LANE_UP;
 	struct rdx_writer writer;
 	struct rdx_frame *frame;
-	const u32 *dead_key;
+	const u32 *inv_rkey;
 	u32 length;
 
 	if (!(is_up || lane->owes_handshake) || !rdx_credit_can_send(&lane->credit))
@@ -168,7 +176,7 @@ static bool send_frame(struct rdx_lane *lane)
 	else if (!header_has_news(lane))
 		return false;
 
-	dead_key = write_header(lane, frame, sequence);
+	inv_rkey = write_header(lane, frame, sequence);
 	if (likely(is_up)) {
 		rdx_stream_tell(&conn->stream, frame);
 		lane->must_speak = false;
@@ -178,7 +186,8 @@ static bool send_frame(struct rdx_lane *lane)
 	/* A completion shows that the rail works, even while the peer's own frames are held up. */
 	rdx_link_send(&lane->link, length,
 		      (lane->heartbeat_due || lane->silent_ms ? RDX_SEND_SIGNAL : 0) |
-		      (lane->idle || !is_up ? RDX_SEND_LAST : 0), dead_key);
+			      (lane->idle || !is_up ? RDX_SEND_LAST : 0),
+		      inv_rkey);
 	conn->counters.heartbeats_sent += lane->heartbeat_due;
 	conn->counters.frames_sent++;
 	lane->heartbeat_due = false;
@@ -193,8 +202,8 @@ void rdx_transmit(struct rdx_lane *lane)
 	do {
 		while (send_frame(lane))
 			;
-	} while (lane->state == RDX_LANE_UP && lane->conn->state != RDMAXPORT_LOST &&
-		 rdx_carry_post(lane));
+	} while (lane->state == RDX_LANE_UP && lane->conn->status.state != RDMAXPORT_LOST &&
+		 rdx_rdma_rw_post(lane));
 
 	if (!rdx_link_failed(&lane->link))
 		rdx_link_flush(&lane->link);

@@ -7,39 +7,42 @@
 #include <linux/sched/mm.h>
 #include <rdma/ib_cm.h>
 
+#include "base/workqueue.h"
 #include "fabric/bind.h"
-#include "fabric/poller.h"
-#include "faults.h"
-#include "xport/link.h"
+#include "xport/link/faults.h"
+#include "xport/link/link.h"
 
 #define RESOLVE_TIMEOUT_MS	2000
 #define NOBODY_LISTENS		"nothing is listening there"
 
 /* Any context. The link must not have been released: see struct rdx_link_ops. */
-void rdx_link_fail(struct rdx_link *link, int err, const char *format, ...)
+void rdx_link_fail(struct rdx_link *link, int err, enum rdmaxport_cause cause, const char *format,
+		   ...)
 {
 	va_list args;
 
 	if (cmpxchg(&link->error, 0, err))
 		return;
 
+	link->fault.cause = cause;
 	va_start(args, format);
-	vsnprintf(link->why.text, sizeof(link->why.text), format, args);
+	vsnprintf(link->fault.text, sizeof(link->fault.text), format, args);
 	va_end(args);
 	queue_work(rdx_control_wq, &link->end);
 }
 
-static void evicted(struct rdx_tenant *tenant, int err, const char *reason)
+static void evicted(struct rdx_device_user *user, int err, enum rdmaxport_cause cause,
+		    const char *reason)
 {
-	rdx_link_fail(container_of(tenant, struct rdx_link, tenant), err, "%s", reason);
+	rdx_link_fail(container_of(user, struct rdx_link, user), err, cause, "%s", reason);
 }
 
-static void note_greeting(struct rdx_link *link, const struct rdma_conn_param *param)
+static void note_private_data(struct rdx_link *link, const struct rdma_conn_param *param)
 {
 	if (!param->private_data)
 		return;
-	link->heard.length = min_t(u8, param->private_data_len, sizeof(link->heard.bytes));
-	memcpy(link->heard.bytes, param->private_data, link->heard.length);
+	link->peer_data.length = min_t(u8, param->private_data_len, sizeof(link->peer_data.bytes));
+	memcpy(link->peer_data.bytes, param->private_data, link->peer_data.length);
 }
 
 static void take_step(struct rdx_link *link, enum rdx_link_step step)
@@ -48,18 +51,18 @@ static void take_step(struct rdx_link *link, enum rdx_link_step step)
 	queue_work(rdx_control_wq, &link->advance);
 }
 
-/* -ECONNREFUSED is kept for refusals, so it tells the owner to read @link->heard. */
+/* -ECONNREFUSED is kept for refusals, so it tells the owner to read @link->peer_data. */
 static void note_rejection(struct rdma_cm_id *id, const struct rdma_cm_event *event)
 {
 	struct rdx_link *link = id->context;
 
-	note_greeting(link, &event->param.conn);
-	if (link->iwarp ? event->status == -ECONNREFUSED && !link->heard.length :
+	note_private_data(link, &event->param.conn);
+	if (link->iwarp ? event->status == -ECONNREFUSED && !link->peer_data.length :
 			  event->status == IB_CM_REJ_INVALID_SERVICE_ID)
-		rdx_link_fail(link, -ECONNREFUSED, NOBODY_LISTENS);
+		rdx_link_fail(link, -ECONNREFUSED, RDMAXPORT_CAUSE_NOT_LISTENING, NOBODY_LISTENS);
 	else
-		rdx_link_fail(link, -ECONNREFUSED, "the peer refused the link: %s",
-			      rdma_reject_msg(id, event->status));
+		rdx_link_fail(link, -ECONNREFUSED, RDMAXPORT_CAUSE_REJECTED,
+			      "the peer refused the link: %s", rdma_reject_msg(id, event->status));
 }
 
 static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
@@ -78,7 +81,7 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		/* The second is the reply on iWARP. An accepted link has no use for it. */
 		if (READ_ONCE(link->step) != RDX_STEP_CONNECT)
 			break;
-		note_greeting(link, &event->param.conn);
+		note_private_data(link, &event->param.conn);
 		take_step(link, RDX_STEP_CONFIRM);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
@@ -86,21 +89,24 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
-		rdx_link_fail(link, -EHOSTUNREACH,
+		rdx_link_fail(link, -EHOSTUNREACH, RDMAXPORT_CAUSE_NO_ROUTE,
 			      "no RDMA device has a route to the peer, or it does not answer ARP (error %d)",
 			      event->status);
 		break;
 	case RDMA_CM_EVENT_DISCONNECTED:
-		rdx_link_fail(link, -ECONNRESET, "the peer disconnected");
+		rdx_link_fail(link, -ECONNRESET, RDMAXPORT_CAUSE_DISCONNECTED,
+			      "the peer disconnected");
 		break;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
-		rdx_link_fail(link, -ENODEV, "the device was removed");
+		rdx_link_fail(link, -ENODEV, RDMAXPORT_CAUSE_DEVICE_REMOVED,
+			      "the device was removed");
 		break;
 	case RDMA_CM_EVENT_CONNECT_ERROR:
 	case RDMA_CM_EVENT_UNREACHABLE:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		rdx_link_fail(link, -EHOSTUNREACH, "rdma_cm reported: %s (status %d)",
-			      rdma_event_msg(event->event), event->status);
+		rdx_link_fail(link, -EHOSTUNREACH, RDMAXPORT_CAUSE_CM_FAILED,
+			      "rdma_cm reported: %s (status %d)", rdma_event_msg(event->event),
+			      event->status);
 		break;
 	default:
 		break;
@@ -108,67 +114,70 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static int cm_refusal(struct rdx_why *why, int err, const char *action)
+static int cm_refusal(struct rdx_error *error, int err, const char *action)
 {
 	if (!err)
 		return 0;
-	return rdx_refuse(why, err == -ECONNREFUSED ? -EIO : err, "rdma_cm cannot %s (error %d)",
-			  action, err);
+	return rdx_error_set(error, err == -ECONNREFUSED ? -EIO : err, RDMAXPORT_CAUSE_CM_FAILED,
+			     "rdma_cm cannot %s (error %d)", action, err);
 }
 
-static int resolve_address(struct rdx_link *link, struct rdx_why *why)
+static int resolve_address(struct rdx_link *link, struct rdx_error *error)
 {
 	struct rdma_cm_id *id = rdma_create_id(link->net, cm_event, link, RDMA_PS_TCP, IB_QPT_RC);
 	int err;
 
 	if (IS_ERR(id))
-		return cm_refusal(why, PTR_ERR(id), "create an id");
+		return cm_refusal(error, PTR_ERR(id), "create an id");
 	link->id = id;
 
 	/* These reach the path, and so the peer, only if they come before the route. */
 	if (link->settings->dscp != RDX_AUTO)
-		rdma_set_service_type(id, link->settings->dscp << 2);
+		rdma_set_service_type(id, rdx_settings_tos(link->settings));
 	rdma_set_ack_timeout(id, link->settings->ack_timeout);
 
-	err = link->routed ? 0 : rdx_bind(id, link->settings, &link->source, why);
-	return err ?: cm_refusal(why, rdma_resolve_addr(id, NULL, &link->peer.sa,
-							RESOLVE_TIMEOUT_MS), "resolve the address");
+	err = link->routed ? 0 : rdx_bind(id, link->settings, &link->source, error);
+	if (err)
+		return err;
+	err = rdma_resolve_addr(id, NULL, &link->peer.sa, RESOLVE_TIMEOUT_MS);
+	return cm_refusal(error, err, "resolve the address");
 }
 
-static int resolve_route(struct rdx_link *link, struct rdx_why *why)
+static int resolve_route(struct rdx_link *link, struct rdx_error *error)
 {
 	if (link->routed) {
-		int rail = rdx_bound_source(link->id, link->settings, false, &link->source, why);
+		int rail = rdx_bound_source(link->id, link->settings, false, &link->source, error);
 
 		if (rail < 0)
 			return rail;
 	}
-	return cm_refusal(why, rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS), "find a route");
+	return cm_refusal(error, rdma_resolve_route(link->id, RESOLVE_TIMEOUT_MS), "find a route");
 }
 
 /*
- * Credits are exact, so a SEND that finds no buffer is a fault to show, not one to retry. A shared
- * queue is promised many times over, and there the peer must wait. This count is for the peer.
+ * The RNR retry count tells the peer what to do when this end has no buffer. Credits are exact, so
+ * that is a fault. But a shared queue has fewer buffers than its links have credits, so there the
+ * peer must retry.
  */
 static struct rdma_conn_param connection_param(const struct rdx_link *link)
 {
 	return (struct rdma_conn_param){
-		.private_data = link->said.bytes,
-		.private_data_len = link->said.length,
+		.private_data = link->own_data.bytes,
+		.private_data_len = link->own_data.length,
 		.responder_resources = link->responder_resources,
 		.initiator_depth = link->initiator_depth,
 		.retry_count = RDX_TRANSPORT_RETRIES,
-		.rnr_retry_count = link->shared || link->shape.no_credits ? RDX_RETRY_FOR_EVER : 0,
-		.srq = !!link->shared,
+		.rnr_retry_count = link->srq || link->shape.no_credits ? RDX_RETRY_FOR_EVER : 0,
+		.srq = !!link->srq,
 		.qp_num = link->qp->qp_num,
 	};
 }
 
-static int send_request(struct rdx_link *link, struct rdx_why *why)
+static int send_request(struct rdx_link *link, struct rdx_error *error)
 {
 	struct sa_path_rec *path = link->id->route.path_rec;
 	struct rdma_conn_param param;
-	int err = rdx_link_create_qp(link, why);
+	int err = rdx_link_create_qp(link, error);
 
 	if (err)
 		return err;
@@ -177,61 +186,62 @@ static int send_request(struct rdx_link *link, struct rdx_why *why)
 	param = connection_param(link);
 	err = rdma_connect(link->id, &param);
 	if (err == -ECONNREFUSED)
-		return rdx_refuse(why, err, NOBODY_LISTENS);
-	return cm_refusal(why, err, "connect");
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_NOT_LISTENING, NOBODY_LISTENS);
+	return cm_refusal(error, err, "connect");
 }
 
-static int accept_locked(struct rdx_link *link, struct rdma_conn_param *param, struct rdx_why *why)
+static int accept_locked(struct rdx_link *link, struct rdma_conn_param *param,
+			 struct rdx_error *error)
 {
 	int err;
 
 	rdma_lock_handler(link->id);
 	err = rdma_accept(link->id, param);
 	rdma_unlock_handler(link->id);
-	return cm_refusal(why, err, "complete the connection");
+	return cm_refusal(error, err, "complete the connection");
 }
 
-static int confirm(struct rdx_link *link, struct rdx_why *why)
+static int confirm(struct rdx_link *link, struct rdx_error *error)
 {
-	int err = rdx_link_ready_qp(link, false, why);
+	int err = rdx_link_ready_qp(link, false, error);
 
 	if (!err && !link->iwarp)
-		err = accept_locked(link, NULL, why);
+		err = accept_locked(link, NULL, error);
 	link->connected = !err;
-	return err ?: link->ops->established(link, why);
+	return err ?: link->ops->established(link, error);
 }
 
 /* The peer speaks first, so the link is ready as soon as the reply is on its way. */
-static int accept_request(struct rdx_link *link, struct rdx_why *why)
+static int accept_request(struct rdx_link *link, struct rdx_error *error)
 {
 	struct rdma_conn_param param;
 	int err;
 
-	link->rail = rdx_bound_source(link->id, link->settings, true, &link->source, why);
+	link->rail = rdx_bound_source(link->id, link->settings, true, &link->source, error);
 	if (link->rail < 0)
 		return link->rail == -ENOMEM ? -ENOMEM : -ENXIO;
 
 	rdma_set_ack_timeout(link->id, link->settings->ack_timeout);
-	err = rdx_link_create_qp(link, why) ?: rdx_link_ready_qp(link, true, why);
+	err = rdx_link_create_qp(link, error) ?: rdx_link_ready_qp(link, true, error);
 	if (err)
 		return err;
 
 	param = connection_param(link);
 	link->unanswered = false;
-	err = accept_locked(link, &param, why);
+	err = accept_locked(link, &param, error);
 	link->connected = !err;
-	return err ?: link->ops->established(link, why);
+	return err ?: link->ops->established(link, error);
 }
 
-static int negotiate(struct rdx_link *link, struct rdx_why *why)
+static int negotiate(struct rdx_link *link, struct rdx_error *error)
 {
-	return link->ops->negotiate(link, why);
+	return link->ops->negotiate(link, error);
 }
 
 /* Each step ends by starting something whose event names the next. */
 static void advance(struct work_struct *work)
 {
-	static int (*const steps[])(struct rdx_link *link, struct rdx_why *why) = {
+	static int (*const steps[])(struct rdx_link *link, struct rdx_error *error) = {
 		[RDX_STEP_NEGOTIATE] = negotiate,
 		[RDX_STEP_RESOLVE_ADDRESS] = resolve_address,
 		[RDX_STEP_RESOLVE_ROUTE] = resolve_route,
@@ -241,7 +251,7 @@ static void advance(struct work_struct *work)
 	};
 	struct rdx_link *link = container_of(work, struct rdx_link, advance);
 	unsigned int noio;
-	struct rdx_why why;
+	struct rdx_error error;
 	int err;
 
 	rdx_fault_point(link, RDX_FAULT_HANDSHAKE);
@@ -250,10 +260,10 @@ static void advance(struct work_struct *work)
 
 	/* Writeback may be waiting for this link. */
 	noio = memalloc_noio_save();
-	err = steps[READ_ONCE(link->step)](link, &why);
+	err = steps[READ_ONCE(link->step)](link, &error);
 	memalloc_noio_restore(noio);
 	if (err)
-		rdx_link_fail(link, err, "%s", why.text);
+		rdx_link_fail(link, err, error.cause, "%s", error.text);
 }
 
 static void destroy_id(struct rdx_link *link)
@@ -275,7 +285,7 @@ static void end(struct work_struct *work)
 	cancel_work_sync(&link->advance);
 
 	if (link->unanswered)
-		rdma_reject(link->id, link->said.bytes, link->said.length,
+		rdma_reject(link->id, link->own_data.bytes, link->own_data.length,
 			    IB_CM_REJ_CONSUMER_DEFINED);
 	else if (link->connected && link->id)
 		rdma_disconnect(link->id);
@@ -294,7 +304,7 @@ static void end(struct work_struct *work)
 
 static void start(struct rdx_link *link, enum rdx_link_step step)
 {
-	link->tenant.evict = evicted;
+	link->user.evict = evicted;
 	INIT_WORK(&link->advance, advance);
 	INIT_WORK(&link->end, end);
 	take_step(link, step);
@@ -318,7 +328,7 @@ void rdx_link_negotiate(struct rdx_link *link)
 }
 
 /* Has negotiate() called again. Any context, until stopped() returns. */
-void rdx_link_nudge(struct rdx_link *link)
+void rdx_link_renegotiate(struct rdx_link *link)
 {
 	queue_work(rdx_control_wq, &link->advance);
 }
@@ -340,6 +350,6 @@ void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
 	link->responder_resources = min(link->shape.reads, request->responder_resources);
 	link->initiator_depth = min(link->shape.reads, request->initiator_depth);
 	rdx_sockaddr_copy(&link->peer, &id->route.addr.dst_addr);
-	note_greeting(link, request);
+	note_private_data(link, request);
 	start(link, RDX_STEP_ACCEPT);
 }

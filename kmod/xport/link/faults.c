@@ -6,8 +6,8 @@
 #include <linux/debugfs.h>
 #include <linux/jhash.h>
 
-#include "faults.h"
-#include "xport/link.h"
+#include "xport/link/faults.h"
+#include "xport/link/link.h"
 
 static struct {
 	const char *name;
@@ -32,7 +32,8 @@ void rdx_fault_point(struct rdx_link *link, enum rdx_fault kind)
 		return;
 
 	atomic_inc(&kinds[kind].injected);
-	rdx_link_fail(link, -EIO, "a fault was injected in %s", kinds[kind].name);
+	rdx_link_fail(link, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR, "a fault was injected in %s",
+		      kinds[kind].name);
 }
 
 void rdx_faults_start(void)

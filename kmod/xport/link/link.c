@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A link's data path: polling completions, and posting requests with few doorbells. */
 #include "mr/budget.h"
-#include "xport/link.h"
+#include "xport/link/link.h"
 
 /* The id of a send-queue request: its number, the owner's tag, and a bit that no receive has. */
 static u64 request_id(u32 number, u32 tag)
@@ -15,10 +15,11 @@ static int post_receives(struct rdx_link *link, struct ib_recv_wr *chain)
 
 	if (!chain)
 		return 0;
-	err = link->shared ? ib_post_srq_recv(link->shared->srq, chain, NULL) :
-			     ib_post_recv(link->qp, chain, NULL);
+	err = link->srq ? ib_post_srq_recv(link->srq->ibsrq, chain, NULL) :
+			  ib_post_recv(link->qp, chain, NULL);
 	if (unlikely(err))
-		rdx_link_fail(link, err, "cannot post receives (error %d)", err);
+		rdx_link_fail(link, err, RDMAXPORT_CAUSE_VERB_FAILED,
+			      "cannot post receives (error %d)", err);
 	return err;
 }
 
@@ -46,7 +47,7 @@ int rdx_link_create_buffers(struct rdx_link *link)
 	rdx_pool_init(&link->receives, link->pd, shape->buffer_size, shape->segment_size,
 		      DMA_FROM_DEVICE);
 
-	while (!link->shared && link->receives.count < shape->first_receives) {
+	while (!link->srq && link->receives.count < shape->first_receives) {
 		buffer = rdx_pool_grow(&link->receives, GFP_KERNEL);
 		if (!buffer)
 			return -ENOMEM;
@@ -106,8 +107,8 @@ static void sync_receive(struct rdx_link *link, const struct rdx_buffer *buffer,
 static void recycle(struct rdx_link *link, struct rdx_buffer *buffer, bool keep,
 		    struct ib_recv_wr **reposts)
 {
-	if (link->shared)
-		rdx_shared_recycle(link->shared, buffer, reposts);
+	if (link->srq)
+		rdx_srq_recycle(link->srq, buffer, reposts);
 	else if (keep)
 		rdx_buffer_chain(buffer, reposts);
 	else
@@ -117,7 +118,7 @@ static void recycle(struct rdx_link *link, struct rdx_buffer *buffer, bool keep,
 /* After a fault only a shared queue wants its buffers back. */
 static void repost(struct rdx_link *link, struct ib_recv_wr *reposts)
 {
-	if (link->shared || !rdx_link_failed(link))
+	if (link->srq || !rdx_link_failed(link))
 		post_receives(link, reposts);
 }
 
@@ -137,7 +138,8 @@ static void take_receive(struct rdx_link *link, const struct ib_wc *wc, struct r
 	bool keep;
 
 	if (unlikely(wc->opcode != IB_WC_RECV))
-		rdx_link_fail(link, -EPROTO, "the peer sent something other than a SEND");
+		rdx_link_fail(link, -EPROTO, RDMAXPORT_CAUSE_PROTOCOL_ERROR,
+			      "the peer sent something other than a SEND");
 	if (unlikely(rdx_link_failed(link)))
 		return recycle(link, buffer, true, reposts);
 
@@ -176,7 +178,10 @@ static void take_request(struct rdx_link *link, const struct ib_wc *wc)
 		link->ops->completed(link, tag);
 }
 
-/* On a link that only SENDs. The standard has the first of each pair, and Soft-RoCE the second. */
+/*
+ * For a link that only SENDs. In each pair, the standard gives the first status and Soft-RoCE the
+ * second.
+ */
 static bool means_too_long(const struct ib_wc *wc)
 {
 	return wc->status == IB_WC_REM_INV_REQ_ERR || wc->status == IB_WC_REM_OP_ERR ||
@@ -190,16 +195,20 @@ static void take_error(struct rdx_link *link, const struct ib_wc *wc)
 		link->counters->rnr_errors++;
 
 	if (wc->status == IB_WC_RETRY_EXC_ERR)
-		rdx_link_fail(link, -ETIMEDOUT,
+		rdx_link_fail(link, -ETIMEDOUT, RDMAXPORT_CAUSE_RETRY_EXCEEDED,
 			      "the peer's device does not answer; check the cable, the MTU and lossless QoS");
 	else if (!link->shape.reads && means_too_long(wc))
-		rdx_link_fail(link, -EMSGSIZE, "a SEND did not fit %s receive buffer (%s)",
-			      rdx_buffer_of(wc) ? "this host's" : "the peer's",
-			      ib_wc_status_msg(wc->status));
+		rdx_link_fail(link, -EMSGSIZE,
+			      rdx_buffer_of(wc) ? RDMAXPORT_CAUSE_RECEIVE_TOO_SHORT :
+						  RDMAXPORT_CAUSE_SEND_TOO_LONG,
+			      "a SEND did not fit %s receive buffer",
+			      rdx_buffer_of(wc) ? "this host's" : "the peer's");
 	else if (wc->status == IB_WC_WR_FLUSH_ERR)
-		rdx_link_fail(link, -ECONNRESET, "the queue pair was shut down");
+		rdx_link_fail(link, -ECONNRESET, RDMAXPORT_CAUSE_DISCONNECTED,
+			      "the queue pair was shut down");
 	else
-		rdx_link_fail(link, -EIO, "a work request failed: %s (vendor error 0x%x)",
+		rdx_link_fail(link, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR,
+			      "a work request failed: %s (vendor error 0x%x)",
 			      ib_wc_status_msg(wc->status), wc->vendor_err);
 }
 
@@ -215,13 +224,15 @@ void rdx_link_poll(struct rdx_link *link)
 	count = ib_poll_cq(link->cq, RDX_POLL_BATCH, link->completions);
 	link->emptied = count < RDX_POLL_BATCH;
 	if (unlikely(count < 0))
-		rdx_link_fail(link, count, "cannot poll for completions (error %d)", count);
+		rdx_link_fail(link, count, RDMAXPORT_CAUSE_VERB_FAILED,
+			      "cannot poll for completions (error %d)", count);
 
 	for (i = 0; i < count; i++) {
 		const struct ib_wc *wc = &link->completions[i];
 		struct rdx_buffer *buffer = rdx_buffer_of(wc);
 
 		link->counters->completions++;
+		link->polled++;
 		if (unlikely(wc->status != IB_WC_SUCCESS))
 			take_error(link, wc);
 
@@ -245,6 +256,9 @@ bool rdx_link_rearm(struct rdx_link *link)
 	smp_store_mb(link->notified, false);
 	if (!ib_req_notify_cq(link->cq, IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS)) {
 		link->counters->interrupts++;
+		if (link->moderates)
+			rdma_dim(&link->dim, link->polled);
+		link->polled = 0;
 		return false;
 	}
 	WRITE_ONCE(link->notified, true);
@@ -286,8 +300,8 @@ static bool has_next_buffer(struct rdx_link *link, unsigned int flags)
 		rdx_budget_spares(link->sends.size) && add_send(link, RDX_GFP_SPARE));
 }
 
-/* Queues the buffer from rdx_link_buffer(). With @dead_key, it invalidates that at the peer. */
-void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *dead_key)
+/* Queues the buffer from rdx_link_buffer(). With @inv_rkey, it invalidates that at the peer. */
+void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *inv_rkey)
 {
 	struct rdx_buffer *buffer = list_first_entry(&link->idle_sends, typeof(*buffer), node);
 	const struct rdx_segment *segment = buffer->segments;
@@ -297,12 +311,12 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 	buffer->send = (struct ib_send_wr){
 		.sg_list = buffer->sges,
 		.num_sge = 1,
-		.opcode = dead_key ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
-		.ex.invalidate_rkey = dead_key ? *dead_key : 0,
+		.opcode = inv_rkey ? IB_WR_SEND_WITH_INV : IB_WR_SEND,
+		.ex.invalidate_rkey = inv_rkey ? *inv_rkey : 0,
 	};
 
 	/* siw takes inline data only in a plain SEND. */
-	if (length <= link->inline_size && !(dead_key && link->iwarp)) {
+	if (length <= link->inline_size && !(inv_rkey && link->iwarp)) {
 		/* The driver copies inline data itself, so it wants a CPU pointer. */
 		buffer->sges->addr = (uintptr_t)segment->memory;
 		buffer->send.send_flags = IB_SEND_INLINE;
@@ -315,7 +329,7 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 	 * siw lends TCP the pages of an unsignalled SEND, and a later completion does not mean
 	 * that TCP has let go of them. A signalled one it copies.
 	 */
-	if (link->device->ops.driver_id == RDMA_DRIVER_SIW)
+	if (link->driver == RDMA_DRIVER_SIW)
 		flags |= RDX_SEND_SIGNAL;
 	chain(link, &buffer->send, 0, !has_next_buffer(link, flags) || flags ||
 	      ++link->unsignalled_sends >= link->shape.send_buffers / 2);
@@ -326,6 +340,20 @@ void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag)
 {
 	wr->send_flags = 0;
 	chain(link, wr, tag, tag);
+}
+
+/*
+ * An accepting siw answers before it starts to watch its socket, and leaves what arrives in between
+ * unread until more does. This sends more: a WRITE of nothing, which only the peer's driver sees.
+ */
+void rdx_link_wake_peer(struct rdx_link *link)
+{
+	struct ib_rdma_wr write = { .wr.opcode = IB_WR_RDMA_WRITE };
+
+	if (link->driver != RDMA_DRIVER_SIW || rdx_link_failed(link) || !rdx_link_room(link))
+		return;
+	chain(link, &write.wr, 0, true);
+	rdx_link_flush(link);
 }
 
 /* Hands all that is queued to the device. */
@@ -341,5 +369,6 @@ void rdx_link_flush(struct rdx_link *link)
 	link->chain_end = &link->chain;
 	link->counters->doorbells++;
 	if (unlikely(err))
-		rdx_link_fail(link, err, "cannot post requests (error %d)", err);
+		rdx_link_fail(link, err, RDMAXPORT_CAUSE_VERB_FAILED,
+			      "cannot post requests (error %d)", err);
 }

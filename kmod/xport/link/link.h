@@ -6,18 +6,19 @@
 #ifndef RDX_LINK_H
 #define RDX_LINK_H
 
+#include <linux/dim.h>
 #include <linux/workqueue.h>
 #include <rdma/rdma_cm.h>
 
+#include "base/address.h"
+#include "base/counters.h"
 #include "config/settings.h"
-#include "fabric/address.h"
 #include "fabric/device.h"
-#include "fabric/survey.h"
-#include "mr/shared.h"
-#include "xport/counters.h"
+#include "fabric/snapshot.h"
+#include "mr/srq.h"
 
 /* The private data that fits in a request on every transport. */
-#define RDX_GREETING_MAX	56
+#define RDX_PRIVATE_DATA_MAX	56
 #define RDX_POLL_BATCH		32
 #define RDX_TRANSPORT_RETRIES	7
 #define RDX_RETRY_FOR_EVER	7
@@ -26,21 +27,21 @@ struct rdx_link;
 
 /* What the link's owner does for it, in the order in which it happens. */
 struct rdx_link_ops {
-	/* In a worker, after rdx_link_negotiate() and each rdx_link_nudge(). */
-	int (*negotiate)(struct rdx_link *link, struct rdx_why *why);
+	/* In a worker, after rdx_link_negotiate() and each rdx_link_renegotiate(). */
+	int (*negotiate)(struct rdx_link *link, struct rdx_error *error);
 	/* In a worker, if it is set. The device is known: suit the shape to it. */
 	void (*fit)(struct rdx_link *link);
 	/* In a worker. The PD exists: make memory regions. */
-	int (*equip)(struct rdx_link *link, struct rdx_why *why);
-	/* In a worker. The peer's private data is in @link->heard; polling may begin. */
-	int (*established)(struct rdx_link *link, struct rdx_why *why);
+	int (*prepare)(struct rdx_link *link, struct rdx_error *error);
+	/* In a worker. The peer's private data is in @link->peer_data; polling may begin. */
+	int (*established)(struct rdx_link *link, struct rdx_error *error);
 	/* In any context: have rdx_link_poll() called soon. */
 	void (*wake)(struct rdx_link *link);
 	/*
-	 * From rdx_link_poll(). The bytes are gone after the call. @dead_key is NULL unless the
+	 * From rdx_link_poll(). The bytes are gone after the call. @inv_rkey is NULL unless the
 	 * SEND invalidated one. Returning false does without this receive from now on.
 	 */
-	bool (*received)(struct rdx_link *link, const void *bytes, u32 length, const u32 *dead_key);
+	bool (*received)(struct rdx_link *link, const void *bytes, u32 length, const u32 *inv_rkey);
 	/* In place of received(): the owner has the buffer until rdx_link_return(). */
 	void (*lent)(struct rdx_link *link, struct rdx_buffer *buffer);
 	/* From rdx_link_poll(), for a request that rdx_link_post() gave a tag. */
@@ -48,7 +49,7 @@ struct rdx_link_ops {
 	/* In a worker, after a fault. Once this returns, nobody polls or posts. */
 	void (*stopped)(struct rdx_link *link);
 	/* In a worker. The queue pair is gone: destroy the memory regions. */
-	void (*fenced)(struct rdx_link *link);
+	void (*qp_destroyed)(struct rdx_link *link);
 	/* In a worker. Free the link. */
 	void (*release)(struct rdx_link *link);
 };
@@ -61,7 +62,7 @@ struct rdx_link_shape {
 	u16 send_queue;		/* requests of all kinds */
 	u16 first_receives;	/* posted at the start, if they are its own */
 	u16 receives;		/* the most that the peer may have sent and not heard of */
-	u16 shared_queue;	/* the length of the one to use, or 0 */
+	u16 srq_size;	/* the length of the one to use, or 0 */
 	u8 reads;		/* in flight each way, if the devices allow it */
 	bool no_credits;	/* so either end must wait when the other has no buffer */
 	int remote_access;	/* IB_ACCESS_* */
@@ -91,8 +92,8 @@ struct rdx_link_effect {
 	int mtu;
 };
 
-struct rdx_greeting_bytes {
-	u8 bytes[RDX_GREETING_MAX] __aligned(8);
+struct rdx_private_data {
+	u8 bytes[RDX_PRIVATE_DATA_MAX] __aligned(8);
 	u8 length;
 };
 
@@ -117,6 +118,10 @@ struct rdx_link {
 	bool emptied;			/* by the last poll */
 	bool alive;			/* set by any sign of the peer; the owner clears it */
 	bool iwarp;
+	bool lacks_mrs;			/* that bulk data could use */
+	bool moderates;			/* its interrupts, by @dim */
+	u32 polled;			/* completions since the CQ was last armed */
+	enum rdma_driver_id driver;
 	u32 inline_size;
 	/* Requests in the send queue, which are retired when a later one completes. */
 	u32 retired;
@@ -128,17 +133,19 @@ struct rdx_link {
 	struct list_head busy_sends;
 	struct rdx_pool sends;
 	struct rdx_pool receives;
-	struct rdx_shared *shared;
+	struct rdx_srq *srq;
 	struct ib_send_wr *chain;
 	struct ib_send_wr **chain_end;
 	struct ib_wc completions[RDX_POLL_BATCH];
+	struct dim dim;
 
 	/* Set by the owner before the link starts. */
 	struct rdx_link_shape shape;
 	struct rdx_settings *settings;
 	struct net *net;
-	unsigned int vector;
-	struct rdx_greeting_bytes said;	/* with a request, a reply or a rejection */
+	unsigned int vector;		/* any number that spreads links */
+	unsigned int cpu_hint;		/* 1 plus the CPU whose vector is wanted instead, or 0 */
+	struct rdx_private_data own_data;	/* with a request, a reply or a rejection */
 	union rdx_sockaddr peer;	/* when dialling, */
 	struct rdx_source source;	/* as is this unless the route chooses it */
 	bool routed;
@@ -148,7 +155,7 @@ struct rdx_link {
 	struct rdx_link_path path;	/* if there is no id */
 	u32 port;
 	struct ib_pd *pd;
-	struct rdx_tenant tenant;
+	struct rdx_device_user user;
 	struct work_struct advance;
 	struct work_struct end;
 	enum rdx_link_step step;
@@ -156,34 +163,55 @@ struct rdx_link {
 	bool connected;
 	bool sees_regions;
 	bool lost_completions;
+	bool avoids_srq;		/* the device would not make one */
+	bool took_last_wqe;		/* of its shared queue */
 	int rail;			/* of the settings, that an accepted link is on */
 	u8 responder_resources;
 	u8 initiator_depth;
-	struct rdx_greeting_bytes heard;
+	struct rdx_private_data peer_data;
 	struct rdx_link_effect effect;
-	struct rdx_why why;		/* complete by the time of stopped() */
+	struct rdx_error fault;		/* complete by the time of stopped() */
 };
 
-/* link_cm.c */
+/* cm.c */
 void rdx_link_dial(struct rdx_link *link);
 void rdx_link_answer(struct rdx_link *link, struct rdma_cm_id *id,
 		     const struct rdma_conn_param *request);
 void rdx_link_negotiate(struct rdx_link *link);
-void rdx_link_nudge(struct rdx_link *link);
+void rdx_link_renegotiate(struct rdx_link *link);
 void rdx_link_leave_to_cm(struct rdx_link *link);
-__printf(3, 4) void rdx_link_fail(struct rdx_link *link, int err, const char *format, ...);
+__printf(4, 5) void rdx_link_fail(struct rdx_link *link, int err, enum rdmaxport_cause cause,
+				  const char *format, ...);
 
 static inline bool rdx_link_failed(const struct rdx_link *link)
 {
 	return READ_ONCE(link->error);
 }
 
-/* link_path.c */
+/* From stopped() on: did it end only because another link is to take its place? */
+static inline bool rdx_link_was_replaced(const struct rdx_link *link)
+{
+	return link->fault.cause == RDMAXPORT_CAUSE_REPLACED;
+}
+
+/* From time to time. */
+static inline void rdx_link_check_srq(struct rdx_link *link)
+{
+	if (link->srq && READ_ONCE(link->srq->retired))
+		rdx_link_fail(link, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+			      "its shared receive queue is being replaced");
+}
+
+/* moderation.c */
+void rdx_link_start_moderation(struct rdx_link *link);
+void rdx_link_stop_moderation(struct rdx_link *link);
+
+/* path.c */
 int rdx_link_path_attr(const struct rdx_link *link, struct ib_qp_attr *attr, int *mask);
 
-/* link_qp.c */
-int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why);
-int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why);
+/* qp.c */
+int rdx_link_create_qp(struct rdx_link *link, struct rdx_error *error);
+int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_error *error);
 void rdx_link_drain_qp(struct rdx_link *link);
 void rdx_link_destroy_qp(struct rdx_link *link);
 
@@ -195,16 +223,10 @@ void rdx_link_trim_sends(struct rdx_link *link);
 void rdx_link_poll(struct rdx_link *link);
 bool rdx_link_rearm(struct rdx_link *link);
 void *rdx_link_buffer(struct rdx_link *link);
-void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *dead_key);
+void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const u32 *inv_rkey);
 void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag);
+void rdx_link_wake_peer(struct rdx_link *link);
 void rdx_link_flush(struct rdx_link *link);
-
-/* The longest buffer that can be mapped in one piece. Bounce buffers make it 256 KiB. */
-static inline size_t rdx_link_max_mapping(const struct rdx_link *link)
-{
-	return ib_uses_virt_dma(link->device) ? SIZE_MAX :
-						dma_max_mapping_size(link->device->dma_device);
-}
 
 /* Requests that may be queued now. The last slot is for the drain. */
 static inline u32 rdx_link_room(const struct rdx_link *link)

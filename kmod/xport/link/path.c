@@ -4,7 +4,7 @@
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 
-#include "xport/link.h"
+#include "xport/link/link.h"
 
 #define NEIGHBOUR_TIMEOUT_MS	2000
 #define INFINIBAND_HOP_LIMIT	6

@@ -5,9 +5,12 @@
  * send with its own DSCP and SL, and not with those in the peer's request.
  */
 #include <linux/delay.h>
+#include <net/inet_ecn.h>
 
+#include "fabric/priority.h"
+#include "mr/mr.h"
 #include "mr/region.h"
-#include "xport/link.h"
+#include "xport/link/link.h"
 
 /*
  * Devices do not report their limit, so it is halved until they agree. bnxt_re agrees
@@ -32,24 +35,45 @@ static void async_event(struct ib_event *event, void *context)
 	struct rdx_link *link = context;
 
 	switch (event->event) {
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		WRITE_ONCE(link->took_last_wqe, true);
+		break;
 	case IB_EVENT_CQ_ERR:
 		WRITE_ONCE(link->lost_completions, true);
 		fallthrough;
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		rdx_link_fail(link, -EIO, "the device reported: %s", ib_event_msg(event->event));
+		rdx_link_fail(link, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR, "the device reported: %s",
+			      ib_event_msg(event->event));
 		break;
 	default:
 		break;
 	}
 }
 
+/*
+ * No interface says which CPU a vector has. Drivers give them out by distance from the device, so
+ * the first are those of its own node.
+ */
+static unsigned int choose_vector(const struct rdx_link *link)
+{
+	unsigned int count = max(link->device->num_comp_vectors, 1), vector;
+	int node = ibdev_to_node(link->device);
+
+	for (vector = 0; link->cpu_hint && vector < count; vector++)
+		if (cpumask_local_spread(vector, node) == link->cpu_hint - 1)
+			return vector;
+	if (node != NUMA_NO_NODE)
+		count = min_not_zero(count, (unsigned int)nr_cpus_node(node));
+	return link->vector % count;
+}
+
 static int create_queues(struct rdx_link *link)
 {
 	struct ib_cq_init_attr cq_attr = {
 		.cqe = link->shape.send_queue + link->shape.receives,
-		.comp_vector = link->vector % max(link->device->num_comp_vectors, 1),
+		.comp_vector = choose_vector(link),
 	};
 	u32 segments = DIV_ROUND_UP(link->shape.buffer_size, link->shape.segment_size);
 	struct ib_qp *qp;
@@ -60,6 +84,7 @@ static int create_queues(struct rdx_link *link)
 	if (IS_ERR(cq))
 		return PTR_ERR(cq);
 	link->cq = cq;
+	rdx_link_start_moderation(link);
 
 	for (inline_size = INLINE_SIZE;; inline_size /= 2) {
 		struct ib_qp_init_attr qp_attr = {
@@ -67,11 +92,11 @@ static int create_queues(struct rdx_link *link)
 			.qp_context = link,
 			.send_cq = cq,
 			.recv_cq = cq,
-			.srq = link->shared ? link->shared->srq : NULL,
+			.srq = link->srq ? link->srq->ibsrq : NULL,
 			.cap.max_send_wr = link->shape.send_queue,
-			.cap.max_recv_wr = link->shared ? 0 : link->shape.receives,
+			.cap.max_recv_wr = link->srq ? 0 : link->shape.receives,
 			.cap.max_send_sge = link->shape.send_sges,
-			.cap.max_recv_sge = link->shared ? 0 : segments,
+			.cap.max_recv_sge = link->srq ? 0 : segments,
 			.cap.max_inline_data = inline_size < SMALLEST_INLINE_SIZE ? 0 : inline_size,
 			.sq_sig_type = IB_SIGNAL_REQ_WR,
 			.qp_type = IB_QPT_RC,
@@ -92,10 +117,19 @@ static int create_queues(struct rdx_link *link)
 
 static void mark_packets(const struct rdx_link *link, struct rdma_ah_attr *ah)
 {
-	if (link->settings->sl != RDX_AUTO)
-		rdma_ah_set_sl(ah, link->settings->sl);
-	if (link->settings->dscp != RDX_AUTO && (rdma_ah_get_ah_flags(ah) & IB_AH_GRH))
-		rdma_ah_retrieve_grh(ah)->traffic_class = link->settings->dscp << 2;
+	const struct rdx_settings *settings = link->settings;
+	struct ib_global_route *grh = rdma_ah_retrieve_grh(ah);
+
+	if (settings->dscp != RDX_AUTO && (rdma_ah_get_ah_flags(ah) & IB_AH_GRH))
+		grh->traffic_class = settings->dscp << 2;
+	if (ah->type == RDMA_AH_ATTR_TYPE_ROCE && settings->ecn)
+		grh->traffic_class = (grh->traffic_class & ~INET_ECN_MASK) | settings->ecn;
+	/* Ethernet has eight priorities. mlx4 and mlx5 drop the fourth bit, and hns refuses it. */
+	if (settings->sl != RDX_AUTO)
+		rdma_ah_set_sl(ah, settings->sl % (ah->type == RDMA_AH_ATTR_TYPE_ROCE ? 8 : 16));
+	else if (settings->dscp != RDX_AUTO && ah->type == RDMA_AH_ATTR_TYPE_ROCE)
+		rdma_ah_set_sl(ah, rdx_roce_sl(link->device, link->port, grh->sgid_index,
+					       grh->traffic_class));
 }
 
 /* Leaves in @attr what was asked of the device. */
@@ -113,7 +147,7 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 
 	/* rdma_cm offers the peer every kind of access, atomics included. */
 	if (!link->iwarp)
-		attr->qp_access_flags &= link->shape.remote_access;
+		attr->qp_access_flags &= link->lacks_mrs ? 0 : link->shape.remote_access;
 	if (mask & IB_QP_AV)
 		mark_packets(link, &attr->ah_attr);
 	attr->min_rnr_timer = link->settings->min_rnr_timer;
@@ -126,75 +160,84 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 	return ib_modify_qp(link->qp, attr, mask);
 }
 
-static int check_device(const struct rdx_link *link, struct rdx_why *why)
+static int check_device(const struct rdx_link *link, struct rdx_error *error)
 {
 	const struct ib_device_attr *attrs = &link->device->attrs;
 	const char *lacks = NULL;
 
 	if (attrs->max_qp_wr < link->shape.send_queue ||
-	    (attrs->max_qp_wr < link->shape.receives && !link->shape.shared_queue) ||
+	    (attrs->max_qp_wr < link->shape.receives && !link->shape.srq_size) ||
 	    attrs->max_cqe < link->shape.send_queue + link->shape.receives)
 		lacks = "queues that are deep enough";
-	else if (link->shape.segment_size > rdx_link_max_mapping(link))
+	else if (link->shape.segment_size > rdx_device_max_mapping(link->device))
 		lacks = "a way to map buffers of that size on this host; lower buffer_size";
-	else if (!link->shape.reads)
-		return 0;
-	else if (!(attrs->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS) ||
-		 !attrs->max_fast_reg_page_list_len)
-		lacks = "fast memory registration";
-	else if (!(attrs->page_size_cap & PAGE_SIZE))
-		lacks = "this kernel's page size";
-	else if (!link->responder_resources || !link->initiator_depth)
-		lacks = "RDMA READ, or the peer's device does";
-	return lacks ? rdx_refuse(why, -EOPNOTSUPP, "%s lacks %s", link->device->name, lacks) : 0;
+	return lacks ? rdx_error_set(error, -EOPNOTSUPP, RDMAXPORT_CAUSE_UNSUPPORTED, "%s lacks %s",
+				     link->device->name, lacks) :
+		       0;
 }
 
-static int enter_domain(struct rdx_link *link)
+/* hns has the extensions from HIP09 on, but sleeps to map an MR, and cannot invalidate one. */
+static bool can_register(const struct rdx_link *link)
 {
-	const struct rdx_shared_kind kind = {
+	return rdx_mr_page_size(&link->device->attrs, PAGE_SIZE) &&
+	       link->driver != RDMA_DRIVER_HNS && link->responder_resources &&
+	       link->initiator_depth;
+}
+
+static int get_pd(struct rdx_link *link)
+{
+	const struct rdx_srq_kind kind = {
 		.buffer_size = link->shape.buffer_size,
 		.segment_size = link->shape.segment_size,
-		.length = min_t(u32, link->shape.shared_queue, link->device->attrs.max_srq_wr),
+		.length = min_t(u32, link->shape.srq_size, rdx_device_srq_limit(link->device)),
 		.lends = !!link->ops->lent,
 	};
-	struct rdx_shared *shared;
+	struct rdx_srq *srq;
 	struct ib_pd *pd;
 
-	if (!link->shape.shared_queue) {
+	if (!link->shape.srq_size) {
 		pd = ib_alloc_pd(link->device, 0);
 		link->pd = IS_ERR(pd) ? NULL : pd;
 		return PTR_ERR_OR_ZERO(pd);
 	}
 
-	shared = rdx_shared_enter(link->device, &kind);
-	if (IS_ERR(shared))
-		return PTR_ERR(shared);
-	link->shared = shared;
-	link->pd = shared->pd;
+	srq = rdx_srq_get(link->device, &kind);
+	/* pvrdma offers shared queues, but not to the kernel. */
+	if (IS_ERR(srq) && link->settings->srq == RDX_AUTO && link->ops->fit) {
+		link->avoids_srq = true;
+		link->ops->fit(link);
+		return get_pd(link);
+	}
+	if (IS_ERR(srq))
+		return PTR_ERR(srq);
+	link->srq = srq;
+	link->pd = srq->pd;
 	return 0;
 }
 
-static struct ib_device *enter_device(struct rdx_link *link)
+static struct ib_device *attach_device(struct rdx_link *link)
 {
 	struct rdma_cm_id *id = link->id;
 
 	link->port = id ? id->port_num : link->source.port.number;
 	if (!id)
-		return rdx_device_enter_named(link->source.port.device, link->port, &link->tenant);
-	return rdx_device_enter(id->device, link->port, &link->tenant) ? NULL : id->device;
+		return rdx_device_attach_named(link->source.port.device, link->port, &link->user);
+	return rdx_device_attach(id->device, link->port, &link->user) ? NULL : id->device;
 }
 
 /* Leaves the queue pair with its receives posted. After an error, it must be destroyed. */
-int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
+int rdx_link_create_qp(struct rdx_link *link, struct rdx_error *error)
 {
-	struct ib_device *device = enter_device(link);
+	struct ib_device *device = attach_device(link);
 	struct ib_qp_attr attr;
 	int err;
 
 	if (!device || !rdma_is_port_valid(device, link->port))
-		return rdx_refuse(why, -ENODEV, "the device is being removed");
+		return rdx_error_set(error, -ENODEV, RDMAXPORT_CAUSE_DEVICE_REMOVED,
+				     "the device is being removed");
 	link->device = device;
 	link->iwarp = rdma_protocol_iwarp(device, link->port);
+	link->driver = rdx_device_driver(device);
 	link->notified = true;
 	link->responder_resources = min_t(u32, link->responder_resources,
 					  device->attrs.max_qp_rd_atom);
@@ -202,20 +245,22 @@ int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
 				      device->attrs.max_qp_init_rd_atom);
 	if (link->ops->fit)
 		link->ops->fit(link);
-	err = check_device(link, why);
+	err = check_device(link, error);
 	if (err)
 		return err;
 
-	if (link->shape.reads) {
+	link->lacks_mrs = !can_register(link);
+	if (link->shape.reads && !link->lacks_mrs) {
 		err = rdx_regions_enter(device);
 		link->sees_regions = !err;
 	}
-	err = err ?: enter_domain(link) ?: create_queues(link) ?:
+	err = err ?: get_pd(link) ?: create_queues(link) ?:
 	      move_qp(link, IB_QPS_INIT, false, &attr) ?: rdx_link_create_buffers(link);
 	if (err)
-		return rdx_refuse(why, err, "cannot create a queue pair on %s (error %d)",
-				  device->name, err);
-	return link->ops->equip(link, why);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_VERB_FAILED,
+				     "cannot create a queue pair on %s (error %d)", device->name,
+				     err);
+	return link->ops->prepare(link, error);
 }
 
 static int confirmed(int asked, int reported)
@@ -223,7 +268,10 @@ static int confirmed(int asked, int reported)
 	return asked == reported ? reported : RDMAXPORT_UNKNOWN;
 }
 
-/* A driver that does not keep a value reports zero, so only an echo counts as confirmed. */
+/*
+ * A driver that does not keep a value reports zero, so a value counts only if it matches what was
+ * set.
+ */
 static void read_back(struct rdx_link *link, const struct rdma_ah_attr *asked, u8 ack_timeout)
 {
 	int mask = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_TIMEOUT | IB_QP_MIN_RNR_TIMER;
@@ -246,7 +294,7 @@ static void read_back(struct rdx_link *link, const struct rdma_ah_attr *asked, u
 }
 
 /* Takes the queue pair to RTS, once the peer's is known. An iWARP driver does that itself. */
-int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why)
+int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_error *error)
 {
 	struct rdma_ah_attr path = {};
 	struct ib_qp_attr attr;
@@ -268,8 +316,9 @@ int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why
 	if (!err)
 		err = move_qp(link, IB_QPS_RTS, accepting, &attr);
 	if (err)
-		return rdx_refuse(why, err, "cannot start the queue pair on %s (error %d)",
-				  link->device->name, err);
+		return rdx_error_set(error, err, RDMAXPORT_CAUSE_VERB_FAILED,
+				     "cannot start the queue pair on %s (error %d)",
+				     link->device->name, err);
 
 	link->connected |= !link->id;
 	read_back(link, &path, attr.timeout);
@@ -288,13 +337,19 @@ static bool found_drain_marker(struct rdx_link *link)
 			struct rdx_buffer *buffer = rdx_buffer_of(&link->completions[i]);
 
 			found |= link->completions[i].wr_id == DRAIN_ID;
-			if (buffer && link->shared)
-				rdx_shared_recycle(link->shared, buffer, &reposts);
+			if (buffer && link->srq)
+				rdx_srq_recycle(link->srq, buffer, &reposts);
 		}
 	}
-	if (reposts && ib_post_srq_recv(link->shared->srq, reposts, NULL))
+	if (reposts && ib_post_srq_recv(link->srq->ibsrq, reposts, NULL))
 		link->lost_completions = true;
 	return found;
+}
+
+/* Until the event, a shared queue's buffer may yet complete here. Old Soft-RoCE has no event. */
+static bool awaits_last_wqe(const struct rdx_link *link)
+{
+	return link->srq && !READ_ONCE(link->took_last_wqe) && link->driver != RDMA_DRIVER_RXE;
 }
 
 /*
@@ -311,14 +366,22 @@ void rdx_link_drain_qp(struct rdx_link *link)
 		.wr.opcode = IB_WR_RDMA_WRITE,
 		.wr.send_flags = IB_SEND_SIGNALED,
 	};
+	bool drained;
 
-	if (!link->qp || ib_modify_qp(link->qp, &attr, IB_QP_STATE) || !link->connected ||
-	    ib_post_send(link->qp, &marker.wr, NULL))
+	if (!link->qp || ib_modify_qp(link->qp, &attr, IB_QP_STATE) || !link->connected)
 		return;
 
-	do {
+	drained = ib_post_send(link->qp, &marker.wr, NULL);
+	while ((!drained || awaits_last_wqe(link)) && time_before(jiffies, deadline)) {
 		usleep_range(200, 1000);
-	} while (!found_drain_marker(link) && time_before(jiffies, deadline));
+		drained |= found_drain_marker(link);
+	}
+}
+
+/* Soft-RoCE never completes a receive that it has begun, whatever it says. */
+static bool may_keep_wqe(const struct rdx_link *link)
+{
+	return link->connected && (!link->took_last_wqe || link->driver == RDMA_DRIVER_RXE);
 }
 
 /* Takes whatever rdx_link_create_qp() got as far as making. */
@@ -329,17 +392,18 @@ void rdx_link_destroy_qp(struct rdx_link *link)
 		found_drain_marker(link);
 		ib_destroy_qp(link->qp);
 	}
-	link->ops->fenced(link);
+	link->ops->qp_destroyed(link);
+	rdx_link_stop_moderation(link);
 	if (link->cq)
 		ib_destroy_cq(link->cq);
 	rdx_pool_destroy(&link->sends);
 	rdx_pool_destroy(&link->receives);
-	if (link->shared)
-		rdx_shared_leave(link->shared, link->lost_completions ? link->shared->kind.length :
-									link->connected);
+	if (link->srq)
+		rdx_srq_put(link->srq,
+			    link->lost_completions ? link->srq->kind.length : may_keep_wqe(link));
 	else if (link->pd)
 		ib_dealloc_pd(link->pd);
 	if (link->sees_regions)
 		rdx_regions_leave(link->device);
-	rdx_device_leave(&link->tenant);
+	rdx_device_detach(&link->user);
 }

@@ -3,8 +3,9 @@
  * A message on the sending side, up to its done(). One without data ends when it is
  * acked. A call, or one with data, ends when the peer has answered and no grant is left.
  */
-#include "trace.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/msg/reply.h"
+#include "xport/trace.h"
 
 /* How long a device may go on using a message that has been cancelled. */
 #define CANCEL_GRACE HZ
@@ -14,8 +15,8 @@ static bool awaits_answer(struct rdx_message *message)
 	return message->is_call || rdx_public_msg(message)->data.length;
 }
 
-/* For a record whose ack ends its message. The others wait for their answer, and not for that. */
-static u8 haste(const struct rdmaxport_msg *msg)
+/* Only for a record whose ack ends its message. The others wait for an answer, not for the ack. */
+static u8 ack_flags(const struct rdmaxport_msg *msg)
 {
 	return msg->flags & RDMAXPORT_UNHURRIED ? RDX_RECORD_UNHURRIED : 0;
 }
@@ -28,7 +29,7 @@ void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *w
 	struct rdx_data_body *body;
 
 	flags |= message->is_inline ? RDX_RECORD_INLINE : 0;
-	flags |= kind != RDX_RECORD_REPLY ? RDX_RECORD_UNHURRIED : haste(msg);
+	flags |= kind != RDX_RECORD_REPLY ? RDX_RECORD_UNHURRIED : ack_flags(msg);
 	body = rdx_write_record(writer, kind, flags, msg->type,
 				size + rdx_message_carried(message));
 	if (!body)
@@ -74,7 +75,8 @@ bool rdx_message_write(struct rdx_message *message, struct rdx_writer *writer)
 		return rdx_message_write_record(message, writer, RDX_RECORD_DATA, 0,
 						sizeof(struct rdx_data_body));
 
-	head = rdx_write_record(writer, RDX_RECORD_MESSAGE, haste(msg), msg->type, msg->head_len);
+	head = rdx_write_record(writer, RDX_RECORD_MESSAGE, ack_flags(msg), msg->type,
+				msg->head_len);
 	if (head && msg->head_len)
 		memcpy(head, msg->head, msg->head_len);
 	return head;
@@ -109,7 +111,7 @@ void rdx_message_sent(struct rdmaxport_conn *conn, struct rdx_message *message)
 		conn->counters.calls_sent++;
 		rdx_cursor_init(&message->cursors[1], &rdx_public_call(message)->room);
 	}
-	hash_add(conn->exposed, &message->lookup, message->entry.sequence);
+	hash_add(conn->pending.exposed, &message->lookup, message->entry.sequence);
 }
 
 /* The message is on no list. */
@@ -129,7 +131,7 @@ void rdx_message_settled(struct rdmaxport_conn *conn, struct rdx_message *messag
 		return finish(conn, message, status);
 	message->status = status;
 	message->draining = true;
-	list_add_tail(&message->entry.node, &conn->draining);
+	list_add_tail(&message->entry.node, &conn->pending.draining);
 }
 
 void rdx_message_drained(struct rdmaxport_conn *conn, struct rdx_message *message)
@@ -160,7 +162,7 @@ struct rdx_message *rdx_message_find(struct rdmaxport_conn *conn, u64 sequence)
 {
 	struct rdx_message *message;
 
-	hash_for_each_possible(conn->exposed, message, lookup, sequence)
+	hash_for_each_possible(conn->pending.exposed, message, lookup, sequence)
 		if (message->entry.sequence == sequence)
 			return message;
 	return NULL;
@@ -217,7 +219,7 @@ bool rdx_message_replied(struct rdmaxport_conn *conn, u64 sequence, u32 type,
 	return true;
 }
 
-/* One of the message's keys is dead, and its pages are unmapped. */
+/* One of the message's rkeys has been invalidated, and its pages are unmapped. */
 void rdx_message_ungrant(struct rdmaxport_conn *conn, struct rdx_message *message)
 {
 	if (!--message->grants && message->draining)
@@ -242,7 +244,7 @@ static void give_back(struct rdmaxport_conn *conn, bool all)
 	struct hlist_node *next_node;
 	int bucket;
 
-	hash_for_each_safe(conn->exposed, bucket, next_node, message, lookup)
+	hash_for_each_safe(conn->pending.exposed, bucket, next_node, message, lookup)
 		if (is_chosen(conn, message, all))
 			settle(conn, message, RDMAXPORT_IN_DOUBT);
 
@@ -252,11 +254,11 @@ static void give_back(struct rdmaxport_conn *conn, bool all)
 			settle(conn, message, RDMAXPORT_IN_DOUBT);
 	}
 
-	list_for_each_entry_safe(message, next_message, &conn->replies, entry.node)
+	list_for_each_entry_safe(message, next_message, &conn->pending.replies, entry.node)
 		if (is_chosen(conn, message, all))
 			rdx_reply_withdraw(conn, message);
 
-	list_for_each_entry_safe(message, next_message, &conn->waiting, entry.node) {
+	list_for_each_entry_safe(message, next_message, &conn->pending.waiting, entry.node) {
 		if (is_chosen(conn, message, all)) {
 			list_del(&message->entry.node);
 			finish(conn, message, RDMAXPORT_UNSENT);
@@ -270,16 +272,16 @@ void rdx_messages_cancel(struct rdmaxport_conn *conn)
 	struct rdx_message *message;
 
 	give_back(conn, false);
-	list_for_each_entry(message, &conn->draining, entry.node) {
+	list_for_each_entry(message, &conn->pending.draining, entry.node) {
 		if (READ_ONCE(message->cancel) && !message->cancelled) {
 			message->cancelled = true;
 			message->deadline = jiffies + CANCEL_GRACE;
-			rdx_clock_wind(conn);
+			rdx_timers_arm(conn);
 		}
 	}
 }
 
-/* Every link has been fenced, so no device has any memory. */
+/* No queue pair is left, so no device has any memory. */
 void rdx_messages_fail_all(struct rdmaxport_conn *conn)
 {
 	give_back(conn, true);

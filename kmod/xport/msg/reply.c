@@ -6,7 +6,8 @@
  * Large reply data is pushed into the caller's room first. REPLY says that it is there, so
  * it goes only when the peer has confirmed each stripe, or behind the stripe on its link.
  */
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/msg/reply.h"
 
 static bool is_pushing(const struct rdx_message *reply)
 {
@@ -22,7 +23,7 @@ void rdx_reply_start(struct rdmaxport_conn *conn, struct rdx_message *reply)
 	reply->launched = false;
 	reply->draining = false;
 	reply->cancelled = false;
-	list_add_tail(&reply->entry.node, &conn->replies);
+	list_add_tail(&reply->entry.node, &conn->pending.replies);
 	slot->reply = reply;
 	rdx_window_review(conn, slot);
 }
@@ -36,7 +37,7 @@ void rdx_reply_launch(struct rdmaxport_conn *conn, struct rdx_message *reply)
 	if (reply->is_inline)
 		rdx_window_answer(conn, reply->transfer.slot);
 	else
-		list_add_tail(&reply->transfer.node, &conn->transfers);
+		list_add_tail(&reply->transfer.node, &conn->pending.transfers);
 }
 
 /* Gives the reply its status, and takes it from its slot. */

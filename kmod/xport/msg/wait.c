@@ -3,7 +3,7 @@
 #include <linux/completion.h>
 #include <linux/jiffies.h>
 
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 struct waiter {
 	struct completion over;

@@ -5,7 +5,8 @@
  * window doubles when the peer has to wait, and shrinks when the peer gives room back.
  */
 #include "mr/budget.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/msg/reply.h"
 
 /* Allocations in one pass of the engine. */
 #define LONGEST_STEP	256U
@@ -190,7 +191,7 @@ void rdx_window_answer(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 	if (slot->answer != RDX_ANSWER_OWED)
 		return;
 	slot->answer = RDX_ANSWER_QUEUED;
-	list_add_tail(&slot->entry.node, &conn->answers);
+	list_add_tail(&slot->entry.node, &conn->pending.answers);
 }
 
 static void empty_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)

@@ -5,16 +5,17 @@
 #include <rdma/ib_cm.h>
 
 #include "config/access.h"
-#include "xport/listener.h"
-#include "xport/registry.h"
+#include "xport/conn/registry.h"
+#include "xport/setup/handshake.h"
+#include "xport/setup/listener.h"
 
-/* Unless a link that is up may be silent for longer. */
+/* The least. It is longer if heartbeat_ms lets a link be silent for longer. */
 #define HANDSHAKE_TIMEOUT_MS 10000
 
 /* The conn has been reaped, so this does not wait. The listener may be gone after it. */
 void rdx_accept_close(struct rdmaxport_conn *conn)
 {
-	atomic_t *to_close = &conn->closer->to_close;
+	atomic_t *to_close = &conn->accept.closer->to_close;
 
 	rdmaxport_close(conn);
 	if (atomic_dec_and_test(to_close))
@@ -24,11 +25,11 @@ void rdx_accept_close(struct rdmaxport_conn *conn)
 /* Returns false if the consumer could not be asked. */
 static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 {
-	struct rdmaxport_listener *listener = conn->listener;
+	struct rdmaxport_listener *listener = conn->accept.listener;
 	struct rdmaxport_request request = {
-		.peer = &conn->peer.sa,
-		.hello = conn->hello,
-		.hello_len = conn->hello_len,
+		.peer = &conn->status.peer.sa,
+		.hello = conn->origin.hello,
+		.hello_len = conn->origin.hello_len,
 	};
 	bool asked;
 
@@ -44,7 +45,7 @@ static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 			rdx_conn_put(conn);
 		} else if (listener->closes_conns) {
 			atomic_inc(&listener->to_close);
-			WRITE_ONCE(conn->closer, listener);
+			WRITE_ONCE(conn->accept.closer, listener);
 		}
 	}
 	up_read(&listener->accepting);
@@ -53,24 +54,25 @@ static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 
 static void ask(struct work_struct *work)
 {
-	struct rdmaxport_conn *conn = container_of(work, struct rdmaxport_conn, accept);
+	struct rdmaxport_conn *conn = container_of(work, struct rdmaxport_conn, accept.work);
 	int refusal = 0;
 	bool asked = call_consumer(conn, &refusal);
 
-	rdx_lobby_leave(conn);
+	rdx_backlog_leave(conn);
 
 	spin_lock_bh(&conn->lock);
-	conn->asking = false;
+	rdx_conn_set_phase(conn, asked && !refusal ? RDX_CONN_OWNED : RDX_CONN_UNCLAIMED);
 	if (!asked) {
-		rdx_conn_end(conn, -ECONNRESET, "the listener has gone, or memory is short");
+		rdx_conn_end(conn, -ECONNRESET, RDMAXPORT_CAUSE_CLOSED,
+			     "the listener has gone, or memory is short");
 	} else if (refusal) {
-		rdx_conn_publish(conn, conn->refusal = refusal);
+		rdx_conn_publish(conn, conn->status.refusal = refusal);
 		conn->counters.requests_refused++;
 		rdx_handshake_decided(conn, RDX_VERDICT_REFUSED);
-		rdx_conn_end(conn, -ECONNREFUSED, "refused with code %d", refusal);
+		rdx_conn_end(conn, -ECONNREFUSED, RDMAXPORT_CAUSE_REFUSED, "refused with code %d",
+			     refusal);
 	} else {
-		conn->owned = true;
-		conn->down_since = jiffies;
+		conn->timers.down_since = jiffies;
 		rdx_handshake_decided(conn, RDX_VERDICT_ACCEPTED);
 	}
 	rdx_conn_try_reap(conn);
@@ -80,10 +82,9 @@ static void ask(struct work_struct *work)
 /* The conn is not reaped until the answer is in. */
 void rdx_accept_ask(struct rdmaxport_conn *conn)
 {
-	lockdep_assert_held(&conn->lock);
-	conn->asking = true;
-	INIT_WORK(&conn->accept, ask);
-	queue_work(rdx_slow_wq, &conn->accept);
+	rdx_conn_set_phase(conn, RDX_CONN_ASKING);
+	INIT_WORK(&conn->accept.work, ask);
+	queue_work(rdx_slow_wq, &conn->accept.work);
 }
 
 static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, struct rdma_cm_id *id,
@@ -97,18 +98,18 @@ static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, str
 
 	conn->accepted = true;
 	conn->ops = listener->ops;
-	conn->loss_timeout_ms = listener->loss_timeout_ms;
-	conn->listening = listener->address;
-	memcpy(conn->id, request->id, sizeof(conn->id));
-	rdx_sockaddr_copy(&conn->peer, &id->route.addr.dst_addr);
-	rdx_sockaddr_copy(&conn->addresses[0], &id->route.addr.src_addr);
+	conn->origin.loss_timeout_ms = listener->loss_timeout_ms;
+	conn->origin.listening = listener->address;
+	memcpy(conn->origin.id, request->id, sizeof(conn->origin.id));
+	rdx_sockaddr_copy(&conn->status.peer, &id->route.addr.dst_addr);
+	rdx_sockaddr_copy(&conn->origin.addresses[0], &id->route.addr.src_addr);
 	err = rdx_conn_start(conn);
 	if (err) {
 		rdx_conn_put(conn);
 		return ERR_PTR(err);
 	}
 	/* Nothing can end the conn while the registry is locked and it has no link. */
-	rdx_lobby_enter(listener, conn);
+	rdx_backlog_enter(listener, conn);
 	return conn;
 }
 
@@ -134,17 +135,21 @@ static enum rdx_rejection start_lane(struct rdx_lane *lane, struct rdma_cm_id *i
 {
 	struct rdmaxport_conn *conn = lane->conn;
 
-	if (conn->state == RDMAXPORT_LOST)
-		return conn->reason == -ECONNABORTED ? RDX_REJECT_CLOSED : RDX_REJECT_UNKNOWN;
-	/* This side is up before the peer is, so this is not the conn that the peer knows. */
-	if (lane->intent == RDX_INTENT_JOIN && conn->state == RDMAXPORT_CONNECTING)
+	if (conn->status.state == RDMAXPORT_LOST)
+		return conn->status.reason == -ECONNABORTED ? RDX_REJECT_CLOSED :
+							      RDX_REJECT_UNKNOWN;
+	/*
+	 * This side comes up before the peer does. So a conn that has never been up is a new one,
+	 * and not the one that the peer means.
+	 */
+	if (lane->intent == RDX_INTENT_JOIN && conn->status.state == RDMAXPORT_CONNECTING)
 		return RDX_REJECT_UNKNOWN;
-	if (lane->generation <= conn->places[lane->place].generation)
+	if (lane->generation <= conn->plan.rails[lane->dial_rail].generation)
 		return RDX_REJECT_STALE;
 	/* A conn follows the profile of the listener that took it, which may be an earlier one. */
 	if (!is_allowed(lane->link.settings, id))
 		return RDX_REJECT_NOT_ALLOWED;
-	if (conn->lane_count == RDX_MAX_LANES)
+	if (conn->life.lane_count == RDX_MAX_LANES)
 		return RDX_REJECT_MAX_LINKS;
 
 	rdx_lane_supersede(lane, RDX_LANE_WAITING);
@@ -166,12 +171,12 @@ static enum rdx_rejection join(struct rdmaxport_conn *conn, struct rdma_cm_id *i
 	spin_lock_bh(&conn->lock);
 	if (lane) {
 		lane->intent = request->intent;
-		lane->place = request->rail;
+		lane->dial_rail = request->rail;
 		lane->generation = le64_to_cpu(request->generation);
 		rejection = start_lane(lane, id, param);
 	}
-	if (!conn->lane_count && !conn->owned && !conn->asking)
-		rdx_conn_end(conn, -ENOMEM, "out of memory");
+	if (!conn->life.lane_count && conn->life.phase == RDX_CONN_UNCLAIMED)
+		rdx_conn_end(conn, -ENOMEM, RDMAXPORT_CAUSE_NO_MEMORY, "out of memory");
 	spin_unlock_bh(&conn->lock);
 
 	if (lane && rejection)
@@ -189,9 +194,9 @@ static enum rdx_rejection admit(struct rdmaxport_listener *listener, struct rdma
 
 	if (request->intent == RDX_INTENT_JOIN)
 		return conn ? join(conn, id, param, request) : RDX_REJECT_UNKNOWN;
-	if (conn && READ_ONCE(conn->state) == RDMAXPORT_LOST)
+	if (conn && READ_ONCE(conn->status.state) == RDMAXPORT_LOST)
 		conn = NULL;
-	if ((!conn || conn->listener) && !rdx_lobby_make_room(listener, &ip))
+	if ((!conn || conn->accept.listener) && !rdx_backlog_make_room(listener, &ip))
 		return RDX_REJECT_BUSY;
 	if (conn)
 		return join(conn, id, param, request);

@@ -4,27 +4,28 @@
  * change of address, or of the settings' fingerprint, asks for new ones.
  */
 #include "fabric/choose.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/setup/advert.h"
 
 static void describe_rails(const struct rdmaxport_conn *conn, const struct rdx_settings *settings,
-			   const struct rdx_survey *survey, struct rdx_advert *advert)
+			   const struct rdx_snapshot *snapshot, struct rdx_advert *advert)
 {
-	struct in6_addr dialled = rdx_sockaddr_ip(&conn->addresses[0]);
-	struct in6_addr listening = rdx_sockaddr_ip(&conn->listening);
-	struct rdx_wish wish = {
+	struct in6_addr dialled = rdx_sockaddr_ip(&conn->origin.addresses[0]);
+	struct in6_addr listening = rdx_sockaddr_ip(&conn->origin.listening);
+	struct rdx_source_query query = {
 		.settings = settings,
-		.family = conn->listening.sa.sa_family,
-		.local = rdx_sockaddr_is_any(&conn->listening) ? NULL : &listening,
+		.family = conn->origin.listening.sa.sa_family,
+		.local = rdx_sockaddr_is_any(&conn->origin.listening) ? NULL : &listening,
 		.near = &dialled,
 	};
-	struct rdx_why why;
+	struct rdx_error error;
 
 	for (advert->count = 0; advert->count < settings->rails.count; advert->count++) {
 		const struct rdx_source *source;
 
-		wish.rail = &settings->rails.rail[advert->count];
-		source = rdx_choose(survey, &wish, &why);
-		advert->rails[advert->count].fabric = wish.rail->fabric;
+		query.rail = &settings->rails.rail[advert->count];
+		source = rdx_choose(snapshot, &query, &error);
+		advert->rails[advert->count].fabric = query.rail->fabric;
 		if (!IS_ERR(source))
 			advert->rails[advert->count].ip = source->ip;
 	}
@@ -33,24 +34,24 @@ static void describe_rails(const struct rdmaxport_conn *conn, const struct rdx_s
 int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *settings)
 {
 	struct rdx_advert advert;
-	struct rdx_survey survey;
+	struct rdx_snapshot snapshot;
 	struct rdx_lane *lane;
 
-	lockdep_assert_held(&conn->planning);
+	lockdep_assert_held(&conn->plan.mutex);
 	memset(&advert, 0, sizeof(advert));
 	advert.fingerprint = settings->fingerprint;
 	if (!rdx_rail_is_routed(settings, &settings->rails.rail[0])) {
-		if (rdx_survey_take(&survey, conn->net))
+		if (rdx_snapshot_take(&snapshot, conn->net))
 			return -ENOMEM;
-		describe_rails(conn, settings, &survey, &advert);
-		rdx_survey_free(&survey);
+		describe_rails(conn, settings, &snapshot, &advert);
+		rdx_snapshot_free(&snapshot);
 	}
 
 	spin_lock_bh(&conn->lock);
-	advert.serial = conn->advert.serial;
-	if (!advert.serial || memcmp(&advert, &conn->advert, sizeof(advert))) {
+	advert.serial = conn->plan.advert.serial;
+	if (!advert.serial || memcmp(&advert, &conn->plan.advert, sizeof(advert))) {
 		advert.serial++;
-		conn->advert = advert;
+		conn->plan.advert = advert;
 		rdx_for_each_lane(lane, conn)
 			lane->owes_rails = true;
 		rdx_poller_kick(&conn->poller);
@@ -91,7 +92,7 @@ bool rdx_advert_write(const struct rdx_advert *advert, struct rdx_writer *writer
 
 bool rdx_advert_read(struct rdmaxport_conn *conn, struct rdx_record *record)
 {
-	struct rdx_advert *advert = &conn->advert;
+	struct rdx_advert *advert = &conn->plan.advert;
 	const struct rdx_rails_body *body;
 	unsigned int i;
 
@@ -102,7 +103,8 @@ bool rdx_advert_read(struct rdmaxport_conn *conn, struct rdx_record *record)
 		return false;
 
 	/* Until the conn has been up, each try may have met a new conn with new serials. */
-	if (conn->state != RDMAXPORT_CONNECTING && le64_to_cpu(body->serial) <= advert->serial)
+	if (conn->status.state != RDMAXPORT_CONNECTING &&
+	    le64_to_cpu(body->serial) <= advert->serial)
 		return true;
 
 	advert->serial = le64_to_cpu(body->serial);

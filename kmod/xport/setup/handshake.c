@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A link's first words: greetings in rdma_cm's private data, then HELLO from the dialling
- * side, then the accepting side's rails and WELCOME. With keys, each frame has a PROOF first.
+ * The start of a link: greetings in rdma_cm's private data, then HELLO from the dialling side,
+ * then the accepting side's rails and WELCOME. With keys, each frame has a PROOF first.
  */
-#include "xport/conn.h"
+#include "xport/setup/advert.h"
+#include "xport/setup/handshake.h"
+#include "xport/setup/listener.h"
 
 /* How long a peer without the key has to hear that. */
 #define STRANGER_TIMEOUT HZ
@@ -44,73 +46,99 @@ enum rdx_rejection rdx_greeting_check(const void *bytes, size_t length)
 }
 
 /* The link is established. */
-int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_why *why)
+int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_error *error)
 {
 	const struct rdx_link *link = &lane->link;
-	const struct rdx_greeting *greeting = (const void *)link->heard.bytes;
+	const struct rdx_greeting *greeting = (const void *)link->peer_data.bytes;
 
-	if (rdx_greeting_check(greeting, link->heard.length))
-		return rdx_refuse(why, -EPROTO, "what listens there is not rdmaxport");
+	if (rdx_greeting_check(greeting, link->peer_data.length))
+		return rdx_error_set(error, -EPROTO, RDMAXPORT_CAUSE_OTHER_PROTOCOL,
+				     "what listens there is not rdmaxport");
 
 	lane->frame_size = min(le32_to_cpu(greeting->buffer_size), link->shape.buffer_size);
 	rdx_credit_init(&lane->credit, link->shape.first_receives,
 			le16_to_cpu(greeting->buffer_count));
 	lane->fabric = link->settings->rails.rail[link->rail].fabric;
 	lane->owes_handshake = !lane->conn->accepted;
-	rdx_proof_begin(&lane->proof, link);
+	rdx_auth_begin(&lane->auth, link);
 	rdx_lane_move(lane, RDX_LANE_GREETING);
 	return 0;
+}
+
+#define REJECTION(code, cause, text) \
+	[RDX_REJECT_##code] = { RDMAXPORT_CAUSE_##cause, text }
+
+static const struct {
+	enum rdmaxport_cause cause;
+	const char *text;
+} rejections[] = {
+	REJECTION(MALFORMED, PROTOCOL_ERROR, "the peer does not understand the request"),
+	REJECTION(VERSION, PEER_OTHER_VERSION,
+		  "the peer no longer speaks this version of the protocol"),
+	REJECTION(UNKNOWN, PEER_RESTARTED, "the peer has restarted, or has forgotten the conn"),
+	REJECTION(CLOSED, PEER_CLOSED, "closed by the peer"),
+	REJECTION(STALE, REJECTED, "the peer has seen a later request"),
+	REJECTION(BUSY, PEER_BUSY, "the peer has too many handshakes under way"),
+	REJECTION(EXCLUDED, PEER_EXCLUDED,
+		  "the peer's settings exclude that port, address or RoCE version"),
+	REJECTION(FAILED, PEER_FAILED, "the peer could not set up its end; see its log"),
+	REJECTION(MAX_CONNS, PEER_MAX_CONNS, "the peer is at its max_conns"),
+	REJECTION(MEMORY_LIMIT, PEER_MEMORY_LIMIT, "the peer is at its memory_limit"),
+	REJECTION(MAX_LINKS, PEER_BUSY, "the peer has too many links of this conn"),
+	REJECTION(NOT_ALLOWED, PEER_NOT_ALLOWED, "this host's address is not in the peer's allow"),
+};
+
+/* Returns the errno with which @rejection ends the conn, or 0 if trying again can help. */
+static int final_reason(const struct rdx_lane *lane, enum rdx_rejection rejection)
+{
+	bool is_new = lane->conn->status.state == RDMAXPORT_CONNECTING;
+	/* While a link is up the peer still has the conn, and this answer is another host's. */
+	bool is_last = lane->intent == RDX_INTENT_JOIN && !lane->conn->status.links_up;
+
+	switch (rejection) {
+	case RDX_REJECT_MAX_CONNS:
+		return is_new ? -EUSERS : 0;
+	case RDX_REJECT_MEMORY_LIMIT:
+		return is_new ? -ENOBUFS : 0;
+	case RDX_REJECT_UNKNOWN:
+		return is_last ? -ECONNRESET : 0;
+	case RDX_REJECT_CLOSED:
+		return is_last ? -ESHUTDOWN : 0;
+	default:
+		return 0;
+	}
 }
 
 /* Puts the peer's reason in the link's, and ends the conn if trying again cannot help. */
 void rdx_handshake_rejected(struct rdx_lane *lane)
 {
-	static const char *const reasons[] = {
-		[RDX_REJECT_MALFORMED] = "the peer does not understand the request",
-		[RDX_REJECT_VERSION] = "the peer no longer speaks this version of the protocol",
-		[RDX_REJECT_UNKNOWN] = "the peer has restarted, or has forgotten the conn",
-		[RDX_REJECT_CLOSED] = "closed by the peer",
-		[RDX_REJECT_STALE] = "the peer has seen a later request",
-		[RDX_REJECT_BUSY] = "the peer has too many handshakes under way",
-		[RDX_REJECT_EXCLUDED] = "the peer's settings exclude that port, address or RoCE version",
-		[RDX_REJECT_FAILED] = "the peer could not set up its end; see its log",
-		[RDX_REJECT_MAX_CONNS] = "the peer is at its max_conns",
-		[RDX_REJECT_MEMORY_LIMIT] = "the peer is at its memory_limit",
-		[RDX_REJECT_MAX_LINKS] = "the peer has too many links of this conn",
-		[RDX_REJECT_NOT_ALLOWED] = "this host's address is not in the peer's allow",
-	};
 	struct rdx_link *link = &lane->link;
 	struct rdx_greeting greeting;
 	u16 rejection;
+	int reason;
 
-	if (!read_greeting(&greeting, link->heard.bytes, link->heard.length))
+	if (!read_greeting(&greeting, link->peer_data.bytes, link->peer_data.length))
 		return;
 	rejection = le16_to_cpu(greeting.rejection);
-	if (!rejection || rejection >= ARRAY_SIZE(reasons))
+	if (!rejection || rejection >= ARRAY_SIZE(rejections))
 		return;
-	rdx_refuse(&link->why, 0, "%s", reasons[rejection]);
+	rdx_error_set(&link->fault, 0, rejections[rejection].cause, "%s",
+		      rejections[rejection].text);
 
-	if (lane->conn->state == RDMAXPORT_CONNECTING && rejection == RDX_REJECT_MAX_CONNS)
-		rdx_conn_end(lane->conn, -EUSERS, "%s", link->why.text);
-	if (lane->conn->state == RDMAXPORT_CONNECTING && rejection == RDX_REJECT_MEMORY_LIMIT)
-		rdx_conn_end(lane->conn, -ENOBUFS, "%s", link->why.text);
-
-	/* While a link is up the peer still has the conn, and this answer is another host's. */
-	if (lane->intent != RDX_INTENT_JOIN || lane->conn->links_up)
-		return;
-	if (rejection == RDX_REJECT_UNKNOWN)
-		rdx_conn_end(lane->conn, -ECONNRESET, "%s", link->why.text);
-	else if (rejection == RDX_REJECT_CLOSED)
-		rdx_conn_end(lane->conn, -ESHUTDOWN, "%s", link->why.text);
+	reason = final_reason(lane, rejection);
+	if (reason)
+		rdx_conn_end(lane->conn, reason, link->fault.cause, "%s", link->fault.text);
 }
 
 static void write_terms(const struct rdx_lane *lane, struct rdx_terms *terms)
 {
 	*terms = (struct rdx_terms){
+		.features = cpu_to_le64(lane->features),
+		.needs = cpu_to_le16(lane->link.lacks_mrs ? RDX_FEATURE_COPY : 0),
 		.heartbeat_ms = cpu_to_le32(lane->link.settings->heartbeat_ms),
 		.window = cpu_to_le32(lane->link.settings->receive_buffers),
 		.fingerprint = cpu_to_le32(lane->link.settings->fingerprint),
-		.refusal = cpu_to_le32(lane->conn->refusal),
+		.refusal = cpu_to_le32(lane->conn->status.refusal),
 		.pulls = cpu_to_le16(RDX_BULK_DEPTH),
 		.grants = cpu_to_le16(RDX_BULK_DEPTH),
 		.fabric = cpu_to_le16(lane->fabric),
@@ -132,17 +160,17 @@ void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 
 	memset(rdx_write_record(writer, RDX_RECORD_PAD, RDX_RECORD_OPTIONAL, 0, RDX_HANDSHAKE_PAD),
 	       0, RDX_HANDSHAKE_PAD);
-	rdx_proof_write(&lane->proof, &lane->link, writer);
+	rdx_auth_write(&lane->auth, &lane->link, writer);
 	if (!conn->accepted) {
-		hello_len = lane->intent == RDX_INTENT_NEW ? conn->hello_len : 0;
+		hello_len = lane->intent == RDX_INTENT_NEW ? conn->origin.hello_len : 0;
 		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0,
 					 sizeof(*terms) + hello_len);
 		write_terms(lane, terms);
-		memcpy(terms + 1, conn->hello, hello_len);
+		memcpy(terms + 1, conn->origin.hello, hello_len);
 		return;
 	}
 
-	lane->owes_rails = !rdx_advert_write(&conn->advert, writer);
+	lane->owes_rails = !rdx_advert_write(&conn->plan.advert, writer);
 	write_terms(lane, rdx_write_record(writer, RDX_RECORD_WELCOME, 0, lane->verdict,
 					   sizeof(*terms)));
 	if (lane->verdict == RDX_VERDICT_ACCEPTED)
@@ -162,8 +190,14 @@ static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *r
 				   lane->link.settings->heartbeat_ms);
 	lane->max_pulls = min_t(u16, le16_to_cpu(terms->pulls), RDX_BULK_DEPTH);
 	lane->max_grants = min_t(u16, le16_to_cpu(terms->grants), RDX_BULK_DEPTH);
+	lane->features &= le64_to_cpu(terms->features);
+	lane->copies = lane->link.lacks_mrs ||
+		       (le16_to_cpu(terms->needs) & lane->features & RDX_FEATURE_COPY);
+	if (lane->copies && !(lane->features & RDX_FEATURE_COPY))
+		rdx_link_fail(&lane->link, -EOPNOTSUPP, RDMAXPORT_CAUSE_PEER_OTHER_VERSION,
+			      "this device must copy bulk data, and the peer's release cannot");
 	lane->peer_fingerprint = le32_to_cpu(terms->fingerprint);
-	rdx_conn_publish(lane->conn, lane->conn->peer_window = le32_to_cpu(terms->window));
+	rdx_conn_publish(lane->conn, lane->conn->status.peer_window = le32_to_cpu(terms->window));
 	return terms;
 }
 
@@ -188,13 +222,17 @@ static bool take_hello(struct rdx_lane *lane, struct rdx_record *record)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_terms *terms = agree(lane, record);
-	u64 *latest = &conn->places[lane->place].generation;
+	u64 *latest = &conn->plan.rails[lane->dial_rail].generation;
 
 	if (!terms || record->body.left > RDMAXPORT_MAX_HELLO)
 		return false;
-	/* Not at the request, or a stranger could make all of the peer's own stale. */
+	/*
+	 * Recorded only now, after the key check. Otherwise anyone could make the peer's own
+	 * requests look stale.
+	 */
 	if (lane->generation <= *latest) {
-		rdx_link_fail(&lane->link, -EALREADY, "the peer has asked again");
+		rdx_link_fail(&lane->link, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+			      "the peer has asked again");
 		return true;
 	}
 	*latest = lane->generation;
@@ -203,14 +241,14 @@ static bool take_hello(struct rdx_lane *lane, struct rdx_record *record)
 	rdx_lane_move(lane, RDX_LANE_WAITING);
 	if (le16_to_cpu(terms->fabric) != lane->fabric) {
 		answer(lane, RDX_VERDICT_OTHER_FABRIC);
-	} else if (conn->asking) {
+	} else if (conn->life.phase == RDX_CONN_ASKING) {
 		/* This link gets the same verdict as the one that asked. */
-	} else if (conn->owned) {
+	} else if (rdx_conn_is_owned(conn)) {
 		answer(lane, RDX_VERDICT_ACCEPTED);
 	} else {
-		rdx_conn_publish(conn, conn->peer = lane->link.peer);
-		conn->hello_len = record->body.left;
-		memcpy(conn->hello, record->body.at, conn->hello_len);
+		rdx_conn_publish(conn, conn->status.peer = lane->link.peer);
+		conn->origin.hello_len = record->body.left;
+		memcpy(conn->origin.hello, record->body.at, conn->origin.hello_len);
 		rdx_accept_ask(conn);
 	}
 	return true;
@@ -231,25 +269,28 @@ static bool take_welcome(struct rdx_lane *lane, struct rdx_record *record)
 	case RDX_VERDICT_OTHER_FABRIC:
 		/* The peer's rails came with this, so the next plan knows where to go. */
 		lane->verdict = RDX_VERDICT_OTHER_FABRIC;
-		rdx_link_fail(&lane->link, -ENETUNREACH, "that address is on another fabric");
+		rdx_link_fail(&lane->link, -ENETUNREACH, RDMAXPORT_CAUSE_NO_COMMON_FABRIC,
+			      "that address is on another fabric");
 		return true;
 	case RDX_VERDICT_REFUSED:
-		rdx_conn_publish(conn, conn->refusal = le32_to_cpu(terms->refusal));
-		rdx_conn_end(conn, -ECONNREFUSED, "the peer refused the conn with code %d",
-			     conn->refusal);
+		rdx_conn_publish(conn, conn->status.refusal = le32_to_cpu(terms->refusal));
+		rdx_conn_end(conn, -ECONNREFUSED, RDMAXPORT_CAUSE_PEER_REFUSED,
+			     "the peer refused the conn with code %d", conn->status.refusal);
 		return true;
 	default:
 		return false;
 	}
 }
 
-/* Nothing of the conn's changes for a stranger, and it is told nothing of this host. */
+/*
+ * For a peer without the key. The conn stays as it was, and the answer says nothing of this host.
+ */
 static void turn_away(struct rdx_lane *lane)
 {
 	lane->conn->counters.keys_refused++;
 	rdx_log(lane->link.settings->log_level, WARN,
 		"refused a link from %pISc, which holds none of key=%s", &lane->link.peer,
-		lane->link.settings->text[RDX_KEY_key]);
+		lane->link.settings->text[RDX_SETTING_key]);
 	lane->deadline = jiffies + STRANGER_TIMEOUT;
 	rdx_lane_move(lane, RDX_LANE_WAITING);
 	answer(lane, RDX_VERDICT_NO_SHARED_KEY);
@@ -264,20 +305,22 @@ static void give_up(struct rdx_lane *lane)
 	if (rdx_link_failed(link))
 		return;
 	conn->counters.keys_refused++;
-	if (conn->state == RDMAXPORT_CONNECTING)
-		rdx_conn_end(conn, -EKEYREJECTED, "the hosts share no secret; this one has key=%s",
-			     link->settings->text[RDX_KEY_key]);
-	rdx_link_fail(link, -EKEYREJECTED, "the hosts share no secret; this one has key=%s",
-		      link->settings->text[RDX_KEY_key]);
+	if (conn->status.state == RDMAXPORT_CONNECTING)
+		rdx_conn_end(conn, -EKEYREJECTED, RDMAXPORT_CAUSE_KEY_MISMATCH,
+			     "the hosts share no secret; this one has key=%s",
+			     link->settings->text[RDX_SETTING_key]);
+	rdx_link_fail(link, -EKEYREJECTED, RDMAXPORT_CAUSE_KEY_MISMATCH,
+		      "the hosts share no secret; this one has key=%s",
+		      link->settings->text[RDX_SETTING_key]);
 }
 
 static bool take_greeting(struct rdx_lane *lane, struct rdx_record *record)
 {
-	bool is_known = rdx_proof_suffices(&lane->proof, &lane->link, lane->link.settings);
+	bool is_known = rdx_auth_suffices(&lane->auth, &lane->link, lane->link.settings);
 	bool is_hello = record->kind == RDX_RECORD_HELLO;
 
 	if (record->kind == RDX_RECORD_PROOF)
-		return rdx_proof_read(&lane->proof, &lane->link, record);
+		return rdx_auth_read(&lane->auth, &lane->link, record);
 	if (lane->conn->accepted != is_hello)
 		return false;
 

@@ -8,8 +8,8 @@
 #include <linux/wait_bit.h>
 #include <net/net_namespace.h>
 
-#include "xport/listener.h"
-#include "xport/registry.h"
+#include "xport/conn/registry.h"
+#include "xport/setup/listener.h"
 
 #define BACKLOG 128
 
@@ -29,17 +29,17 @@ void rdx_listener_put(struct rdmaxport_listener *listener)
 	kref_put(&listener->kref, listener_free);
 }
 
-/* A request's id has the door as its context until a link takes it over. */
-static int door_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+/* A request's id inherits the listening id's context, until a link takes it over. */
+static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 {
-	struct rdx_door *door = id->context;
+	struct rdx_listen_id *listen = id->context;
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		return rdx_accept_request(door->listener, id, &event->param.conn);
+		return rdx_accept_request(listen->listener, id, &event->param.conn);
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 	case RDMA_CM_EVENT_ADDR_CHANGE:
-		WRITE_ONCE(door->broken, true);
+		WRITE_ONCE(listen->broken, true);
 		rdx_listeners_review();
 		return 0;
 	default:
@@ -47,37 +47,37 @@ static int door_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	}
 }
 
-static int door_open(struct rdx_door *door, int dscp)
+static int start_listening(struct rdx_listen_id *listen, int dscp)
 {
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(door->listener->net, door_event, door, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(listen->listener->net, cm_event, listen, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
-	door->dscp = dscp;
-	WRITE_ONCE(door->broken, false);
+	listen->dscp = dscp;
+	WRITE_ONCE(listen->broken, false);
 	if (dscp != RDX_AUTO)
 		rdma_set_service_type(id, dscp << 2);
-	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &door->address.sa) ?:
+	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &listen->address.sa) ?:
 	      rdma_listen(id, BACKLOG);
 	/* rdma_cm calls an address unavailable also when a wildcard is in the conflict. */
 	if (err == -EADDRNOTAVAIL &&
-	    (rdx_sockaddr_is_any(&door->address) || id->route.addr.dev_addr.bound_dev_if))
+	    (rdx_sockaddr_is_any(&listen->address) || id->route.addr.dev_addr.bound_dev_if))
 		err = -EADDRINUSE;
 	if (err)
 		rdma_destroy_id(id);
 	else
-		door->id = id;
+		listen->id = id;
 	return err;
 }
 
-static void door_close(struct rdx_door *door)
+static void stop_listening(struct rdx_listen_id *listen)
 {
-	if (door->id)
-		rdma_destroy_id(door->id);
-	door->id = NULL;
+	if (listen->id)
+		rdma_destroy_id(listen->id);
+	listen->id = NULL;
 }
 
 static int profile_dscp(const struct rdmaxport_listener *listener)
@@ -99,15 +99,15 @@ static void review(struct work_struct *work)
 	struct rdmaxport_listener *listener =
 		container_of(to_delayed_work(work), struct rdmaxport_listener, review);
 	int dscp = profile_dscp(listener);
-	struct rdx_door *door;
+	struct rdx_listen_id *listen;
 
-	for (door = listener->doors; door < listener->doors + ARRAY_SIZE(listener->doors); door++) {
-		if (!door->address.sa.sa_family)
+	for (listen = listener->ids; listen < listener->ids + ARRAY_SIZE(listener->ids); listen++) {
+		if (!listen->address.sa.sa_family)
 			continue;
-		if (READ_ONCE(door->broken) ||
-		    (door->dscp != dscp && rdx_devices_visit(is_iwarp, NULL)))
-			door_close(door);
-		if (!door->id && door_open(door, dscp))
+		if (READ_ONCE(listen->broken) ||
+		    (listen->dscp != dscp && rdx_devices_visit(is_iwarp, NULL)))
+			stop_listening(listen);
+		if (!listen->id && start_listening(listen, dscp))
 			queue_delayed_work(rdx_control_wq, &listener->review, HZ);
 	}
 }
@@ -123,34 +123,34 @@ void rdx_listeners_review(void)
 	spin_unlock(&listeners_lock);
 }
 
-static int open_doors(struct rdmaxport_listener *listener)
+static int listen_on_all(struct rdmaxport_listener *listener)
 {
-	struct rdx_door *v4 = &listener->doors[0], *v6 = &listener->doors[1];
+	struct rdx_listen_id *v4 = &listener->ids[0], *v6 = &listener->ids[1];
 	int dscp = profile_dscp(listener), err;
 	struct in6_addr any_v4;
 
 	v4->listener = listener;
 	v6->listener = listener;
 	if (listener->address.sa.sa_family) {
-		listener->doors[0].address = listener->address;
-		return door_open(&listener->doors[0], dscp);
+		listener->ids[0].address = listener->address;
+		return start_listening(&listener->ids[0], dscp);
 	}
 
 	ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any_v4);
 	rdx_sockaddr_set(&v4->address, &any_v4, listener->port, 0);
 	rdx_sockaddr_set(&v6->address, &(struct in6_addr)IN6ADDR_ANY_INIT, listener->port, 0);
-	err = door_open(v4, dscp);
+	err = start_listening(v4, dscp);
 	if (err)
 		return err;
 
-	err = door_open(v6, dscp);
+	err = start_listening(v6, dscp);
 	if (err == -EAFNOSUPPORT) {
 		/* This host runs without IPv6. */
 		v6->address.sa.sa_family = 0;
 		return 0;
 	}
 	if (err)
-		door_close(v4);
+		stop_listening(v4);
 	return err;
 }
 
@@ -184,7 +184,7 @@ static int take_address(struct rdmaxport_listener *listener, const struct sockad
 struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args)
 {
 	struct rdmaxport_listener *listener;
-	struct rdx_why why;
+	struct rdx_error error;
 	int err;
 
 	if (!rdx_ops_are_valid(args->ops) || !args->ops->accept || !args->port)
@@ -194,7 +194,7 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 		return ERR_PTR(-ENOMEM);
 
 	kref_init(&listener->kref);
-	INIT_LIST_HEAD(&listener->lobby);
+	INIT_LIST_HEAD(&listener->backlog);
 	init_rwsem(&listener->accepting);
 	INIT_DELAYED_WORK(&listener->review, review);
 	listener->net = get_net(args->net ?: &init_net);
@@ -206,8 +206,8 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 
 	/* A request that slips in before a failure must not reach the consumer. */
 	down_write(&listener->accepting);
-	err = rdx_profile_name(args->profile, listener->profile, &why) ?:
-	      take_address(listener, args->address) ?: open_doors(listener);
+	err = rdx_profile_name(args->profile, listener->profile, &error) ?:
+	      take_address(listener, args->address) ?: listen_on_all(listener);
 	listener->closed = err;
 	up_write(&listener->accepting);
 	if (err) {
@@ -230,7 +230,7 @@ static void close_conns(struct rdmaxport_listener *listener)
 
 	rdx_registry_lock();
 	rdx_for_each_conn(conn)
-		if (READ_ONCE(conn->closer) == listener)
+		if (READ_ONCE(conn->accept.closer) == listener)
 			rdmaxport_abort(conn);
 	rdx_registry_unlock();
 	wait_var_event(&listener->to_close, !atomic_read(&listener->to_close));
@@ -253,8 +253,8 @@ void rdmaxport_unlisten(struct rdmaxport_listener *listener)
 	list_del(&listener->node);
 	spin_unlock(&listeners_lock);
 	cancel_delayed_work_sync(&listener->review);
-	door_close(&listener->doors[0]);
-	door_close(&listener->doors[1]);
+	stop_listening(&listener->ids[0]);
+	stop_listening(&listener->ids[1]);
 
 	down_write(&listener->accepting);
 	listener->closed = true;

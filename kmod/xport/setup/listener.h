@@ -5,10 +5,10 @@
 
 #include <linux/rwsem.h>
 
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 /* One rdma_cm id. The wildcard of both families takes two. */
-struct rdx_door {
+struct rdx_listen_id {
 	struct rdmaxport_listener *listener;
 	union rdx_sockaddr address;	/* family 0 if unused */
 	struct rdma_cm_id *id;
@@ -19,9 +19,9 @@ struct rdx_door {
 struct rdmaxport_listener {
 	struct kref kref;		/* the consumer's, and each conn's until its accept() */
 	struct list_head node;
-	struct rdx_door doors[2];
+	struct rdx_listen_id ids[2];
 	struct delayed_work review;
-	struct list_head lobby;
+	struct list_head backlog;
 
 	struct rw_semaphore accepting;	/* held for reading around accept() */
 	bool closed;
@@ -41,11 +41,14 @@ struct rdmaxport_listener {
 void rdx_listener_put(struct rdmaxport_listener *listener);
 void rdx_listeners_review(void);
 
-/* lobby.c */
-bool rdx_lobby_make_room(struct rdmaxport_listener *listener, const struct in6_addr *ip);
-void rdx_lobby_enter(struct rdmaxport_listener *listener, struct rdmaxport_conn *conn);
+/* backlog.c */
+bool rdx_backlog_make_room(struct rdmaxport_listener *listener, const struct in6_addr *ip);
+void rdx_backlog_enter(struct rdmaxport_listener *listener, struct rdmaxport_conn *conn);
+void rdx_backlog_leave(struct rdmaxport_conn *conn);
 
 /* accept.c */
+void rdx_accept_ask(struct rdmaxport_conn *conn);
+void rdx_accept_close(struct rdmaxport_conn *conn);
 int rdx_accept_request(struct rdmaxport_listener *listener, struct rdma_cm_id *id,
 		       const struct rdma_conn_param *param);
 

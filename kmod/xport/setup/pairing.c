@@ -8,7 +8,7 @@
 
 #include "config/access.h"
 #include "config/selector.h"
-#include "xport/pairing.h"
+#include "xport/setup/pairing.h"
 
 static u16 fabric_of(const struct rdx_pairing *pairing, unsigned int rail)
 {
@@ -27,7 +27,7 @@ bool rdx_pairing_shares_fabric(const struct rdx_pairing *pairing, unsigned int r
 	return !advert->serial || (!advert->count && !fabric_of(pairing, rail));
 }
 
-int rdx_pairing_check_fabrics(const struct rdx_pairing *pairing, struct rdx_why *why)
+int rdx_pairing_check_fabrics(const struct rdx_pairing *pairing, struct rdx_error *error)
 {
 	const struct rdx_advert *advert = pairing->advert;
 	unsigned int i, rails = pairing->settings->rails.count;
@@ -36,35 +36,36 @@ int rdx_pairing_check_fabrics(const struct rdx_pairing *pairing, struct rdx_why 
 		if (rdx_pairing_shares_fabric(pairing, i))
 			return 0;
 
-	rdx_refuse(why, 0, "no fabric in common: the rails of this host are on");
+	rdx_error_set(error, 0, RDMAXPORT_CAUSE_NO_COMMON_FABRIC,
+		      "no fabric in common: the rails of this host are on");
 	for (i = 0; i < rails; i++)
-		rdx_why_add(why, "%s %u", i ? "," : "", fabric_of(pairing, i));
-	rdx_why_add(why, ", and those of the peer on%s", advert->count ? "" : " 0");
+		rdx_error_append(error, "%s %u", i ? "," : "", fabric_of(pairing, i));
+	rdx_error_append(error, ", and those of the peer on%s", advert->count ? "" : " 0");
 	for (i = 0; i < advert->count; i++)
-		rdx_why_add(why, "%s %u", i ? "," : "", advert->rails[i].fabric);
+		rdx_error_append(error, "%s %u", i ? "," : "", advert->rails[i].fabric);
 	return -ENETUNREACH;
 }
 
 static const struct rdx_source *source_for(const struct rdx_pairing *pairing, unsigned int rail,
-					   const struct in6_addr *ip, struct rdx_why *why)
+					   const struct in6_addr *ip, struct rdx_error *error)
 {
-	const struct rdx_wish wish = {
+	const struct rdx_source_query query = {
 		.settings = pairing->settings,
 		.rail = &pairing->settings->rails.rail[rail],
 		.family = rdx_ip_family(ip),
 		.near = ip,
 	};
 
-	return rdx_choose(pairing->survey, &wish, why);
+	return rdx_choose(pairing->snapshot, &query, error);
 }
 
 static bool another_rail_is_near(const struct rdx_pairing *pairing, unsigned int rail,
-				 const struct in6_addr *ip, struct rdx_why *why)
+				 const struct in6_addr *ip, struct rdx_error *error)
 {
 	unsigned int other;
 
 	for (other = 0; other < pairing->settings->rails.count; other++) {
-		const struct rdx_source *source = source_for(pairing, other, ip, why);
+		const struct rdx_source *source = source_for(pairing, other, ip, error);
 
 		if (other != rail && !IS_ERR(source) && rdx_source_is_near(source, ip))
 			return true;
@@ -74,38 +75,39 @@ static bool another_rail_is_near(const struct rdx_pairing *pairing, unsigned int
 
 /* Adds @peer if the rail has a source for it, and that is in its subnet or not, as @near says. */
 static void consider(const struct rdx_pairing *pairing, unsigned int rail,
-		     const union rdx_sockaddr *peer, bool near, struct rdx_targets *targets,
-		     struct rdx_why *why)
+		     const union rdx_sockaddr *peer, bool near, struct rdx_routes *routes,
+		     struct rdx_error *error)
 {
 	struct in6_addr ip = rdx_sockaddr_ip(peer);
-	const struct rdx_source *source = source_for(pairing, rail, &ip, why);
-	struct rdx_target *target = &targets->target[targets->count];
+	const struct rdx_source *source = source_for(pairing, rail, &ip, error);
+	struct rdx_route *route = &routes->route[routes->count];
 	unsigned int i;
 
 	if (IS_ERR(source) || rdx_source_is_near(source, &ip) != near)
 		return;
 	if (!rdx_subnets_hold(&pairing->settings->allow, &ip)) {
-		if (ipv6_addr_any(&targets->barred))
-			targets->barred = ip;
+		if (ipv6_addr_any(&routes->barred))
+			routes->barred = ip;
 		return;
 	}
-	if (!near && another_rail_is_near(pairing, rail, &ip, why)) {
-		rdx_refuse(why, 0, "the peer has no address in the subnet of %s", source->netdev);
+	if (!near && another_rail_is_near(pairing, rail, &ip, error)) {
+		rdx_error_set(error, 0, RDMAXPORT_CAUSE_NO_PEER_IN_SUBNET,
+			      "the peer has no address in the subnet of %s", source->netdev);
 		return;
 	}
 
-	target->source = source;
-	target->peer = *peer;
+	route->source = source;
+	route->peer = *peer;
 	if (rdx_ip_is_link_local(&ip) && !peer->v6.sin6_scope_id)
-		target->peer.v6.sin6_scope_id = source->ifindex;
-	for (i = 0; i < targets->count; i++)
-		if (!memcmp(&targets->target[i].peer, &target->peer, sizeof(target->peer)))
+		route->peer.v6.sin6_scope_id = source->ifindex;
+	for (i = 0; i < routes->count; i++)
+		if (!memcmp(&routes->route[i].peer, &route->peer, sizeof(route->peer)))
 			return;
-	targets->count++;
+	routes->count++;
 }
 
 static void consider_rails(const struct rdx_pairing *pairing, unsigned int rail, bool near,
-			   struct rdx_targets *targets, struct rdx_why *why)
+			   struct rdx_routes *routes, struct rdx_error *error)
 {
 	const struct rdx_advert *advert = pairing->advert;
 	union rdx_sockaddr peer;
@@ -116,51 +118,52 @@ static void consider_rails(const struct rdx_pairing *pairing, unsigned int rail,
 		    ipv6_addr_any(&advert->rails[i].ip))
 			continue;
 		rdx_sockaddr_set(&peer, &advert->rails[i].ip, pairing->port, 0);
-		consider(pairing, rail, &peer, near, targets, why);
+		consider(pairing, rail, &peer, near, routes, error);
 	}
 }
 
-/* The Nth rail of a fabric starts with the Nth of its targets. */
-static void spread(const struct rdx_pairing *pairing, unsigned int rail,
-		   struct rdx_targets *targets)
+/* The Nth rail of a fabric prefers the Nth route, which spreads the links over the peer's rails. */
+static void spread(const struct rdx_pairing *pairing, unsigned int rail, struct rdx_routes *routes)
 {
 	unsigned int other, rank = 0;
 
 	for (other = 0; other < pairing->settings->rails.count; other++) {
 		if (other == rail || fabric_of(pairing, other) != fabric_of(pairing, rail))
 			continue;
-		targets->prefers_first = true;
+		routes->prefers_first = true;
 		rank += other < rail;
 	}
-	swap(targets->target[0], targets->target[rank % targets->count]);
+	swap(routes->route[0], routes->route[rank % routes->count]);
 }
 
-/* Lists the rail's targets, best first. With none, returns -ENXIO and says why. */
-int rdx_pairing_targets(const struct rdx_pairing *pairing, unsigned int rail,
-			struct rdx_targets *targets, struct rdx_why *why)
+/* Lists the rail's routes, best first. With none, returns -ENXIO and says why. */
+int rdx_pairing_routes(const struct rdx_pairing *pairing, unsigned int rail,
+		       struct rdx_routes *routes, struct rdx_error *error)
 {
 	char text[RDX_GID_TEXT_SIZE];
 	unsigned int i;
 
-	targets->count = 0;
-	targets->barred = (struct in6_addr){};
-	targets->prefers_first = false;
-	rdx_refuse(why, 0, "the peer has no address on fabric %u", fabric_of(pairing, rail));
+	routes->count = 0;
+	routes->barred = (struct in6_addr){};
+	routes->prefers_first = false;
+	rdx_error_set(error, 0, RDMAXPORT_CAUSE_NO_PEER_ON_FABRIC,
+		      "the peer has no address on fabric %u", fabric_of(pairing, rail));
 
-	consider_rails(pairing, rail, true, targets, why);
-	if (!targets->count)
-		consider_rails(pairing, rail, false, targets, why);
-	if (targets->count)
-		spread(pairing, rail, targets);
+	consider_rails(pairing, rail, true, routes, error);
+	if (!routes->count)
+		consider_rails(pairing, rail, false, routes, error);
+	if (routes->count)
+		spread(pairing, rail, routes);
 
 	if (!pairing->has_link || !pairing->advert->count) {
 		for (i = 0; i < pairing->address_count; i++)
-			consider(pairing, rail, &pairing->addresses[i], true, targets, why);
+			consider(pairing, rail, &pairing->addresses[i], true, routes, error);
 		for (i = 0; i < pairing->address_count; i++)
-			consider(pairing, rail, &pairing->addresses[i], false, targets, why);
+			consider(pairing, rail, &pairing->addresses[i], false, routes, error);
 	}
-	if (!ipv6_addr_any(&targets->barred))
-		rdx_refuse(why, 0, "%s is not in this host's allow",
-			   rdx_gid_text(&targets->barred, text));
-	return targets->count ? 0 : -ENXIO;
+	if (!ipv6_addr_any(&routes->barred))
+		rdx_error_set(error, 0, RDMAXPORT_CAUSE_NOT_ALLOWED,
+			      "%s is not in this host's allow",
+			      rdx_gid_text(&routes->barred, text));
+	return routes->count ? 0 : -ENXIO;
 }

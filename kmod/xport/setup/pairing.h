@@ -3,7 +3,7 @@
 #ifndef RDX_PAIRING_H
 #define RDX_PAIRING_H
 
-#include "fabric/address.h"
+#include "base/address.h"
 #include "fabric/choose.h"
 #include "rdmaxport.h"
 
@@ -20,7 +20,7 @@ struct rdx_advert {
 
 struct rdx_pairing {
 	const struct rdx_settings *settings;
-	const struct rdx_survey *survey;
+	const struct rdx_snapshot *snapshot;
 	const struct rdx_advert *advert;
 	/* What the consumer gave. They are tried while the conn has no link, or no rails. */
 	const union rdx_sockaddr *addresses;
@@ -29,23 +29,23 @@ struct rdx_pairing {
 	u16 port;
 };
 
-struct rdx_target {
+struct rdx_route {
 	union rdx_sockaddr peer;
 	const struct rdx_source *source;
 };
 
-struct rdx_targets {
+struct rdx_routes {
 	/* The first is the one to return to, because it spreads the rails over the peer's. */
 	bool prefers_first;
 	/* The first that allow has ruled out, or zeros. */
 	struct in6_addr barred;
 	unsigned int count;
-	struct rdx_target target[RDX_MAX_RAILS + RDMAXPORT_MAX_PEERS];
+	struct rdx_route route[RDX_MAX_RAILS + RDMAXPORT_MAX_PEERS];
 };
 
 bool rdx_pairing_shares_fabric(const struct rdx_pairing *pairing, unsigned int rail);
-int rdx_pairing_check_fabrics(const struct rdx_pairing *pairing, struct rdx_why *why);
-int rdx_pairing_targets(const struct rdx_pairing *pairing, unsigned int rail,
-			struct rdx_targets *targets, struct rdx_why *why);
+int rdx_pairing_check_fabrics(const struct rdx_pairing *pairing, struct rdx_error *error);
+int rdx_pairing_routes(const struct rdx_pairing *pairing, unsigned int rail,
+		       struct rdx_routes *routes, struct rdx_error *error);
 
 #endif

@@ -6,7 +6,7 @@
 #include <linux/align.h>
 #include <asm/byteorder.h>
 
-#include "xport/wire.h"
+#include "xport/wire/wire.h"
 
 struct rdx_reader {
 	const void *at;

@@ -5,7 +5,7 @@
  */
 #include <linux/string.h>
 
-#include "xport/stream.h"
+#include "xport/wire/stream.h"
 
 void rdx_stream_init(struct rdx_stream *stream)
 {

@@ -8,7 +8,7 @@
 
 #include <linux/list.h>
 
-#include "xport/frame.h"
+#include "xport/wire/frame.h"
 
 /* What an ordered record takes from the receiver's window. */
 enum rdx_cost {

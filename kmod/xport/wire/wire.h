@@ -117,6 +117,8 @@ enum rdx_record_kind {
 	RDX_RECORD_DROP,	/* argument: 1 if replaced; body: another link's generation */
 	RDX_RECORD_CLOSE,	/* argument: 1 if the receiver broke the protocol */
 	RDX_RECORD_PAD,		/* sent as optional, and so passed over */
+	/* With RDX_FEATURE_COPY. It is about the link that carries it. */
+	RDX_RECORD_BYTES,	/* argument: 1 if they are for a call's room; body: bulk data */
 };
 
 /* Each side's handshake has this much padding, so that it needs a packet of the full MTU. */
@@ -174,6 +176,7 @@ enum rdx_grant_status {
 	RDX_GRANT_OK,
 	RDX_GRANT_CANCELLED,
 	RDX_GRANT_FAILED,
+	RDX_GRANT_COPIED,	/* BYTES have filled that much of the room */
 };
 
 /* Answers the next bytes of the oldest pull that is not fully answered. */
@@ -190,8 +193,12 @@ enum rdx_verdict {
 	RDX_VERDICT_NO_SHARED_KEY,	/* it has no body */
 };
 
+/* Bulk data can go in BYTES records. */
+#define RDX_FEATURE_COPY	BIT(0)
+#define RDX_FEATURES		RDX_FEATURE_COPY
+
 struct rdx_terms {
-	__le64 features;	/* none yet; each needs both ends to offer it */
+	__le64 features;	/* HELLO offers them, and WELCOME has those that both ends know */
 	__le32 heartbeat_ms;
 	__le32 window;		/* slots, at most */
 	__le32 fingerprint;	/* of the settings that the link was made under */
@@ -199,7 +206,7 @@ struct rdx_terms {
 	__le16 pulls;		/* in flight on this link, each way */
 	__le16 grants;
 	__le16 fabric;
-	__le16 reserved;
+	__le16 needs;		/* the features that the sender's device cannot do without */
 };
 
 struct rdx_proof_body {

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Bulk data in BYTES records. Stripes, pulls and failover are as with RDMA. The bytes of a fetch
+ * come in place of its grants. Those of a push follow its PULL, and a GRANT then confirms them.
+ */
+#include "xport/bulk/copy.h"
+#include "xport/conn/conn.h"
+#include "xport/link/faults.h"
+#include "xport/msg/message.h"
+
+#define MOST_BYTES	ALIGN_DOWN(U16_MAX, RDX_RECORD_ALIGN)
+#define GRANT_SIZE	rdx_record_size(sizeof(struct rdx_grant_body))
+
+/* Returns room for @length bytes or fewer, which it then says, or NULL if the frame is full. */
+static void *write_bytes(struct rdx_lane *lane, struct rdx_writer *writer, bool is_room,
+			 u32 *length)
+{
+	u32 room = ALIGN_DOWN(writer->left, RDX_RECORD_ALIGN);
+
+	if (room < GRANT_SIZE)
+		return NULL;
+	*length = min3(*length, room - rdx_record_size(0), (u32)MOST_BYTES);
+	lane->bytes_served += *length;
+	lane->conn->counters.copied_bytes_sent += *length;
+	rdx_fault_point(&lane->link, RDX_FAULT_BULK);
+	return rdx_write_record(writer, RDX_RECORD_BYTES, 0, is_room, *length);
+}
+
+static void complain(struct rdx_lane *lane)
+{
+	rdx_conn_log(lane->conn, WARN, "device memory cannot go by %s, whose link must copy",
+		     lane->link.device->name);
+}
+
+/* Returns false if the demand has to wait. The frame has room for a GRANT. */
+static bool meet(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_demand *demand)
+{
+	struct rdx_message *message = rdx_message_find(lane->conn, demand->sequence);
+	struct rdx_target *target = &lane->target;
+	const struct rdx_writer before = *writer;
+	const struct rdmaxport_data *memory;
+	u32 length = demand->length;
+	void *bytes;
+
+	if (demand->is_room && demand->filled < demand->length)
+		return false;
+	if (demand->is_room || !message) {
+		rdx_grant_answer(lane, writer, demand, NULL,
+				 demand->is_room ? demand->status : RDX_GRANT_CANCELLED);
+		return true;
+	}
+
+	memory = rdx_demand_memory(lane, message, demand);
+	bytes = write_bytes(lane, writer, false, &length);
+	if (!rdx_data_read(&target->cursor, memory, demand->offset, bytes, length)) {
+		complain(lane);
+		*writer = before;
+		rdx_grant_answer(lane, writer, demand, NULL, RDX_GRANT_FAILED);
+		return true;
+	}
+	message->cursors[0] = target->cursor;
+	demand->offset += length;
+	demand->length -= length;
+	target->demands_met += !demand->length;
+	return true;
+}
+
+/* Returns false if the frame is full first. The PULL has promised the bytes, so they always go. */
+static bool push(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_pull *pull)
+{
+	struct rdx_initiator *initiator = &lane->initiator;
+
+	while (initiator->pushed < pull->length) {
+		u32 length = pull->length - initiator->pushed;
+		void *bytes = write_bytes(lane, writer, true, &length);
+
+		if (!bytes)
+			return false;
+		if (!rdx_data_read(&pull->cursor, pull->transfer->memory,
+				   pull->start + initiator->pushed, bytes, length)) {
+			complain(lane);
+			memset(bytes, 0, length);
+			rdx_transfer_give_up(pull->transfer, -EIO);
+		}
+		initiator->pushed += length;
+	}
+	return true;
+}
+
+/* A pull counts as sent only with its last byte, so the peer cannot end it before that. */
+static void write_pulls(struct rdx_lane *lane, struct rdx_writer *writer)
+{
+	struct rdx_initiator *initiator = &lane->initiator;
+
+	for (; initiator->pulls_sent != initiator->pulls_made; initiator->pulls_sent++) {
+		struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_sent);
+
+		if (!initiator->is_pushing && !rdx_pull_write(lane, writer, pull))
+			return;
+		initiator->is_pushing = pull->transfer->is_push && !push(lane, writer, pull);
+		if (initiator->is_pushing)
+			return;
+		initiator->pushed = 0;
+	}
+}
+
+/* Pulls go first. The peer's answers bound them, so they cannot starve its own. */
+void rdx_copy_write(struct rdx_lane *lane, struct rdx_writer *writer)
+{
+	struct rdx_target *target = &lane->target;
+
+	write_pulls(lane, writer);
+	while (target->demands_met != target->demands_heard && writer->left >= GRANT_SIZE &&
+	       meet(lane, writer, rdx_ring_at(target->demands, target->demands_met)))
+		;
+}
+
+static bool take_fetched(struct rdx_lane *lane, const void *bytes, u32 length)
+{
+	struct rdx_initiator *initiator = &lane->initiator;
+	struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_answered);
+
+	if (initiator->pulls_answered == initiator->pulls_sent || pull->transfer->is_push ||
+	    length > pull->length - pull->answered)
+		return false;
+
+	if (!rdx_data_write(&pull->cursor, pull->transfer->memory, pull->start + pull->answered,
+			    bytes, length)) {
+		complain(lane);
+		rdx_transfer_give_up(pull->transfer, -EIO);
+	}
+	pull->settled += length;
+	rdx_pull_answered(lane, pull, length);
+	return true;
+}
+
+static bool take_pushed(struct rdx_lane *lane, const void *bytes, u32 length)
+{
+	struct rdx_target *target = &lane->target;
+	struct rdx_demand *demand = rdx_ring_at(target->demands, target->demands_heard - 1);
+	struct rdx_message *message;
+
+	if (target->demands_met == target->demands_heard || !demand->is_room ||
+	    length > demand->length - demand->filled)
+		return false;
+
+	message = rdx_message_find(lane->conn, demand->sequence);
+	if (!message) {
+		demand->status = RDX_GRANT_CANCELLED;
+	} else if (rdx_demand_must_wait(lane, message, demand)) {
+		rdx_link_fail(&lane->link, -EAGAIN, RDMAXPORT_CAUSE_REPLACED,
+			      "its bytes came while a failed link still had the room mapped");
+	} else if (rdx_data_write(&target->cursor, rdx_demand_memory(lane, message, demand),
+				  demand->offset + demand->filled, bytes, length)) {
+		message->cursors[1] = target->cursor;
+	} else {
+		complain(lane);
+		demand->status = RDX_GRANT_FAILED;
+	}
+	demand->filled += length;
+	return true;
+}
+
+/* False if no pull is open for that many bytes. */
+bool rdx_copy_take(struct rdx_lane *lane, struct rdx_record *record)
+{
+	u32 length = record->body.left;
+
+	lane->bytes_fetched += length;
+	lane->conn->counters.copied_bytes_received += length;
+	if (record->argument)
+		return take_pushed(lane, record->body.at, length);
+	return take_fetched(lane, record->body.at, length);
+}

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A lane's MRs, in two pools so that grants cannot starve its own READs and WRITEs. Each pool
+ * starts with one, fills up when it runs out, and goes back to one after a long idle time.
+ * Making and destroying an MR are firmware commands, which sleep, so a worker does both.
+ */
+#include <linux/sched/mm.h>
+
+#include "mr/budget.h"
+#include "xport/conn/conn.h"
+#include "xport/conn/timers.h"
+
+/* Bounce buffers are shared with every other device, whose transfers soon end. */
+#define STARVED_RETRY_MS	10
+#define MOST_STARVED_MS		10000
+
+#define MR_COST (RDX_MR_ENTRIES * sizeof(struct scatterlist))
+
+static_assert(offsetof(struct rdx_grant, mr) == 0 && offsetof(struct rdx_rdma_op, mr) == 0);
+
+static struct rdx_mr *make_mr(const struct rdx_lane *lane, const struct rdx_mr_pool *pool)
+{
+	const struct rdx_link *link = &lane->link;
+	struct rdx_mr *mr = rdx_alloc(pool->size, GFP_KERNEL, ibdev_to_node(link->device));
+	int err = mr ? rdx_mr_create(mr, link->pd, link->iwarp) : -ENOMEM;
+
+	if (!err)
+		return mr;
+	if (mr)
+		rdx_mr_destroy(mr);
+	rdx_free(mr, pool->size);
+	return ERR_PTR(err);
+}
+
+static int add_mr(struct rdx_lane *lane, struct rdx_mr_pool *pool)
+{
+	struct rdx_mr *mr = make_mr(lane, pool);
+
+	if (IS_ERR(mr))
+		return PTR_ERR(mr);
+
+	spin_lock_bh(&lane->conn->lock);
+	pool->all[pool->count++] = mr;
+	rdx_mr_pool_put(pool, mr);
+	rdx_poller_kick(&lane->conn->poller);
+	spin_unlock_bh(&lane->conn->lock);
+	return 0;
+}
+
+static struct rdx_mr *take_surplus(struct rdx_lane *lane, struct rdx_mr_pool *pool)
+{
+	struct rdx_mr *mr = NULL;
+
+	spin_lock_bh(&lane->conn->lock);
+	if (lane->idle && pool->count > 1 && pool->free_count == pool->count) {
+		mr = pool->all[--pool->count];
+		pool->free_count = pool->count;
+		memcpy(pool->free, pool->all, sizeof(pool->free));
+	}
+	spin_unlock_bh(&lane->conn->lock);
+	return mr;
+}
+
+static void adjust(struct rdx_lane *lane, struct rdx_mr_pool *pool)
+{
+	unsigned int wanted = READ_ONCE(pool->ran_out) ? RDX_BULK_DEPTH : 0;
+	struct rdx_mr *mr;
+
+	WRITE_ONCE(pool->ran_out, false);
+	while (pool->count < wanted && rdx_budget_spares(MR_COST) && !add_mr(lane, pool))
+		;
+	while ((mr = take_surplus(lane, pool))) {
+		rdx_mr_destroy(mr);
+		rdx_free(mr, pool->size);
+	}
+}
+
+static void resize_pools(struct work_struct *work)
+{
+	struct rdx_lane *lane = container_of(work, struct rdx_lane, resize_pools);
+	unsigned int noio = memalloc_noio_save();
+
+	adjust(lane, &lane->target.mr_pool);
+	adjust(lane, &lane->initiator.mr_pool);
+	memalloc_noio_restore(noio);
+}
+
+/* Returns a struct rdx_grant or a struct rdx_rdma_op, or NULL until there is one. */
+void *rdx_mr_pool_take(struct rdx_lane *lane, struct rdx_mr_pool *pool)
+{
+	if (likely(pool->free_count))
+		return pool->free[--pool->free_count];
+
+	if (pool->count < RDX_BULK_DEPTH && rdx_budget_spares(MR_COST)) {
+		WRITE_ONCE(pool->ran_out, true);
+		queue_work(rdx_control_wq, &lane->resize_pools);
+	}
+	return NULL;
+}
+
+/* For an error from rdx_mr_map(). If it returns false, the transfer fails. */
+bool rdx_mr_map_can_wait(struct rdx_lane *lane, int err)
+{
+	if (err == -ENOMEM && lane->starved_ms < MOST_STARVED_MS) {
+		lane->is_starved = true;
+		rdx_timers_arm_within(lane->conn, STARVED_RETRY_MS);
+		return true;
+	}
+	rdx_conn_log(lane->conn, WARN, "cannot map memory for DMA by %s (error %d)",
+		     lane->link.device->name, err);
+	return false;
+}
+
+void rdx_mr_pools_trim(struct rdx_lane *lane)
+{
+	if (lane->target.mr_pool.count > 1 || lane->initiator.mr_pool.count > 1)
+		queue_work(rdx_control_wq, &lane->resize_pools);
+}
+
+void rdx_mr_pools_init(struct rdx_lane *lane)
+{
+	lane->target.mr_pool.size = sizeof(struct rdx_grant);
+	lane->initiator.mr_pool.size = sizeof(struct rdx_rdma_op);
+	INIT_WORK(&lane->resize_pools, resize_pools);
+}
+
+int rdx_mr_pools_fill(struct rdx_lane *lane)
+{
+	return add_mr(lane, &lane->target.mr_pool) ?: add_mr(lane, &lane->initiator.mr_pool);
+}
+
+static unsigned int revoke(struct rdx_mr_pool *pool)
+{
+	unsigned int i, failures = 0;
+
+	for (i = 0; i < pool->count; i++)
+		failures += !rdx_mr_destroy(pool->all[i]);
+	return failures;
+}
+
+/* The queue pair is gone. This unmaps all memory, and says whether every MR is deregistered. */
+bool rdx_mr_pools_revoke(struct rdx_lane *lane)
+{
+	cancel_work_sync(&lane->resize_pools);
+	return !(revoke(&lane->target.mr_pool) + revoke(&lane->initiator.mr_pool));
+}
+
+static void free_pool(struct rdx_mr_pool *pool)
+{
+	while (pool->count)
+		rdx_free(pool->all[--pool->count], pool->size);
+}
+
+void rdx_mr_pools_free(struct rdx_lane *lane)
+{
+	free_pool(&lane->target.mr_pool);
+	free_pool(&lane->initiator.mr_pool);
+}

@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A conn: an ordered channel to one peer, over links that come and go.
+ *
+ * docs/architecture.md has the order of the locks.
+ */
+#ifndef RDX_CONN_H
+#define RDX_CONN_H
+
+#include <linux/completion.h>
+#include <linux/hashtable.h>
+#include <linux/kref.h>
+
+#include "config/profile.h"
+#include "fabric/poller.h"
+#include "xport/conn/inbox.h"
+#include "xport/conn/lane.h"
+#include "xport/conn/timers.h"
+#include "xport/msg/window.h"
+#include "xport/setup/dial.h"
+#include "xport/setup/pairing.h"
+
+/* What is under way. */
+struct rdx_pending {
+	struct list_head waiting;	/* messages that have no number yet */
+	struct list_head answers;	/* slots whose record has none yet */
+	struct list_head replies;	/* that have no status yet */
+	struct list_head draining;	/* messages and replies that a device still uses */
+	struct list_head transfers;	/* that have bytes left to ask for */
+	unsigned int turn;		/* of the links, for the next stripe */
+	u8 lacks;			/* RDX_WANTS_*, for the first message that waits */
+	DECLARE_HASHTABLE(exposed, 7);	/* messages that await an answer, by number */
+};
+
+/* What rdmaxport_query() reports. Writers hold the inbox's lock too, so readers need only one. */
+struct rdx_status {
+	enum rdmaxport_state state;
+	int reason;
+	int refusal;
+	u32 peer_window;
+	u32 links_up;
+	u64 failovers;
+	union rdx_sockaddr peer;
+	struct rdx_error problem;
+};
+
+/* Which links there should be. */
+struct rdx_plan {
+	struct mutex mutex;		/* from reading the settings to having acted on them */
+	struct delayed_work work;
+	struct rdx_advert advert;	/* own if the conn was accepted, and otherwise the peer's */
+	struct rdx_rail_state rails[RDX_MAX_RAILS];
+	u64 generation;			/* of the last link that was dialled */
+};
+
+/* Who has the conn. This is apart from its state, which says whether it has links. */
+enum rdx_phase {
+	RDX_CONN_UNCLAIMED,		/* a peer has asked for it, and no consumer has taken it */
+	RDX_CONN_ASKING,		/* accept() is queued or running */
+	RDX_CONN_OWNED,			/* by a consumer, who is owed events */
+	RDX_CONN_REAPING,		/* it was owned, and its last link is gone */
+	RDX_CONN_DISCARDING,		/* the same for one that was never taken */
+};
+
+struct rdx_life {
+	enum rdx_phase phase;
+	unsigned int lane_count;
+	unsigned int lanes_in_use;	/* those that the conn cannot be reaped before */
+	size_t promised;		/* memory that is set aside until the first link is up */
+	bool owes_goodbye;
+	u32 logged[RDX_MAX_RAILS];	/* hashes of the problems since all was last well */
+	struct work_struct reap;
+	struct completion reaped;
+	struct rcu_work free;
+};
+
+/* The registry's lock guards the first three. The work sets @closer before the conn is owned. */
+struct rdx_acceptance {
+	struct rdmaxport_listener *listener;	/* until the consumer has been asked */
+	struct list_head in_backlog;
+	struct in6_addr came_from;
+	struct rdmaxport_listener *closer;	/* that is to close it, and waits for that */
+	struct work_struct work;
+};
+
+/* What the conn was made with. It is fixed, but an accepted conn gets its hello with a link. */
+struct rdx_origin {
+	u8 id[RDX_ID_BYTES];
+	unsigned long born;
+	unsigned int loss_timeout_ms;
+	union rdx_sockaddr addresses[RDMAXPORT_MAX_PEERS];	/* to dial, or that was dialled */
+	unsigned int address_count;
+	union rdx_sockaddr listening;	/* the listener's address; family 0 is both wildcards */
+	u32 hello_len;
+	u8 hello[RDMAXPORT_MAX_HELLO] __aligned(8);
+};
+
+struct rdmaxport_conn {
+	spinlock_t lock;		/* guards down to @life. Callbacks run under it. */
+	struct list_head lanes;
+	struct rdx_lane *ordered;	/* the lane that carries this side's stream */
+	struct rdx_settings *settings;	/* writers hold the plan's mutex too */
+	struct rdx_stream stream;
+	union rdx_counters counters;
+	struct rdx_window window;
+	struct rdx_pending pending;
+	struct rdx_timers timers;
+	struct rdx_status status;
+	struct rdx_plan plan;
+	struct rdx_life life;
+
+	/* Each of these has its own rules. */
+	struct rdx_inbox inbox ____cacheline_aligned_in_smp;
+	struct rdx_poller poller;
+	struct rdx_acceptance accept;
+	struct kref kref;
+	struct list_head registered;	/* with @by_id, under the registry's lock */
+	struct hlist_node by_id;
+
+	/* Fixed before the first callback. */
+	const struct rdmaxport_ops *ops;
+	void *priv;
+	u64 number;
+	bool accepted;
+	struct net *net;
+	char profile[RDMAXPORT_NAME_SIZE];
+	struct rdx_origin origin;
+};
+
+/* A link or a conn that stays up this long counts as working, even if it carried nothing. */
+#define RDX_SETTLED (2 * HZ)
+
+#define rdx_conn_log(conn, level, format, ...)						\
+	rdx_log((conn)->settings->log_level, level, "conn %llu with %pISpc: " format,	\
+		(conn)->number, &(conn)->status.peer, ##__VA_ARGS__)
+
+#define rdx_for_each_lane(lane, conn) list_for_each_entry(lane, &(conn)->lanes, node)
+
+static_assert(RDX_MAX_RAILS == RDX_WIRE_RAILS);
+
+static inline bool rdx_conn_is_owned(const struct rdmaxport_conn *conn)
+{
+	return conn->life.phase == RDX_CONN_OWNED || conn->life.phase == RDX_CONN_REAPING;
+}
+
+static inline bool rdx_ops_are_valid(const struct rdmaxport_ops *ops)
+{
+	return ops && ops->receive && ops->scratch_size <= RDMAXPORT_MAX_SCRATCH;
+}
+
+/* Rises whenever a link delivers anything. */
+static inline u64 rdx_conn_progress(const struct rdmaxport_conn *conn)
+{
+	const union rdx_counters *counters = &conn->counters;
+
+	return conn->stream.acked + conn->stream.expected + counters->rdma_bytes_fetched +
+	       counters->rdma_bytes_served + counters->rdma_bytes_placed +
+	       counters->rdma_bytes_written;
+}
+
+/* Makes an assignment to a field that consumers may read without the conn's lock. */
+#define rdx_conn_publish(conn, assignment)			\
+do {								\
+	struct rdmaxport_conn *_conn = (conn);			\
+	unsigned long _flags;					\
+								\
+	lockdep_assert_held(&_conn->lock);			\
+	spin_lock_irqsave(&_conn->inbox.lock, _flags);		\
+	(assignment);						\
+	spin_unlock_irqrestore(&_conn->inbox.lock, _flags);	\
+} while (0)
+
+struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile);
+int rdx_conn_start(struct rdmaxport_conn *conn);
+void rdx_conn_put(struct rdmaxport_conn *conn);
+void rdx_conn_set_phase(struct rdmaxport_conn *conn, enum rdx_phase phase);
+void rdx_conn_move(struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason);
+__printf(3, 4) void rdx_conn_problem(struct rdmaxport_conn *conn, enum rdmaxport_cause cause,
+				     const char *format, ...);
+void rdx_conn_all_well(struct rdmaxport_conn *conn);
+__printf(4, 5) void rdx_conn_end(struct rdmaxport_conn *conn, int reason,
+				 enum rdmaxport_cause cause, const char *format, ...);
+void rdx_conn_try_reap(struct rdmaxport_conn *conn);
+void rdx_conn_replan(struct rdmaxport_conn *conn, unsigned long delay);
+struct rdx_settings *rdx_conn_refresh(struct rdmaxport_conn *conn);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Keeping a link on each rail, on the dialling side. */
+#ifndef RDX_DIAL_H
+#define RDX_DIAL_H
+
+#include "base/address.h"
+#include "config/settings.h"
+#include "rdmaxport.h"
+
+struct rdx_lane;
+
+/* One of the dialling side's rails, as either side knows it. */
+struct rdx_rail_state {
+	u64 generation;			/* the latest whose HELLO was taken */
+	unsigned int failures;		/* since a link was last up here */
+	unsigned int flaps;		/* links in a row that came up and were of no use */
+	unsigned long retry_at;
+	union rdx_sockaddr worked;
+
+	/* While it waits for a turn to dial. The throttle's lock guards these. */
+	u8 bucket;
+	struct list_head node;
+	struct rdmaxport_conn *conn;
+};
+
+void rdx_dial_plan(struct rdmaxport_conn *conn, struct rdx_settings *settings);
+void rdx_dial_succeeded(struct rdx_lane *lane);
+void rdx_dial_failed(struct rdx_lane *lane, bool was_up);
+
+/* throttle.c */
+bool rdx_throttle_enter(struct rdx_lane *lane, struct rdx_rail_state *state);
+void rdx_throttle_leave(struct rdx_lane *lane);
+void rdx_throttle_forget(struct rdmaxport_conn *conn);
+
+#endif
