@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 # A Ceph cluster from Debian's packages in guest b, for the kernel client in guest a.
-# A cluster is named ceph16 or ceph18, with -cm for rdma_cm and -ip6 for IPv6.
+# A cluster is named ceph16 or ceph18, with -cm for rdma_cm and -ip6 for IPv6. With -site it
+# has three monitors and three OSDs, which both rails reach, and its client has 256 MiB.
 
-CEPH_PACKAGES=(ceph-common ceph-mds ceph-mon ceph-osd fio)
+CEPH_PACKAGES=(ceph-common ceph-mds ceph-mon ceph-osd fio xfsprogs)
 
 # The kernel whose root has that release.
 ceph_kernel() {
@@ -14,17 +15,22 @@ ceph_kernel() {
 	esac
 }
 
-# ceph_prepare CLUSTER, after lab_open.
-ceph_prepare() {
+# ceph_fetch CLUSTER KERNEL: the kernel is the client's.
+ceph_fetch() {
 	local kernel server suite
 
 	server=$(ceph_kernel "$1") || exit
-	# shellcheck disable=SC2034 # for guests.sh
-	GUEST_KERNEL["b"]=$server GUEST_MEMORY["b"]=4096
-	for kernel in "$LAB_KERNEL" "$server"; do
+	for kernel in "$2" "$server"; do
 		suite=$(kernel_suite "$kernel")
-		kernel_prepare "$kernel" && root_install "$suite" "$suite" "${CEPH_PACKAGES[@]}" || return
+		kernel_fetch "$kernel" && root_install "$suite" "$suite" "${CEPH_PACKAGES[@]}" || return
 	done
+}
+
+# ceph_open CLUSTER, after lab_open.
+# shellcheck disable=SC2034 # for guests.sh
+ceph_open() {
+	GUEST_KERNEL["b"]=$(ceph_kernel "$1") GUEST_MEMORY["b"]=4096 GUEST_SLUB_DEBUG["b"]=
+	[[ $1 != *-site ]] || GUEST_MEMORY["a"]=256
 }
 
 # ceph_start CLUSTER: both guests are up. The key is made afresh, and is good only in them.
@@ -33,5 +39,6 @@ ceph_start() {
 
 	guest_include a scripts/lab/guest-ceph.sh && guest_include b scripts/lab/guest-ceph.sh &&
 		key=$(on b 'CEPH_CONF=/dev/null ceph-authtool --gen-print-key') &&
+		{ [[ $1 != *-site ]] || on_both site_network; } &&
 		on_both "ceph_configure $1 $key" && on b cluster_start
 }

@@ -51,6 +51,11 @@ locked() {
 	(flock 9 && "$@") 9>"$lock"
 }
 
+# once STAMP COMMAND...: the file says that it has succeeded before.
+once() {
+	[ -e "$1" ] || { "${@:2}" && touch "$1"; }
+}
+
 # A short name for whatever is on standard input.
 digest() {
 	sha256sum | cut -c 1-12

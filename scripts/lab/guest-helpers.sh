@@ -4,7 +4,7 @@
 
 SUBNETS=(192.0.2 198.51.100)
 
-# Starting a program takes an emulated debug kernel longer than most sleeps.
+# Starting a program takes a guest longer than many sleeps.
 sleep() {
 	read -r -t "$1" <>/run/never || true
 }
@@ -39,7 +39,12 @@ rail_up() {
 }
 
 rdma_start() {
-	modprobe -a rdma_cm rdma_ucm ib_uverbs "${LAB_PROVIDER/rxe/rdma_rxe}"
+	if [[ $LAB_PROVIDER = siw && $(uname -r) = 6.1.* ]]; then
+		modprobe -a rdma_cm rdma_ucm ib_uverbs libcrc32c
+		insmod /cache/kernels/siw-6.1/siw.ko
+	else
+		modprobe -a rdma_cm rdma_ucm ib_uverbs "${LAB_PROVIDER/rxe/rdma_rxe}"
+	fi
 	[ -d /sys/kernel/config/rdma_cm ] || mount -t configfs none /sys/kernel/config
 	ip link set lo up
 	sysctl -q net.ipv6.conf.{all,default}.accept_dad=0 net.ipv6.conf.all.keep_addr_on_down=1

@@ -1,25 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034 # qemu.sh and uml.sh read the settings
 # Guests a and b, joined by two rails and a spare. A rail is a pair of Unix sockets and the
 # guests have no other network, so nothing that they send can leave this machine.
 
 GUEST_TIMEOUT=1500
 GUEST_CPUS=${LAB_CPUS:-1}
-# More arguments for QEMU. With any, guests are emulated even where KVM would work.
-GUEST_QEMU=()
 # More words for the kernel's command line.
 GUEST_ARGUMENTS=
-# Guests may come from another cache.
-EMULATOR_CACHE=$CACHE
 # By a guest's name, for one that differs from the rest. Memory is in MiB.
-declare -g -A GUEST_KERNEL GUEST_MEMORY
-# The emulator copies a byte at a time for "rep movsb", which the kernel uses where ERMS is on.
-# Linux 6.1 does not boot with FSRM and without ERMS.
-GUEST_MODEL=max,erms=off,fsrm=off,la57=off
+declare -g -A GUEST_KERNEL GUEST_MEMORY GUEST_SLUB_DEBUG
 
 initramfs_build() {
 	local kernel=$1 output=$2 suite tree count=100 module
 
+	[ ! -e "$CACHE/$output" ] || return 0
 	suite=$(kernel_suite "$kernel")
 	tree=$output.d
 	rm -rf "${CACHE:?}/$tree"
@@ -48,72 +42,37 @@ initramfs() {
 	echo "$CACHE/$output"
 }
 
-# QEMU comes from the trixie root, whatever the host has. Version 7.2 now and then corrupts the
-# flags register of a busy guest, which then panics. It runs outside the root, without privilege.
-emulator_prepare() {
-	local CACHE=$EMULATOR_CACHE
-
-	root_prepare trixie && root_install trixie trixie qemu-system-x86
-}
-
-emulator() {
-	local usr CACHE=$EMULATOR_CACHE
-
-	usr=$(root_dir trixie)/usr
-	QEMU_MODULE_DIR=$usr/lib/x86_64-linux-gnu/qemu exec "$usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" \
-		--library-path "$usr/lib/x86_64-linux-gnu" "$usr/bin/qemu-system-x86_64" \
-		-L "$usr/share/qemu" -L "$usr/share/seabios" "$@"
-}
-
-# /dev/kvm can open where it cannot run a guest, so the CPU's flags decide.
-accelerator() {
-	if [ "${#GUEST_QEMU[@]}" = 0 ] && [ -w /dev/kvm ] && grep -q -w -E 'vmx|svm' /proc/cpuinfo; then
-		echo -accel kvm -cpu host
-	else
-		echo -accel tcg -cpu "$GUEST_MODEL"
-	fi
-}
-
 # lab_open KERNEL PROVIDER: makes RUN, the directory of one set of guests.
 lab_open() {
 	LAB_KERNEL=$1
 	LAB_PROVIDER=$2
 	GUEST_KERNEL=()
 	GUEST_MEMORY=()
+	GUEST_SLUB_DEBUG=()
 	# Socket paths are short, so this cannot be in the cache.
 	RUN=$(mktemp -d /tmp/rdmaxport-lab.XXXXXX)
 }
 
 guest_launch() {
-	local name=$1 dir=$RUN/$1 host=1 other=b rail share path initrd memory=1024 qemu
+	local name=$1 dir=$RUN/$1 host=1 other=b launch=qemu_launch initrd arguments
 	local kernel=${GUEST_KERNEL[$1]:-$LAB_KERNEL}
 
 	[ "$name" = a ] || host=2 other=a
-	[ "$kernel" != debug ] || memory=2048
+	[ "$kernel" != debug ] || launch=uml_launch
 	initrd=$(initramfs "$kernel") || return
 	rm -rf "$dir" "$RUN/$name".[012]*
-	mkdir -p "$dir/share"
-	mkfifo "$dir/agent.in" "$dir/agent.out" "$dir/monitor.in" "$dir/monitor.out"
+	mkdir -p "$dir/run"
+	mkfifo "$dir/agent.in" "$dir/agent.out"
+	ln -s "$(root_dir "$(kernel_suite "$kernel")")" "$dir/root"
+	ln -s "$TOP" "$dir/src"
+	ln -s "$CACHE" "$dir/cache"
+	touch "$dir/console"
 
-	read -r -a qemu <<<"$(accelerator)"
-	for share in "root $(root_dir "$(kernel_suite "$kernel")")" "src $TOP" "cache $CACHE"; do
-		path=${share#* }
-		qemu+=(-virtfs "local,path=${path//,/,,},mount_tag=${share%% *},security_model=none,readonly=on,multidevs=remap")
-	done
-	for rail in 0 1 2; do
-		qemu+=(-netdev "dgram,id=rail$rail,local.type=unix,local.path=$RUN/$name.$rail,remote.type=unix,remote.path=$RUN/$other.$rail"
-			-device "virtio-net-pci,id=nic$rail,netdev=rail$rail,mac=02:00:00:00:0$rail:0$host,romfile=")
-	done
-
-	emulator "${qemu[@]}" "${GUEST_QEMU[@]}" -smp "$GUEST_CPUS" -m "${GUEST_MEMORY[$name]:-$memory}" \
-		-machine q35 -nodefaults -no-reboot -display none -nic none \
-		-serial "file:$dir/console" -serial "pipe:$dir/agent" -monitor "pipe:$dir/monitor" \
-		-virtfs "local,path=$dir/share,mount_tag=run,security_model=none" \
-		-kernel "$(kernel_image "$kernel")" -initrd "$initrd" \
-		-append "console=ttyS0 loglevel=5 panic=-1 no_timer_check mitigations=off log_buf_len=4M
-			LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$kernel")
-			LAB_PRODUCT=/cache/$(product_dir "$kernel") $GUEST_ARGUMENTS" \
-		</dev/null >"$dir/qemu.log" 2>&1 &
+	arguments="loglevel=5 oops=panic panic=-1 log_buf_len=4M ${GUEST_SLUB_DEBUG[$name]:+slub_debug=FZP}
+		LAB_HOST=$host LAB_PROVIDER=$LAB_PROVIDER LAB_BASE=$(kernel_base "$kernel")
+		LAB_PRODUCT=/cache/$(product_dir "$kernel") $GUEST_ARGUMENTS"
+	"$launch" "$name" "$other" "$host" "$(kernel_image "$kernel")" "$initrd" "$arguments" \
+		</dev/null >"$dir/launch.log" 2>&1 &
 	echo $! >"$dir/pid"
 	disown
 }
@@ -130,7 +89,7 @@ guest_reply() {
 		line+=$part
 		if ! guest_is_running "$name" || [ "$SECONDS" -ge "$deadline" ]; then
 			say "lab: guest $name has died, or has not answered in $GUEST_TIMEOUT s:"
-			cat "$RUN/$name/qemu.log" >&2
+			cat "$RUN/$name/launch.log" >&2
 			tail -n 80 "$RUN/$name/console" >&2
 			guest_stop "$name"
 			return 1
@@ -140,7 +99,7 @@ guest_reply() {
 }
 
 guest_submit() {
-	printf '%s\n' "${*:2}" >"$RUN/$1/share/job"
+	printf '%s\n' "${*:2}" >"$RUN/$1/run/job"
 	echo run 1<>"$RUN/$1/agent.in"
 }
 
@@ -148,8 +107,8 @@ guest_collect() {
 	local status
 
 	status=$(guest_reply "$1") || return 255
-	cat "$RUN/$1/share/out"
-	cat "$RUN/$1/share/err" >&2
+	cat "$RUN/$1/run/out"
+	cat "$RUN/$1/run/err" >&2
 	return "$status"
 }
 
@@ -181,17 +140,12 @@ guest_include() {
 	[ "$(guest_reply "$1")" = 0 ]
 }
 
-guest_monitor() {
-	echo "$2" 1<>"$RUN/$1/monitor.in"
-	# Nobody reads the monitor's echo, and it must not fill the pipe.
-	while read -r -t 0.2 _; do :; done <>"$RUN/$1/monitor.out"
-}
-
 # guests_start GUEST...: boots them, with both rails up and the product not yet loaded.
 guests_start() {
 	local name
 
 	emulator_prepare || return
+	[ "$LAB_KERNEL" != debug ] || uml_prepare || return
 	for name; do
 		guest_launch "$name" || return
 	done
@@ -207,7 +161,7 @@ guests_start() {
 # Like pulling the plug.
 guest_stop() {
 	guest_is_running "$1" || return 0
-	kill "$(cat "$RUN/$1/pid")"
+	kill -KILL "$(cat "$RUN/$1/pid")"
 	while guest_is_running "$1"; do
 		sleep 0.05
 	done
@@ -219,15 +173,6 @@ lab_close() {
 	guest_stop b
 	rm -rf "$RUN"
 	RUN=
-}
-
-# capture_start RAIL [BYTES]: records both directions, as guest a sees them, in $RUN/rail<RAIL>.pcap.
-capture_start() {
-	guest_monitor a "object_add filter-dump,id=dump$1,netdev=rail$1,maxlen=${2:-400},file=$RUN/rail$1.pcap"
-}
-
-capture_stop() {
-	guest_monitor a "object_del dump$1"
 }
 
 # cut_rails RAIL...: packets vanish in both directions, and neither guest is told.

@@ -5,7 +5,13 @@
 # shellcheck disable=SC2034 # read by the scripts that source this one
 KERNELS=(6.1 6.12 7.3 debug)
 
-readonly SOURCE_PACKAGE=linux-source-6.12
+# The kernels for which the product is built with its hooks and test modules.
+TEST_BUILDS=(debug)
+# If set, modules have no debug information, which slows both their build and their loading.
+STRIPPED=
+
+# The debug kernel's source. An older User-Mode Linux has one CPU, and slow system calls.
+readonly DEBUG_SOURCE=7.3
 
 kernel_suite() {
 	case $1 in
@@ -23,43 +29,49 @@ kernel_archive() {
 	esac
 }
 
-# The name of the unpacked kernel source, which also holds checkpatch and kernel-doc.
+# source_name KERNEL: where a stock kernel's source is unpacked, below the cache's kernels/.
 source_name() {
 	echo "source-$(dpkg-query --admindir="$(root_dir trixie)/var/lib/dpkg" \
-		-W -f '${Version}' "$SOURCE_PACKAGE")"
+		-W -f '${Version}' "linux-source-$1")"
+}
+
+source_fetch() {
+	root_prepare trixie && root_install trixie "$(kernel_archive "$1")" "linux-source-$1"
 }
 
 source_unpack() {
 	local name
 
-	name=$(source_name)
+	name=$(source_name "$1")
 	[ ! -e "$CACHE/kernels/$name.done" ] || return 0
 
 	mkdir -p "$CACHE/kernels/$name"
-	logged source in_root trixie tar -C "/cache/kernels/$name" --strip-components=1 \
-		-xf "/usr/src/$SOURCE_PACKAGE.tar.xz" || return
+	logged "source-$1" in_root trixie tar -C "/cache/kernels/$name" --strip-components=1 \
+		--exclude='*/drivers/gpu/drm/amd/include' -xf "/usr/src/linux-source-$1.tar.xz" || return
 	touch "$CACHE/kernels/$name.done"
 }
 
 source_prepare() {
-	root_prepare trixie || return
-	root_install trixie trixie "$SOURCE_PACKAGE" bc bison flex libelf-dev || return
-	locked source source_unpack
+	source_fetch "$1" && locked "source-$1" source_unpack "$1"
 }
 
 debug_name() {
-	echo "debug-$({ source_name && grep '^CONFIG_' "$LAB_DIR/debug.config"; } | digest)"
+	echo "debug-$({
+		source_name "$DEBUG_SOURCE"
+		grep -h -v -E '^\s*(# |/?\*)' "$LAB_DIR"/{debug.config,build-debug-kernel,uml_wraps.c,rxe_wraps.h}
+	} | digest)"
 }
 
 debug_build() {
 	local name
 
 	name=$(debug_name)
-	[ ! -e "$CACHE/kernels/$name/vmlinuz" ] || return 0
+	[ ! -e "$CACHE/kernels/$name/linux" ] || return 0
 
-	say "lab: building the debug kernel, which takes 25 to 50 CPU-minutes"
-	logged debug-kernel in_root trixie /src/scripts/lab/build-debug-kernel \
-		"/cache/kernels/$(source_name)" "/cache/kernels/$name"
+	source_prepare "$DEBUG_SOURCE" || return
+	say "lab: building the debug kernel, which takes about 15 minutes of CPU"
+	logged debug-kernel in_root trixie nice -n 19 /src/scripts/lab/build-debug-kernel \
+		"/cache/kernels/$(source_name "$DEBUG_SOURCE")" "/cache/kernels/$name"
 }
 
 # The newest release of a stock kernel in a list of package names.
@@ -90,28 +102,26 @@ stock_fetch() {
 }
 
 stock_install() {
-	local stamp
-
-	stamp=$(root_dir "$(kernel_suite "$1")").linux-$1.done
-	[ ! -e "$stamp" ] || return 0
-
 	say "lab: fetching Linux $1"
-	logged "linux-$1" stock_fetch "$1" || return
-	touch "$stamp"
+	logged "linux-$1" stock_fetch "$1"
 }
 
 # Returns UNAVAILABLE if the kernel's packages cannot be fetched.
-kernel_prepare() {
+kernel_fetch() {
 	local kernel=$1 suite
 
 	suite=$(kernel_suite "$kernel") || exit
 	root_prepare "$suite" || return
 	if [ "$kernel" = debug ]; then
-		source_prepare && root_install trixie trixie gcc-multilib &&
-			locked debug-kernel debug_build
+		source_fetch "$DEBUG_SOURCE" && root_install trixie trixie bc bison flex
 	else
-		locked "root-$suite" stock_install "$kernel"
+		root_once "$suite" "linux-$kernel" stock_install "$kernel"
 	fi
+}
+
+kernel_prepare() {
+	kernel_fetch "$1" || return
+	[ "$1" != debug ] || locked debug-kernel debug_build
 }
 
 kernel_release() {
@@ -129,26 +139,52 @@ kernel_base() {
 
 kernel_image() {
 	if [ "$1" = debug ]; then
-		echo "$CACHE/kernels/$(debug_name)/vmlinuz"
+		echo "$CACHE/kernels/$(debug_name)/linux"
 	else
 		echo "$(root_dir "$(kernel_suite "$1")")/boot/vmlinuz-$(stock_release "$1")"
 	fi
 }
 
-# Where the product is built for a kernel, below the cache. Each checkout has its own.
-product_dir() {
-	echo "products/$(digest <<<"$TOP")/$1-$(digest <<<"$(kernel_release "$1")$(kernel_base "$1")")"
+# Prints y or n.
+test_build() {
+	[[ " ${TEST_BUILDS[*]} " = *" $1 "* ]] && echo y || echo n
 }
 
-# product_make KERNEL ARGUMENT...: any warning is an error.
+# What is built from this checkout, below the cache.
+checkout_dir() {
+	echo "products/$(digest <<<"$TOP")"
+}
+
+product_dir() {
+	echo "$(checkout_dir)/$1-$(digest <<<"$(kernel_release "$1")$(kernel_base "$1")$(test_build "$1")${STRIPPED:+-g0}")"
+}
+
+# product_make KERNEL ARGUMENT...: any warning is an error. Guests that are running come first.
 product_make() {
-	local kernel=$1 test_build=n
+	local kernel=$1
 
 	shift
-	[ "$kernel" != debug ] || test_build=y
+	[ "$kernel" != debug ] || set -- ARCH=um "$@"
+	[ -z "$STRIPPED" ] || set -- CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
 	locked "product-$(product_dir "$kernel" | digest)" \
-		in_root "$(kernel_suite "$kernel")" make -s -j"$(nproc)" \
-		BUILD="/cache/$(product_dir "$kernel")" RDMAXPORT_TEST_BUILD=$test_build \
+		in_root "$(kernel_suite "$kernel")" nice make -s -j"$(nproc)" \
+		BUILD="/cache/$(product_dir "$kernel")" RDMAXPORT_TEST_BUILD="$(test_build "$kernel")" \
 		KDIR="$(kernel_base "$kernel")/lib/modules/$(kernel_release "$kernel")/build" \
-		W=1 KCFLAGS=-Werror WERROR=-Werror "$@"
+		W=1 KCFLAGS="-Werror ${STRIPPED:+-g0}" WERROR=-Werror "$@"
+}
+
+siw_build() {
+	local release dir=/cache/kernels/siw-$1
+
+	release=$(kernel_release "$1")
+	mkdir -p "$CACHE/kernels/siw-$1"
+	in_root "$(kernel_suite "$1")" sh -ec "tar -C $dir --strip-components=5 --wildcards \
+		-xf /usr/src/linux-source-$1.tar.xz '*/drivers/infiniband/sw/siw/*'
+		make -C /lib/modules/$release/build M=$dir CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules"
+}
+
+# siw_prepare KERNEL: Debian builds its 6.1 without siw, so that comes from the kernel's source.
+siw_prepare() {
+	root_install "$(kernel_suite "$1")" "$(kernel_archive "$1")" "linux-source-$1" &&
+		locked "siw-$1" once "$CACHE/kernels/siw-$1.done" logged "siw-$1" siw_build "$1"
 }

@@ -91,23 +91,25 @@ root_fetch() {
 	root_apt "$suite" install "$@" && root_apt "$suite" clean
 }
 
-root_install_once() {
-	local suite=$1 stamp
+# root_once SUITE NAME COMMAND...: once it has been done, it does not wait for other changes to the root.
+root_once() {
+	local stamp
 
-	stamp=$(root_dir "$suite").$(digest <<<"$*").done
-	[ ! -e "$stamp" ] || return 0
+	stamp=$(root_dir "$1").$2.done
+	[ -e "$stamp" ] || locked "root-$1" once "$stamp" "${@:3}"
+}
 
-	say "lab: adding to the $suite root: ${*:3}"
-	logged "install-$suite" root_fetch "$@" || return
-	touch "$stamp"
+root_add() {
+	say "lab: adding to the $1 root: ${*:3}"
+	logged "install-$1" root_fetch "$@"
 }
 
 # root_install SUITE RELEASE PACKAGE...: RELEASE is SUITE or its backports.
 root_install() {
-	locked "root-$1" root_install_once "$@"
+	root_once "$1" "$(digest <<<"$*")" root_add "$@"
 }
 
 root_prepare() {
-	locked "root-$1" root_bootstrap "$1" || return
+	[ -e "$(root_dir "$1").done" ] || locked "root-$1" root_bootstrap "$1" || return
 	root_install "$1" "$1" "${ROOT_PACKAGES[@]}"
 }

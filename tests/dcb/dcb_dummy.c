@@ -9,16 +9,40 @@ static char refusing[IFNAMSIZ];
 module_param_string(refusing, refusing, sizeof(refusing), 0644);
 MODULE_PARM_DESC(refusing, "The netdev that refuses new DSCP entries");
 
+static unsigned int down_ms = 200;
+module_param(down_ms, uint, 0644);
+MODULE_PARM_DESC(down_ms, "How long a netdev has no carrier after a change of PFC");
+
+struct port {
+	struct ieee_pfc pfc;
+	struct net_device *netdev;
+	struct delayed_work back;
+};
+
+static void come_back(struct work_struct *work)
+{
+	netif_carrier_on(container_of(work, struct port, back.work)->netdev);
+}
+
 static int get_pfc(struct net_device *netdev, struct ieee_pfc *pfc)
 {
-	*pfc = *(struct ieee_pfc *)netdev_priv(netdev);
+	struct port *port = netdev_priv(netdev);
+
+	*pfc = port->pfc;
 	pfc->pfc_cap = IEEE_8021QAZ_MAX_TCS;
 	return 0;
 }
 
+/* Like mlx5, it takes the link down, and returns before that is up again. */
 static int set_pfc(struct net_device *netdev, struct ieee_pfc *pfc)
 {
-	*(struct ieee_pfc *)netdev_priv(netdev) = *pfc;
+	struct port *port = netdev_priv(netdev);
+
+	if (pfc->pfc_en != port->pfc.pfc_en) {
+		netif_carrier_off(netdev);
+		schedule_delayed_work(&port->back, msecs_to_jiffies(down_ms));
+	}
+	port->pfc = *pfc;
 	return 0;
 }
 
@@ -39,13 +63,25 @@ static netdev_tx_t drop(struct sk_buff *skb, struct net_device *netdev)
 	return NETDEV_TX_OK;
 }
 
+static void uninit(struct net_device *netdev)
+{
+	struct port *port = netdev_priv(netdev);
+
+	cancel_delayed_work_sync(&port->back);
+}
+
 static const struct net_device_ops netdev_ops = {
+	.ndo_uninit = uninit,
 	.ndo_start_xmit = drop,
 	.ndo_set_mac_address = eth_mac_addr,
 };
 
 static void setup(struct net_device *netdev)
 {
+	struct port *port = netdev_priv(netdev);
+
+	port->netdev = netdev;
+	INIT_DELAYED_WORK(&port->back, come_back);
 	ether_setup(netdev);
 	eth_hw_addr_random(netdev);
 	netdev->netdev_ops = &netdev_ops;
@@ -55,7 +91,7 @@ static void setup(struct net_device *netdev)
 
 static struct rtnl_link_ops link_ops = {
 	.kind = "dcb_dummy",
-	.priv_size = sizeof(struct ieee_pfc),
+	.priv_size = sizeof(struct port),
 	.setup = setup,
 };
 

@@ -5,27 +5,28 @@ top := ../..
 CC := clang
 
 kernel := $(wildcard kernel/*.c)
-config := $(addprefix kmod/config/,access.c profile.c selector.c settings.c why.c)
+config := kmod/base/error.c $(addprefix kmod/config/,access.c profile.c selector.c settings.c)
 from_top = $(patsubst $(top)/%,%,$(wildcard $(addprefix $(top)/,$1)))
 here = $(addprefix tests/fuzz/,$1)
 
 settings_sources := $(call here,settings.c $(kernel)) $(config)
-ceph_sources := $(call here,ceph.c $(kernel)) $(config) kmod/fabric/address.c \
+ceph_sources := $(call here,ceph.c $(kernel)) $(config) kmod/base/address.c \
 	kmod/ceph/destination.c kmod/ceph/record.c
 wire_sources := $(call here,$(wildcard wire/*.c) $(kernel)) $(config) kmod/config/secret.c \
-	$(filter-out %/link_qp.c %/link_path.c %/solo.c %/wait.c,$(call from_top,kmod/xport/*.c)) \
-	$(addprefix kmod/mr/,budget.c cursor.c piece.c pool.c) \
-	$(addprefix kmod/fabric/,address.c choose.c poller.c)
+	$(filter-out %/faults.c %/moderation.c %/path.c %/qp.c %/wait.c kmod/xport/raw/%, \
+		$(call from_top,kmod/xport/*/*.c)) \
+	$(addprefix kmod/mr/,budget.c cursor.c mr.c pool.c) \
+	$(addprefix kmod/base/,address.c counters.c workqueue.c) $(addprefix kmod/fabric/,choose.c poller.c)
 import_sources := $(call here,$(wildcard import/*.c)) $(call from_top,userspace/import/*.c) \
-	$(addprefix userspace/,config_ceph.c config_file.c destinations.c help.c output.c \
-	parse.c text.c)
+	$(addprefix userspace/,config/ceph.c config/destinations.c config/file.c config/settings.c) \
+	userspace/host/describe.c $(call from_top,userspace/util/*.c)
 
-headers := $(wildcard *.h */*.h $(addprefix $(top)/,kmod/*.h kmod/*/*.h uapi/*.h \
+headers := $(wildcard *.h */*.h $(addprefix $(top)/,kmod/*/*.h kmod/*/*/*.h uapi/*.h \
 	userspace/*.h userspace/*/*.h))
 libraries := json-c smartcols inih
 wrapped := calloc exit getaddrinfo gethostname getifaddrs
 # Nothing is applied, so only the linker asks for these.
-uncalled := ceph_device ceph_is_loaded config_apply die_of_request overlay profiles_check \
+uncalled := ceph_device config_apply die_of_request overlay profiles_check \
 	profiles_in_force request
 
 override CFLAGS += -std=gnu11 -O1 -g -Wall -Werror -fsanitize=address,undefined \
@@ -53,8 +54,8 @@ $(BUILD)/%.o: $(top)/%.c $(headers) Makefile | $(BUILD)/empty
 	$(CC) $(CFLAGS) $(coverage) $(flags) -c -o $@ $<
 
 # An empty file for each kernel header that a source names, but those that the C library needs.
-$(BUILD)/empty: $(wildcard $(top)/kmod/*/*.[ch])
+$(BUILD)/empty: $(wildcard $(top)/kmod/*/*.[ch] $(top)/kmod/*/*/*.[ch])
 	@mkdir -p $@ && cd $@ && touch . probes.h && \
-	sed -n 's|^#include <\(.*/.*\)>|\1|p' $(abspath $(wildcard $(top)/kmod/*.h) $^) | sort -u | \
+	sed -n 's|^#include <\(.*/.*\)>|\1|p' $(abspath $^) | sort -u | \
 		grep -v -x -E 'linux/(errno|limits|types)\.h' | \
 		while read -r name; do mkdir -p "$${name%/*}" && touch "$$name"; done

@@ -56,19 +56,19 @@ static void try_destination(const u8 *data, size_t size)
 	char *lines = strndup((const char *)data, size), *rest = lines;
 	struct rdx_ceph_destination destination, again;
 	struct rdmaxport_ceph_destination given = {};
-	struct rdx_why why = {};
+	struct rdx_error error = {};
 
 	strscpy(given.destination, strsep(&rest, "\n"), sizeof(given.destination));
 	strscpy(given.profile, strsep(&rest, "\n") ?: "", sizeof(given.profile));
 	if (rest)
 		fill(&given.buffer_size, sizeof(given.buffer_size), rest, strlen(rest));
 	free(lines);
-	if (rdx_ceph_destination_parse(&destination, &given, &why)) {
-		expect(*why.text);
+	if (rdx_ceph_destination_parse(&destination, &given, &error)) {
+		expect(*error.text);
 		return;
 	}
 
-	expect(!rdx_ceph_destination_parse(&again, &destination.terms, &why));
+	expect(!rdx_ceph_destination_parse(&again, &destination.terms, &error));
 	expect(!memcmp(&again, &destination, sizeof(again)));
 	expect(!rdx_ceph_destination_outranks(&again, &destination));
 	expect(holds(&again, again.first_port) && holds(&again, again.last_port));

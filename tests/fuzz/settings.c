@@ -3,10 +3,10 @@
 #include "config/settings.h"
 
 /* Refusals go to logs and terminals. */
-static void expect_sentence(const struct rdx_why *why)
+static void expect_sentence(const struct rdx_error *error)
 {
-	expect(*why->text);
-	for (const char *c = why->text; *c; c++)
+	expect(*error->text);
+	for (const char *c = error->text; *c; c++)
 		expect(isascii(*c) && isprint(*c));
 }
 
@@ -24,12 +24,12 @@ static void expect_same_rails(const struct rdx_rails *a, const struct rdx_rails 
 static void expect_fixed_point(struct rdx_settings *settings)
 {
 	struct rdx_settings again;
-	struct rdx_why why;
+	struct rdx_error error;
 
 	rdx_settings_init(&again);
-	for (int key = 0; key < RDX_KEYS; key++) {
-		expect(rdx_settings_parse(&again, rdx_key_name(key), settings->text[key],
-					  &why) == key);
+	for (int key = 0; key < RDX_NUM_SETTINGS; key++) {
+		expect(rdx_settings_parse(&again, rdx_setting_name(key), settings->text[key],
+					  &error) == key);
 		expect(!strcmp(again.text[key], settings->text[key]));
 	}
 	expect_same_rails(&again.rails, &settings->rails);
@@ -44,14 +44,14 @@ static void expect_fixed_point(struct rdx_settings *settings)
 }
 
 /* Returns false at the first refusal. */
-static bool take_lines(struct rdx_settings *settings, char *lines, struct rdx_why *why)
+static bool take_lines(struct rdx_settings *settings, char *lines, struct rdx_error *error)
 {
 	char *value;
 
 	while ((value = strsep(&lines, "\n"))) {
 		const char *key = strsep(&value, "=");
 
-		if (value && rdx_settings_parse(settings, key, value, why) < 0)
+		if (value && rdx_settings_parse(settings, key, value, error) < 0)
 			return false;
 	}
 	return true;
@@ -61,15 +61,15 @@ int fuzz_one(const uint8_t *data, size_t size)
 {
 	char *lines = strndup((const char *)data, size);
 	struct rdx_settings settings;
-	struct rdx_why why = {};
+	struct rdx_error error = {};
 	bool taken;
 
 	rdx_settings_init(&settings);
-	taken = take_lines(&settings, lines, &why);
+	taken = take_lines(&settings, lines, &error);
 	if (taken)
 		expect_fixed_point(&settings);
-	if (!taken || rdx_settings_finish(&settings, &why))
-		expect_sentence(&why);
+	if (!taken || rdx_settings_finish(&settings, &error))
+		expect_sentence(&error);
 	free(lines);
 	expect(!allocations_held);
 	return 0;

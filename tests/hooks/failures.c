@@ -2,7 +2,7 @@
 /* Failing the Nth allocation or verb. The parameter fail_nth counts down, and 0 fails none. */
 #include <linux/atomic.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "failures.h"
 
 static atomic_t countdown;

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Test builds include this ahead of every source of the product. It puts a fault point on each
- * allocation and each verb that can fail, and sends all DMA through the ledger. A macro that
- * names itself calls the kernel's function. scripts/lint finds calls that are missing here.
+ * allocation and each verb that can fail, and sends them through the imitation of a NIC and the
+ * DMA ledger. A macro that names itself calls the kernel's function. scripts/lint finds calls that
+ * are missing here.
  */
 #ifndef RDX_HOOKS_H
 #define RDX_HOOKS_H
@@ -19,8 +20,10 @@
 #include <rdma/ib_cm.h>
 #include <rdma/rdma_cm.h>
 
+#include "fabric/device.h"
 #include "failures.h"
 #include "ledger.h"
+#include "nics.h"
 
 #define FALLIBLE(failure, call, ...) (rdx_must_fail(#call) ? (failure) : (call)(__VA_ARGS__))
 #define OR_ERRNO(call, ...) FALLIBLE(-ENOMEM, call, __VA_ARGS__)
@@ -43,7 +46,14 @@ static inline struct page *any_pages(gfp_t gfp, unsigned int order)
 	return alloc_pages(gfp, order);
 }
 
+static inline struct workqueue_struct *any_workqueue(const char *name, unsigned int flags,
+						     int max_active)
+{
+	return alloc_workqueue("%s", flags, max_active, name);
+}
+
 #undef alloc_pages
+#undef alloc_workqueue
 #undef kcalloc
 #undef kmalloc
 #undef kvcalloc
@@ -57,7 +67,7 @@ static inline struct page *any_pages(gfp_t gfp, unsigned int order)
 #undef rdma_create_id
 
 #define alloc_pages(...) OR_NULL(any_pages, __VA_ARGS__)
-#define alloc_workqueue(...) OR_NULL(alloc_workqueue, __VA_ARGS__)
+#define alloc_workqueue(...) OR_NULL(any_workqueue, __VA_ARGS__)
 #define kcalloc(count, size, gfp) \
 	OR_NULL(any_kmalloc, count, size, (gfp) | __GFP_ZERO, NUMA_NO_NODE)
 #define kmalloc(size, gfp) OR_NULL(any_kmalloc, 1, size, gfp, NUMA_NO_NODE)
@@ -86,18 +96,22 @@ static inline struct page *any_pages(gfp_t gfp, unsigned int order)
 #define register_pernet_subsys(...) OR_ERRNO(register_pernet_subsys, __VA_ARGS__)
 #define sock_create_kern(...) OR_ERRNO(sock_create_kern, __VA_ARGS__)
 
-#define ib_alloc_mr(...) OR_ERR_PTR(ib_alloc_mr, __VA_ARGS__)
+#define ib_alloc_mr(...) OR_ERR_PTR(rdx_nic_alloc_mr, __VA_ARGS__)
 #define ib_alloc_pd(...) OR_ERR_PTR(__ib_alloc_pd, __VA_ARGS__, KBUILD_MODNAME)
-#define ib_create_cq(...) OR_ERR_PTR(__ib_create_cq, __VA_ARGS__, KBUILD_MODNAME)
-#define ib_create_qp(...) OR_ERR_PTR(ib_create_qp, __VA_ARGS__)
-#define ib_create_srq(...) OR_ERR_PTR(ib_create_srq, __VA_ARGS__)
-#define ib_modify_qp(...) OR_ERRNO(ib_modify_qp, __VA_ARGS__)
+#define ib_create_cq(...) OR_ERR_PTR(rdx_nic_create_cq, __VA_ARGS__)
+#define ib_create_qp(...) OR_ERR_PTR(rdx_nic_create_qp, __VA_ARGS__)
+#define ib_create_srq(...) OR_ERR_PTR(rdx_nic_create_srq, __VA_ARGS__)
+#define ib_dereg_mr rdx_nic_dereg_mr
+#define ib_destroy_cq rdx_nic_destroy_cq
+#define ib_destroy_qp rdx_nic_destroy_qp
+#define ib_modify_qp(...) OR_ERRNO(rdx_nic_modify_qp, __VA_ARGS__)
 #define ib_modify_srq(...) OR_ERRNO(ib_modify_srq, __VA_ARGS__)
-#define ib_poll_cq(...) OR_ERRNO(ib_poll_cq, __VA_ARGS__)
+#define ib_poll_cq(...) OR_ERRNO(rdx_nic_poll_cq, __VA_ARGS__)
 #define ib_query_port(...) OR_ERRNO(ib_query_port, __VA_ARGS__)
-#define ib_query_qp(...) OR_ERRNO(ib_query_qp, __VA_ARGS__)
-#define ib_register_client(...) OR_ERRNO(ib_register_client, __VA_ARGS__)
-#define ib_req_notify_cq(...) OR_ERRNO(ib_req_notify_cq, __VA_ARGS__)
+#define ib_query_qp(...) OR_ERRNO(rdx_nic_query_qp, __VA_ARGS__)
+#define ib_register_client(...) OR_ERRNO(rdx_nic_register_client, __VA_ARGS__)
+#define ib_req_notify_cq(...) OR_ERRNO(rdx_nic_req_notify_cq, __VA_ARGS__)
+#define ib_unregister_client rdx_nic_unregister_client
 
 #define rdma_accept(...) OR_ERRNO(rdma_accept, __VA_ARGS__)
 #define rdma_bind_addr(...) OR_ERRNO(rdma_bind_addr, __VA_ARGS__)
@@ -109,24 +123,34 @@ static inline struct page *any_pages(gfp_t gfp, unsigned int order)
 #define rdma_resolve_ip(...) OR_ERRNO(rdma_resolve_ip, __VA_ARGS__)
 #define rdma_resolve_route(...) OR_ERRNO(rdma_resolve_route, __VA_ARGS__)
 #define rdma_set_afonly(...) OR_ERRNO(rdma_set_afonly, __VA_ARGS__)
+#define rdma_set_cq_moderation(...) OR_ERRNO(rdx_nic_moderate_cq, __VA_ARGS__)
 
-#define ib_dma_map_page(...) FALLIBLE(DMA_MAPPING_ERROR, rdx_ledger_map_page, __VA_ARGS__)
-#define ib_dma_map_sg(...) FALLIBLE(0, rdx_ledger_map_sg, __VA_ARGS__)
-#define ib_dma_map_single(...) FALLIBLE(DMA_MAPPING_ERROR, rdx_ledger_map_single, __VA_ARGS__)
+#define MAPPED(call, ...) rdx_nic_address(FALLIBLE(DMA_MAPPING_ERROR, call, __VA_ARGS__))
+#define SYNC(device, address, ...) rdx_ledger_sync(device, rdx_nic_address(address), __VA_ARGS__)
+#define UNMAP(device, address, ...) rdx_ledger_unmap(device, rdx_nic_address(address), __VA_ARGS__)
+
+#define ib_dma_map_page(...) MAPPED(rdx_ledger_map_page, __VA_ARGS__)
+#define ib_dma_map_sg(...) FALLIBLE(0, rdx_nic_map_sg, __VA_ARGS__)
+#define ib_dma_map_single(...) MAPPED(rdx_ledger_map_single, __VA_ARGS__)
 #define ib_dma_mapping_error(device, address) ((address) == DMA_MAPPING_ERROR)
-#define ib_dma_sync_single_for_cpu(...) rdx_ledger_sync(__VA_ARGS__, true)
-#define ib_dma_sync_single_for_device(...) rdx_ledger_sync(__VA_ARGS__, false)
-#define ib_dma_unmap_page(...) rdx_ledger_unmap(__VA_ARGS__, RDX_MAPPED_PAGE)
-#define ib_dma_unmap_sg(...) rdx_ledger_unmap_sg(__VA_ARGS__)
-#define ib_dma_unmap_single(...) rdx_ledger_unmap(__VA_ARGS__, RDX_MAPPED_SINGLE)
-#define ib_map_mr_sg(...) OR_ERRNO(rdx_ledger_map_mr, __VA_ARGS__)
-#define ib_post_recv(...) OR_ERRNO(rdx_ledger_post_recv, __VA_ARGS__)
-#define ib_post_send(...) OR_ERRNO(rdx_ledger_post_send, __VA_ARGS__)
-#define ib_post_srq_recv(...) OR_ERRNO(rdx_ledger_post_srq_recv, __VA_ARGS__)
+#define ib_dma_sync_single_for_cpu(...) SYNC(__VA_ARGS__, true)
+#define ib_dma_sync_single_for_device(...) SYNC(__VA_ARGS__, false)
+#define ib_dma_unmap_page(...) UNMAP(__VA_ARGS__, RDX_MAPPED_PAGE)
+#define ib_dma_unmap_sg(...) rdx_nic_unmap_sg(__VA_ARGS__)
+#define ib_dma_unmap_single(...) UNMAP(__VA_ARGS__, RDX_MAPPED_SINGLE)
+#define ib_map_mr_sg(...) OR_ERRNO(rdx_nic_map_mr, __VA_ARGS__)
+#define ib_post_recv(qp, chain, bad) OR_ERRNO(rdx_nic_post_recv, qp, NULL, chain)
+#define ib_post_send(...) OR_ERRNO(rdx_nic_post_send, __VA_ARGS__)
+#define ib_post_srq_recv(srq, chain, bad) OR_ERRNO(rdx_nic_post_recv, NULL, srq, chain)
+#define rdx_device_max_mapping rdx_nic_max_mapping
 
 #ifdef RDX_HOOK_VIEWS
-#define rdx_view_create rdx_ledger_view_create
-#define rdx_view_destroy rdx_ledger_view_destroy
+#define rdx_view_create rdx_nic_view_create
+#define rdx_view_destroy rdx_nic_view_destroy
+#endif
+
+#ifdef RDX_HOOK_DRIVER
+#define rdx_device_driver rdx_nic_driver
 #endif
 
 /* The last thing that the module does, also after a load that fails. */

@@ -7,7 +7,7 @@
 #include <linux/interval_tree_generic.h>
 #include <linux/slab.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "ledger.h"
 
 /* Of a list, only its first segment. The same memory may be mapped many times over. */

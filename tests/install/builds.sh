@@ -4,7 +4,7 @@
 
 # build_job SCRIPT: in a directory of its own, which is $work.
 build_job() {
-	in_root trixie "SOURCE=/cache/kernels/$(source_name)" "RELEASE=$(kernel_release 6.12)" bash -ec '
+	in_root trixie "SOURCE=/cache/kernels/$(source_name 6.12)" "RELEASE=$(kernel_release 6.12)" bash -ec '
 		. /src/tests/lib/assert.sh
 		work=$(mktemp -d); trap "rm -rf $work" EXIT; cd "$work"
 		export MAKEFLAGS="-s -j$(nproc)"
@@ -55,7 +55,7 @@ another_rdma_stack_is_built_against() {
 }
 
 test_builds() {
-	source_prepare && root_install trixie trixie clang libc6-dev-arm64-cross lld llvm || exit
+	source_prepare 6.12 && root_install trixie trixie bc bison flex libelf-dev clang libc6-dev-arm64-cross lld llvm || exit
 	run_test builds.clang clang_builds x86_64 X86-64
 	run_test builds.arm64_with_64k_pages clang_builds arm64 AArch64 ARM64_64K_PAGES
 	run_test builds.the_tool clang_builds_the_tool

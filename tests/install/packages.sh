@@ -112,7 +112,8 @@ a_git_clone_works() {
 		make -j\$(nproc) install-tool install-kit
 		dkms install hello/1 -k $release"
 	modules_work
-	on a 'contains "$(/root/clone/tests/hardware 192.0.2.2 1 64K | tee /dev/stderr)" "9 passed, 0 failed"
+	on a 'contains "$(REPORT=/tmp/report /root/clone/tests/hardware 192.0.2.2 1 64K | tee /dev/stderr)" "9 passed, 0 failed"
+		for part in "PASS all_sizes" hca_id: "rdmaxport-cfg doctor"; do contains "$(cat /tmp/report)" "$part"; done
 		cfg save - --json | holds ".profiles | keys == [\"default\"]"'
 	fresh_halt
 }
@@ -140,7 +141,7 @@ test_packages() {
 	lab_open 6.12 rxe
 	for step in fresh_system the_packages_work a_new_kernel_gets_the_modules_and_the_settings \
 		purging_leaves_nothing a_git_clone_works dkms_explains_itself; do
-		if [ "${COUNT[FAIL]}" = 0 ]; then
+		if [ "$(count FAIL)" = 0 ]; then
 			run_test "packages.$step" "$step"
 		else
 			record SKIP "packages.$step" "an earlier step failed"

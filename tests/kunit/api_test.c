@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The promises of rdmaxport.h about conns and messages. */
 #include "consumer.h"
+#include "xport/conn/conn.h"
 
 static void messages_wait_for_the_conn_and_keep_their_order(struct kunit *test)
 {
@@ -111,6 +112,7 @@ static void a_refusal_reaches_the_client(struct kunit *test)
 	AWAIT(test, t->client.losses);
 	rdmaxport_query(t->client.conn, &t->info);
 	KUNIT_EXPECT_EQ(test, t->client.reason, -ECONNREFUSED);
+	KUNIT_EXPECT_EQ(test, t->info.cause, RDMAXPORT_CAUSE_PEER_REFUSED);
 	KUNIT_EXPECT_EQ(test, t->info.refusal, -EKEYREJECTED);
 	KUNIT_EXPECT_EQ(test, t->server.received + t->server.losses, 0);
 }
@@ -204,17 +206,60 @@ static void cancel_takes_messages_back(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, t->server.held[window]->type, window + 1);
 }
 
-static void an_unhurried_message_is_done_too(struct kunit *test)
+/* A tick that is overdue and pending is never set again. */
+static void set_clock(struct rdmaxport_conn *conn, unsigned long delay)
 {
-	struct parcel *parcel = prepare(&t->client, 0, 0);
+	spin_lock_bh(&conn->lock);
+	conn->timers.tick_at = jiffies;
+	mod_delayed_work(system_highpri_wq, &conn->timers.work, delay);
+	spin_unlock_bh(&conn->lock);
+}
+
+/* The lock is held from the callback until the frames that it caused have been posted. */
+static bool holds_an_ack_back(struct rdmaxport_conn *conn)
+{
+	bool owed;
+
+	spin_lock_bh(&conn->lock);
+	owed = conn->stream.ack_owed;
+	spin_unlock_bh(&conn->lock);
+	return owed;
+}
+
+/* Sends one message after another. Some acks go at once anyway, in frames that return credits. */
+static int count_late_acks(struct kunit *test, u32 flags)
+{
+	int late = 0;
+
+	for (int i = 0; i < 8; i++) {
+		int number = t->server.received;
+		struct parcel *parcel = prepare(&t->client, number, 0);
+
+		parcel->msg.flags = flags;
+		KUNIT_ASSERT_EQ(test, rdmaxport_send(t->client.conn, &parcel->msg), 0);
+		AWAIT(test, t->server.received > number);
+		late += holds_an_ack_back(t->server.conn);
+	}
+	return late;
+}
+
+static void an_unhurried_ack_waits_for_the_clock(struct kunit *test)
+{
+	struct rdmaxport_msg *msg = &prepare(&t->client, 0, 0)->msg;
 
 	connect(test);
-	parcel->msg.flags = RDMAXPORT_UNHURRIED << 1;
-	KUNIT_EXPECT_EQ(test, rdmaxport_send(t->client.conn, &parcel->msg), -EINVAL);
-	parcel->msg.flags = RDMAXPORT_UNHURRIED;
-	KUNIT_ASSERT_EQ(test, rdmaxport_send(t->client.conn, &parcel->msg), 0);
-	AWAIT(test, t->client.dones);
-	KUNIT_EXPECT_EQ(test, parcel->status, 0);
+	msg->flags = RDMAXPORT_UNHURRIED << 1;
+	KUNIT_EXPECT_EQ(test, rdmaxport_send(t->client.conn, msg), -EINVAL);
+
+	set_clock(t->server.conn, 2 * PATIENCE);
+	KUNIT_EXPECT_EQ(test, count_late_acks(test, 0), 0);
+	AWAIT(test, t->client.dones == 8);
+	KUNIT_EXPECT_NE(test, count_late_acks(test, RDMAXPORT_UNHURRIED), 0);
+	set_clock(t->server.conn, 0);
+
+	AWAIT(test, t->client.dones == 16);
+	for (int i = 0; i < 16; i++)
+		KUNIT_EXPECT_EQ(test, t->parcels[i].status, 0);
 }
 
 static void conns_outlive_their_listener(struct kunit *test)
@@ -249,6 +294,21 @@ static void a_listener_can_close_its_conns(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, t->client.reason, -ESHUTDOWN);
 }
 
+static void callbacks_run_on_the_cpu_of_the_hint(struct kunit *test)
+{
+	unsigned int cpu = num_online_cpus() - 1;
+
+	t->client.cpu_hint = cpu + 1;
+	connect(test);
+	for (int i = 0; i < 50; i++) {
+		set_cpus_allowed_ptr(current, cpumask_of(i % num_online_cpus()));
+		send(test, &t->server, i, 0);
+		AWAIT(test, t->client.received == i + 1);
+	}
+	KUNIT_EXPECT_EQ(test, t->client.cpus, BIT(cpu));
+	set_cpus_allowed_ptr(current, cpu_possible_mask);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(messages_wait_for_the_conn_and_keep_their_order),
 	KUNIT_CASE_SLOW(data_is_done_when_released),
@@ -260,9 +320,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE_SLOW(abort_in_receive_makes_it_the_last),
 	KUNIT_CASE_SLOW(releases_pass_full_windows),
 	KUNIT_CASE_SLOW(cancel_takes_messages_back),
-	KUNIT_CASE_SLOW(an_unhurried_message_is_done_too),
+	KUNIT_CASE_SLOW(an_unhurried_ack_waits_for_the_clock),
 	KUNIT_CASE_SLOW(conns_outlive_their_listener),
 	KUNIT_CASE_SLOW(a_listener_can_close_its_conns),
+	KUNIT_CASE_SLOW(callbacks_run_on_the_cpu_of_the_hint),
 	{}
 };
 

@@ -48,11 +48,12 @@ static void every_byte_of_a_record_is_checked(struct kunit *test)
 static const char *parse(const char *text, struct rdx_ceph_destination *destination)
 {
 	struct rdmaxport_ceph_destination given = {};
-	static struct rdx_why why;
+	static struct rdx_error error;
 
 	strscpy(given.destination, text, sizeof(given.destination));
-	return rdx_ceph_destination_parse(destination, &given, &why) ?
-	       why.text : destination->terms.destination;
+	return rdx_ceph_destination_parse(destination, &given, &error) ?
+		       error.text :
+		       destination->terms.destination;
 }
 
 static void destinations_have_one_spelling(struct kunit *test)
@@ -67,10 +68,14 @@ static void destinations_have_one_spelling(struct kunit *test)
 		{ "[2001:db8::7]", "2001:db8::7" },
 	};
 	static const char *const refusals[][2] = {
-		{ "", "is not a subnet" },
-		{ "eth0", "is not a subnet" },
-		{ "192.0.2.0/33", "is not a subnet" },
-		{ "[2001:db8::7", "is not a subnet" },
+		{ "", "is not one subnet" },
+		{ "eth0", "is not one subnet" },
+		{ "192.0.2.0/33", "is not one subnet" },
+		{ "[2001:db8::7", "is not one subnet" },
+		{ "192.0.2.2,192.0.2.3", "is not one subnet" },
+		{ "192.0.2.10-192.0.2.20", "is not one subnet" },
+		{ "192.0.2.2:3300/0", "leave out the '/0'" },
+		{ "[2001:db8::7]:3300/12", "leave out the '/12'" },
 		{ "192.0.2.7/24", "starts at 192.0.2.0" },
 		{ "192.0.2.7:", "no port" },
 		{ "192.0.2.7:0", "no port" },

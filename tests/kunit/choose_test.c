@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* GID choice, on tables shaped like those of real drivers. */
-#include "fabric/address.h"
+#include "base/address.h"
 #include "fabric/choose.h"
 #include "hosts.h"
 
 /* Every address twice, v1 and then v2, with the link-local one first. */
-static struct rdx_survey *mlx5_host(struct kunit *test)
+static struct rdx_snapshot *mlx5_host(struct kunit *test)
 {
 	static const char *const addresses[][2] = {
 		{ "fe80::1", "ens1" }, { "192.0.2.1", "ens1" }, { "2001:db8::1", "ens1" },
 		{ "198.51.100.1", "ens1.100" },
 	};
-	struct rdx_survey *host = host_new(test);
+	struct rdx_snapshot *host = host_new(test);
 	struct rdx_port *port = host_port(host, "mlx5_0", 1, BIT(V1) | BIT(V2));
 
 	port->node_guid = 0x0002c90300ab0001;
@@ -26,44 +26,44 @@ static struct rdx_survey *mlx5_host(struct kunit *test)
 	return host;
 }
 
-static const struct rdx_source *choose(struct kunit *test, const struct rdx_survey *host,
-				       const char *words, const char *peer, struct rdx_why *why)
+static const struct rdx_source *choose(struct kunit *test, const struct rdx_snapshot *host,
+				       const char *words, const char *peer, struct rdx_error *error)
 {
 	struct in6_addr near = host_ip(test, peer);
-	struct rdx_wish wish = {
+	struct rdx_source_query query = {
 		.settings = host_settings(test, words),
 		.family = rdx_ip_family(&near),
 		.near = &near,
 	};
 
-	wish.rail = &wish.settings->rails.rail[0];
-	return rdx_choose(host, &wish, why);
+	query.rail = &query.settings->rails.rail[0];
+	return rdx_choose(host, &query, error);
 }
 
-static void expect_choice(struct kunit *test, const struct rdx_survey *host, const char *words,
+static void expect_choice(struct kunit *test, const struct rdx_snapshot *host, const char *words,
 			  const char *peer, const char *device, int index)
 {
-	struct rdx_why why;
-	const struct rdx_source *source = choose(test, host, words, peer, &why);
+	struct rdx_error error;
+	const struct rdx_source *source = choose(test, host, words, peer, &error);
 
-	KUNIT_ASSERT_FALSE_MSG(test, IS_ERR(source), "%s: %s", words, why.text);
+	KUNIT_ASSERT_FALSE_MSG(test, IS_ERR(source), "%s: %s", words, error.text);
 	KUNIT_EXPECT_STREQ_MSG(test, &source->port.device[0], device, "%s", words);
 	KUNIT_EXPECT_EQ_MSG(test, source->gid_index, index, "%s to %s", words, peer);
 }
 
-static void expect_refusal(struct kunit *test, const struct rdx_survey *host, const char *words,
+static void expect_refusal(struct kunit *test, const struct rdx_snapshot *host, const char *words,
 			   int err, const char *says)
 {
-	struct rdx_why why = {};
+	struct rdx_error error = {};
 
-	KUNIT_EXPECT_EQ_MSG(test, PTR_ERR_OR_ZERO(choose(test, host, words, "192.0.2.2", &why)),
+	KUNIT_EXPECT_EQ_MSG(test, PTR_ERR_OR_ZERO(choose(test, host, words, "192.0.2.2", &error)),
 			    err, "%s", words);
-	EXPECT_SAYS(test, &why, says);
+	EXPECT_SAYS(test, &error, says);
 }
 
 static void mlx5_goes_by_subnet_and_version(struct kunit *test)
 {
-	const struct rdx_survey *host = mlx5_host(test);
+	const struct rdx_snapshot *host = mlx5_host(test);
 
 	expect_choice(test, host, "", "192.0.2.2", "mlx5_0", 3);
 	expect_choice(test, host, "", "198.51.100.2", "mlx5_0", 7);
@@ -80,7 +80,7 @@ static void mlx5_goes_by_subnet_and_version(struct kunit *test)
 
 static void every_way_to_name_a_device(struct kunit *test)
 {
-	const struct rdx_survey *host = mlx5_host(test);
+	const struct rdx_snapshot *host = mlx5_host(test);
 
 	expect_choice(test, host, "device=mlx5_1", "192.0.2.2", "mlx5_1", 3);
 	expect_choice(test, host, "device=ens2", "192.0.2.2", "mlx5_1", 3);
@@ -94,7 +94,7 @@ static void every_way_to_name_a_device(struct kunit *test)
 
 static void mlx5_refusals(struct kunit *test)
 {
-	const struct rdx_survey *host = mlx5_host(test);
+	const struct rdx_snapshot *host = mlx5_host(test);
 
 	expect_refusal(test, host, "gid_index=2;roce_version=v2", -ENXIO,
 		       "roce_version=v2 contradicts gid_index=2");
@@ -109,7 +109,7 @@ static void mlx5_refusals(struct kunit *test)
 
 static void irdma_has_v2_alone(struct kunit *test)
 {
-	struct rdx_survey *host = host_new(test);
+	struct rdx_snapshot *host = host_new(test);
 
 	host_port(host, "irdma0", 1, BIT(V2));
 	host_source(test, host, 0, V2, "fe80::1", "ens3");
@@ -123,19 +123,19 @@ static void irdma_has_v2_alone(struct kunit *test)
 
 static void no_falling_back_on_link_local(struct kunit *test)
 {
-	struct rdx_survey *host = host_new(test);
-	struct rdx_why why;
+	struct rdx_snapshot *host = host_new(test);
+	struct rdx_error error;
 
 	host_port(host, "bnxt_re0", 1, BIT(V2));
 	host_source(test, host, 0, V2, "fe80::1", "ens4");
 
-	KUNIT_EXPECT_TRUE(test, IS_ERR(choose(test, host, "", "2001:db8::2", &why)));
-	EXPECT_SAYS(test, &why, "no IPv6 address");
+	KUNIT_EXPECT_TRUE(test, IS_ERR(choose(test, host, "", "2001:db8::2", &error)));
+	EXPECT_SAYS(test, &error, "no IPv6 address");
 }
 
 static void infiniband_has_gids_apart_from_addresses(struct kunit *test)
 {
-	struct rdx_survey *host = host_new(test);
+	struct rdx_snapshot *host = host_new(test);
 
 	host_port(host, "mlx4_0", 1, BIT(IB))->active = false;
 	host_source(test, host, 0, IB, "198.51.100.1", "ib0")->gid = host_ip(test, "fe80::2:c903:0:1");
@@ -154,7 +154,7 @@ static void infiniband_has_gids_apart_from_addresses(struct kunit *test)
 
 static void holes_are_passed_over(struct kunit *test)
 {
-	struct rdx_survey *host = host_new(test);
+	struct rdx_snapshot *host = host_new(test);
 
 	host_port(host, "mlx5_2", 1, BIT(V1) | BIT(V2));
 	host_port(host, "mlx5_3", 1, BIT(V1) | BIT(V2));
@@ -169,7 +169,7 @@ static void holes_are_passed_over(struct kunit *test)
 
 static void iwarp_refuses_what_it_lacks(struct kunit *test)
 {
-	struct rdx_survey *host = host_new(test);
+	struct rdx_snapshot *host = host_new(test);
 
 	host_port(host, "cxgb4_0", 1, BIT(IWARP));
 	host_source(test, host, RDMAXPORT_UNKNOWN, IWARP, "192.0.2.1", "ens5");

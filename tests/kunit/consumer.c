@@ -4,9 +4,9 @@
 #include <linux/module.h>
 #include <linux/vmalloc.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "consumer.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 static char *address = "192.0.2.1";
 module_param(address, charp, 0);
@@ -33,6 +33,7 @@ static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx
 {
 	struct end *end = priv;
 
+	end->cpus |= BIT(smp_processor_id());
 	end->held[end->received] = rx;
 	/* The test reads the rx once it sees the count. */
 	smp_store_release(&end->received, end->received + 1);
@@ -161,6 +162,7 @@ struct rdmaxport_conn *dial(struct end *end, u16 port, const void *hello, u32 he
 		.hello = hello,
 		.hello_len = hello_len,
 		.loss_timeout_ms = timeout_ms,
+		.cpu_hint = end ? end->cpu_hint : 0,
 		.ops = &ops,
 		.priv = end,
 	});

@@ -40,6 +40,8 @@ struct end {
 	int reason;
 	bool abort_on_receive;
 	bool frozen;
+	unsigned int cpu_hint;
+	unsigned long cpus;		/* a bit for each on which it has received */
 };
 
 struct parcel {

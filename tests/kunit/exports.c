@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Linked into test builds of rdmaxport.ko, so that the suites run the very code that ships. */
-#include "compat.h"
+#include "base/compat.h"
 #include "config/access.h"
 #include "mr/budget.h"
 #include "mr/region.h"
-#include "xport/policy.h"
-#include "xport/registry.h"
+#include "xport/bulk/policy.h"
+#include "xport/conn/registry.h"
+#include "xport/setup/handshake.h"
 
+RDX_EXPORT_PRIVATE(rdx_alloc);
+RDX_EXPORT_PRIVATE(rdx_choose);
 RDX_EXPORT_PRIVATE(rdx_conn_new);
 RDX_EXPORT_PRIVATE(rdx_conn_start);
 RDX_EXPORT_PRIVATE(rdx_cursor_at);
@@ -19,22 +22,26 @@ RDX_EXPORT_PRIVATE(rdx_lane_move);
 RDX_EXPORT_PRIVATE(rdx_lane_new);
 RDX_EXPORT_PRIVATE(rdx_lane_up);
 RDX_EXPORT_PRIVATE(rdx_link_create_buffers);
+RDX_EXPORT_PRIVATE(rdx_link_fail);
 RDX_EXPORT_PRIVATE(rdx_link_trim_sends);
+RDX_EXPORT_PRIVATE(rdx_mr_gather);
+RDX_EXPORT_PRIVATE(rdx_mr_map);
+RDX_EXPORT_PRIVATE(rdx_mr_page_size);
+RDX_EXPORT_PRIVATE(rdx_mr_unmap);
 RDX_EXPORT_PRIVATE(rdx_pairing_check_fabrics);
-RDX_EXPORT_PRIVATE(rdx_pairing_targets);
-RDX_EXPORT_PRIVATE(rdx_piece_gather);
-RDX_EXPORT_PRIVATE(rdx_piece_map);
-RDX_EXPORT_PRIVATE(rdx_piece_unmap);
+RDX_EXPORT_PRIVATE(rdx_pairing_routes);
 RDX_EXPORT_PRIVATE(rdx_policy_pick);
+RDX_EXPORT_PRIVATE(rdx_poller_kick);
 RDX_EXPORT_PRIVATE(rdx_pool_destroy);
-RDX_EXPORT_PRIVATE(rdx_registry_lock);
-RDX_EXPORT_PRIVATE(rdx_registry_unlock);
 RDX_EXPORT_PRIVATE(rdx_regions_enter);
 RDX_EXPORT_PRIVATE(rdx_regions_leave);
+RDX_EXPORT_PRIVATE(rdx_registry_lock);
+RDX_EXPORT_PRIVATE(rdx_registry_unlock);
 RDX_EXPORT_PRIVATE(rdx_settings_finish);
 RDX_EXPORT_PRIVATE(rdx_settings_init);
 RDX_EXPORT_PRIVATE(rdx_settings_parse);
-RDX_EXPORT_PRIVATE(rdx_shared_buffers);
+RDX_EXPORT_PRIVATE(rdx_settings_put);
+RDX_EXPORT_PRIVATE(rdx_srq_buffers);
 RDX_EXPORT_PRIVATE(rdx_stream_arrive);
 RDX_EXPORT_PRIVATE(rdx_stream_hear);
 RDX_EXPORT_PRIVATE(rdx_stream_init);

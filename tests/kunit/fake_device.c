@@ -240,27 +240,28 @@ bool fake_end_exposes(const struct fake_end *end, const void *memory, size_t len
 	return false;
 }
 
-static void make_piece(struct fake_end *end, struct rdx_stock *stock, int index)
+static void make_piece(struct fake_end *end, struct rdx_mr_pool *stock, int index)
 {
-	struct rdx_piece *piece = rdx_alloc(stock->size, GFP_KERNEL, NUMA_NO_NODE);
+	struct rdx_mr *piece = rdx_alloc(stock->size, GFP_KERNEL, NUMA_NO_NODE);
 
 	KUNIT_ASSERT_NOT_NULL(end->test, piece);
 	stock->all[stock->count++] = piece;
-	rdx_stock_put(stock, piece);
+	rdx_mr_pool_put(stock, piece);
 	end->mrs[index].mr = (struct ib_mr){
 		.device = end->pd.device,
 		.pd = &end->pd,
 		.lkey = (index + 1) << 8,
 		.rkey = (index + 1) << 8,
 	};
-	piece->mr = &end->mrs[index].mr;
+	piece->ibmr = &end->mrs[index].mr;
 	piece->max_pages = FAKE_MR_PAGES;
-	piece->sg = rdx_alloc(RDX_PIECE_ENTRIES * sizeof(*piece->sg), GFP_KERNEL, NUMA_NO_NODE);
+	piece->page_size = PAGE_SIZE;
+	piece->sg = rdx_alloc(RDX_MR_ENTRIES * sizeof(*piece->sg), GFP_KERNEL, NUMA_NO_NODE);
 	KUNIT_ASSERT_NOT_NULL(end->test, piece->sg);
 	sg_init_table(piece->sg, FAKE_MR_PAGES);
 }
 
-/* A fault only marks the link: the simulation runs its teardown. The stocks stay as they are. */
+/* A fault only marks the link: the simulation runs its teardown. The MR pools stay as they are. */
 static void leave_for_later(struct work_struct *work)
 {
 }
@@ -283,6 +284,7 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 
 	link = &lane->link;
 	link->device = device;
+	link->driver = device->ops.driver_id;
 	link->qp = &end->qp;
 	link->cq = &end->cq;
 	link->notified = true;
@@ -296,12 +298,12 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 		.receives = FAKE_BUFFERS,
 	};
 	INIT_WORK(&link->end, leave_for_later);
-	INIT_WORK(&lane->restock, leave_for_later);
+	INIT_WORK(&lane->resize_pools, leave_for_later);
 	KUNIT_ASSERT_EQ(test, rdx_link_create_buffers(link), 0);
 
 	for (int i = 0; i < FAKE_PIECES; i++) {
-		make_piece(end, &lane->granter.stock, 2 * i);
-		make_piece(end, &lane->mover.stock, 2 * i + 1);
+		make_piece(end, &lane->target.mr_pool, 2 * i);
+		make_piece(end, &lane->initiator.mr_pool, 2 * i + 1);
 	}
 	rdx_credit_init(&lane->credit, RDX_MIN_CREDITS, RDX_MIN_CREDITS);
 	lane->frame_size = RDX_MIN_FRAME;
@@ -317,7 +319,7 @@ void fake_end_fence(struct fake_end *end)
 
 	flush_work(&link->end);
 	end->lane = NULL;
-	link->ops->fenced(link);
+	link->ops->qp_destroyed(link);
 	rdx_pool_destroy(&link->sends);
 	rdx_pool_destroy(&link->receives);
 	link->ops->release(link);

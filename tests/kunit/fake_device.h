@@ -8,7 +8,7 @@
 
 #include <kunit/test.h>
 
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 #define FAKE_BUFFERS	8
 #define FAKE_SEND_QUEUE	16

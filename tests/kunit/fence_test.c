@@ -4,11 +4,12 @@
  * test then WRITEs with that key behind the transport's back, on each link that there is.
  */
 #include "consumer.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 #define POISON 0xa5
 
 static struct rdx_offer kept;
+static u32 posted_with_it;
 
 /* Calls @visit with the end's link that is up, if it has one, and returns what that does. */
 static bool with_link(struct end *end, bool (*visit)(struct rdx_lane *lane))
@@ -29,16 +30,25 @@ static bool is_confirmed(struct rdx_lane *lane)
 
 static bool has_pulled(struct rdx_lane *lane)
 {
-	return lane->mover.pulls_sent;
+	return lane->initiator.pulls_sent;
 }
 
 static bool note_grant(struct rdx_lane *lane)
 {
-	if (!lane->granter.grants_made)
+	if (!lane->target.grants_made)
 		return false;
-	kept.address = lane->granter.grants[0]->piece.address;
-	kept.key = lane->granter.grants[0]->piece.key;
+	kept.address = lane->target.grants[0]->mr.address;
+	kept.key = lane->target.grants[0]->mr.key;
+	/* A heartbeat's completion will show that the device has carried out the registration. */
+	posted_with_it = lane->link.posted;
+	lane->heartbeat_due = true;
+	rdx_poller_kick(&lane->conn->poller);
 	return true;
+}
+
+static bool is_registered(struct rdx_lane *lane)
+{
+	return (s32)(lane->link.retired - posted_with_it) >= 0;
 }
 
 static bool write_with_kept_key(struct rdx_lane *lane)
@@ -55,7 +65,7 @@ static bool write_with_kept_key(struct rdx_lane *lane)
 
 static bool break_link(struct rdx_lane *lane)
 {
-	rdx_link_fail(&lane->link, -EIO, "the test broke it");
+	rdx_link_fail(&lane->link, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR, "the test broke it");
 	return true;
 }
 
@@ -88,6 +98,7 @@ static void keep_a_key(struct kunit *test)
 	freeze(&t->server);
 	unfreeze(&t->client);
 	POLL(test, with_link(&t->client, note_grant));
+	POLL(test, with_link(&t->client, is_registered));
 
 	memset(bvec_virt(&t->sink), POISON, DATA_BYTES);
 	KUNIT_ASSERT_TRUE(test, with_link(&t->server, write_with_kept_key));

@@ -24,16 +24,17 @@ struct in6_addr host_ip(struct kunit *test, const char *text)
 	return ip;
 }
 
-struct rdx_survey *host_new(struct kunit *test)
+struct rdx_snapshot *host_new(struct kunit *test)
 {
-	struct rdx_survey *host = allocate(test, sizeof(*host));
+	struct rdx_snapshot *host = allocate(test, sizeof(*host));
 
 	host->ports = allocate(test, 8 * sizeof(*host->ports));
 	host->sources = allocate(test, 32 * sizeof(*host->sources));
 	return host;
 }
 
-struct rdx_port *host_port(struct rdx_survey *host, const char *device, u32 number, u32 transports)
+struct rdx_port *host_port(struct rdx_snapshot *host, const char *device, u32 number,
+			   u32 transports)
 {
 	struct rdx_port *port = &host->ports[host->port_count++];
 
@@ -42,13 +43,14 @@ struct rdx_port *host_port(struct rdx_survey *host, const char *device, u32 numb
 	port->transports = transports;
 	port->table_size = 256;
 	port->max_queue = 4096;
+	port->max_completions = 6000;
 	port->max_shared = 8192;
 	port->active = true;
 	return port;
 }
 
 /* Adds to the latest port. Subnets are /24 and /64. */
-struct rdx_source *host_source(struct kunit *test, struct rdx_survey *host, int index,
+struct rdx_source *host_source(struct kunit *test, struct rdx_snapshot *host, int index,
 			       enum rdmaxport_transport transport, const char *ip,
 			       const char *netdev)
 {
@@ -68,7 +70,7 @@ struct rdx_source *host_source(struct kunit *test, struct rdx_survey *host, int 
 
 /* @words is "key=value;key=value". */
 int host_try_settings(struct kunit *test, const char *words, struct rdx_settings **settings,
-		      struct rdx_why *why)
+		      struct rdx_error *error)
 {
 	char *rest = allocate(test, strlen(words) + 1), *value;
 	int err = 0;
@@ -79,17 +81,17 @@ int host_try_settings(struct kunit *test, const char *words, struct rdx_settings
 	while (err >= 0 && (value = strsep(&rest, ";")) && *value) {
 		const char *key = strsep(&value, "=");
 
-		err = rdx_settings_parse(*settings, key, value, why);
+		err = rdx_settings_parse(*settings, key, value, error);
 	}
-	return err < 0 ? err : rdx_settings_finish(*settings, why);
+	return err < 0 ? err : rdx_settings_finish(*settings, error);
 }
 
 struct rdx_settings *host_settings(struct kunit *test, const char *words)
 {
 	struct rdx_settings *settings;
-	struct rdx_why why;
-	int err = host_try_settings(test, words, &settings, &why);
+	struct rdx_error error;
+	int err = host_try_settings(test, words, &settings, &error);
 
-	KUNIT_ASSERT_EQ_MSG(test, err, 0, "%s: %s", words, why.text);
+	KUNIT_ASSERT_EQ_MSG(test, err, 0, "%s: %s", words, error.text);
 	return settings;
 }

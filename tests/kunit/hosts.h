@@ -6,24 +6,25 @@
 #include <kunit/test.h>
 
 #include "config/settings.h"
-#include "fabric/survey.h"
+#include "fabric/snapshot.h"
 
 #define V1	RDMAXPORT_TRANSPORT_ROCE_V1
 #define V2	RDMAXPORT_TRANSPORT_ROCE_V2
 #define IB	RDMAXPORT_TRANSPORT_INFINIBAND
 #define IWARP	RDMAXPORT_TRANSPORT_IWARP
 
-#define EXPECT_SAYS(test, why, words) \
-	KUNIT_EXPECT_NOT_NULL_MSG(test, strstr((why)->text, words), "it said: %s", (why)->text)
+#define EXPECT_SAYS(test, error, words) \
+	KUNIT_EXPECT_NOT_NULL_MSG(test, strstr((error)->text, words), "it said: %s", (error)->text)
 
 struct in6_addr host_ip(struct kunit *test, const char *text);
-struct rdx_survey *host_new(struct kunit *test);
-struct rdx_port *host_port(struct rdx_survey *host, const char *device, u32 number, u32 transports);
-struct rdx_source *host_source(struct kunit *test, struct rdx_survey *host, int index,
+struct rdx_snapshot *host_new(struct kunit *test);
+struct rdx_port *host_port(struct rdx_snapshot *host, const char *device, u32 number,
+			   u32 transports);
+struct rdx_source *host_source(struct kunit *test, struct rdx_snapshot *host, int index,
 			       enum rdmaxport_transport transport, const char *ip,
 			       const char *netdev);
 int host_try_settings(struct kunit *test, const char *words, struct rdx_settings **settings,
-		      struct rdx_why *why);
+		      struct rdx_error *error);
 struct rdx_settings *host_settings(struct kunit *test, const char *words);
 
 #endif

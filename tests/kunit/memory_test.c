@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walking data, and cutting it into pieces that a real device can register. */
+/* Walking data, and cutting it into MRs that a real device can register. */
 #include <kunit/test.h>
 
-#include "mr/piece.h"
+#include "mr/mr.h"
 
 #define P PAGE_SIZE
 
@@ -61,7 +61,7 @@ static u32 gathered(const struct bio_vec *bvec, u32 max_pages, u32 max_segment, 
 
 	sg_init_table(sg, ARRAY_SIZE(sg));
 	rdx_cursor_init(&cursor, &data);
-	*entries = rdx_piece_gather(sg, max_pages, max_segment, &cursor, &data, position, limit);
+	*entries = rdx_mr_gather(sg, max_pages, max_segment, &cursor, &data, position, limit);
 	for (int i = 0; i < *entries; i++)
 		length += sg[i].length;
 	return length;
@@ -87,9 +87,26 @@ static void pieces_end_at_gaps_and_limits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, entries, 3);
 }
 
+static void large_pages_are_registered_in_small_ones(struct kunit *test)
+{
+	struct ib_device_attr *attrs = kunit_kzalloc(test, sizeof(*attrs), GFP_KERNEL);
+
+	KUNIT_ASSERT_NOT_NULL(test, attrs);
+	attrs->max_fast_reg_page_list_len = 512;
+	attrs->page_size_cap = SZ_4K | SZ_2M | SZ_1G;
+	KUNIT_EXPECT_EQ(test, rdx_mr_page_size(attrs, SZ_4K), 0);
+	attrs->device_cap_flags = IB_DEVICE_MEM_MGT_EXTENSIONS;
+	KUNIT_EXPECT_EQ(test, rdx_mr_page_size(attrs, SZ_64K), SZ_4K);
+	attrs->page_size_cap |= SZ_64K;
+	KUNIT_EXPECT_EQ(test, rdx_mr_page_size(attrs, SZ_64K), SZ_64K);
+	attrs->page_size_cap = SZ_2M;
+	KUNIT_EXPECT_EQ(test, rdx_mr_page_size(attrs, SZ_64K), 0);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(cursor_goes_both_ways),
 	KUNIT_CASE(pieces_end_at_gaps_and_limits),
+	KUNIT_CASE(large_pages_are_registered_in_small_ones),
 	{}
 };
 

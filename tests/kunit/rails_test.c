@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pairing rails with the peer's, and spreading stripes over them. */
 #include "hosts.h"
-#include "xport/pairing.h"
-#include "xport/policy.h"
+#include "xport/bulk/policy.h"
+#include "xport/setup/pairing.h"
 
 struct bench {
 	struct rdx_pairing pairing;
 	struct rdx_advert advert;
 	union rdx_sockaddr given;
-	struct rdx_targets targets;
-	struct rdx_why why;
+	struct rdx_routes routes;
+	struct rdx_error error;
 };
 
 /* This host has devices a and b, and was given the peer's address 192.0.2.11. */
@@ -17,7 +17,7 @@ static struct bench *set_up(struct kunit *test, const char *rails, const char *a
 {
 	struct bench *bench = kunit_kzalloc(test, sizeof(*bench), GFP_KERNEL);
 	struct in6_addr given = host_ip(test, "192.0.2.11");
-	struct rdx_survey *host = host_new(test);
+	struct rdx_snapshot *host = host_new(test);
 
 	KUNIT_ASSERT_NOT_NULL(test, bench);
 	host_port(host, "a", 1, BIT(V2));
@@ -27,7 +27,7 @@ static struct bench *set_up(struct kunit *test, const char *rails, const char *a
 	rdx_sockaddr_set(&bench->given, &given, 7471, 0);
 	bench->pairing = (struct rdx_pairing){
 		.settings = host_settings(test, rails),
-		.survey = host,
+		.snapshot = host,
 		.advert = &bench->advert,
 		.addresses = &bench->given,
 		.address_count = 1,
@@ -49,10 +49,10 @@ static void expect_targets(struct kunit *test, struct bench *bench, int rail, co
 	char text[128] = "";
 	int used = 0;
 
-	rdx_pairing_targets(&bench->pairing, rail, &bench->targets, &bench->why);
-	for (int i = 0; i < bench->targets.count; i++)
+	rdx_pairing_routes(&bench->pairing, rail, &bench->routes, &bench->error);
+	for (int i = 0; i < bench->routes.count; i++)
 		used += scnprintf(text + used, sizeof(text) - used, "%s%pISc", i ? " " : "",
-				  &bench->targets.target[i].peer);
+				  &bench->routes.route[i].peer);
 	KUNIT_EXPECT_STREQ(test, &text[0], expected);
 }
 
@@ -76,7 +76,7 @@ static void rails_in_one_subnet_spread_out(struct kunit *test)
 	advertise(test, bench, "192.0.2.12", 0);
 	expect_targets(test, bench, 0, "192.0.2.11 192.0.2.12");
 	expect_targets(test, bench, 1, "192.0.2.12 192.0.2.11");
-	KUNIT_EXPECT_TRUE(test, bench->targets.prefers_first);
+	KUNIT_EXPECT_TRUE(test, bench->routes.prefers_first);
 }
 
 static void fabrics_outrank_order(struct kunit *test)
@@ -106,16 +106,16 @@ static void no_shared_fabric_lists_both_sides(struct kunit *test)
 {
 	struct bench *bench = set_up(test, "rails=a/1/1,b/1/2", "192.0.2.1", "192.0.2.2");
 
-	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->why), 0);
+	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->error), 0);
 	advertise(test, bench, "192.0.2.11", 3);
 	advertise(test, bench, "192.0.2.12", 4);
-	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->why),
+	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->error),
 			-ENETUNREACH);
-	EXPECT_SAYS(test, &bench->why, "this host are on 1, 2, and those of the peer on 3, 4");
+	EXPECT_SAYS(test, &bench->error, "this host are on 1, 2, and those of the peer on 3, 4");
 
 	/* A rail that has no address at present still counts. */
 	advertise(test, bench, "::", 2);
-	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->why), 0);
+	KUNIT_EXPECT_EQ(test, rdx_pairing_check_fabrics(&bench->pairing, &bench->error), 0);
 	expect_targets(test, bench, 1, "");
 }
 

@@ -6,7 +6,7 @@
 #include <kunit/device.h>
 #include <linux/file.h>
 
-#include "compat.h"
+#include "base/compat.h"
 #include "fake_device.h"
 #include "mr/region.h"
 
@@ -25,6 +25,13 @@ static const struct {
 
 #define BYTES (6 * P + 2ULL * HUGE)
 
+/*
+ * A kernel whose buffers cannot move pins each mapping once more. Where the importer's callback is
+ * invalidate_mappings(), they always can, and the option is gone.
+ */
+#define PINS_BY_THE_CORE \
+	(!IS_ENABLED(CONFIG_DMABUF_MOVE_NOTIFY) && !IS_ENABLED(HAVE_INVALIDATE_MAPPINGS))
+
 static struct gpu {
 	struct dma_buf *dmabuf;
 	int attached, peer_to_peer, pinned, mapped;
@@ -33,6 +40,11 @@ static struct gpu {
 
 static int attach(struct dma_buf *dmabuf, struct dma_buf_attachment *attachment)
 {
+#ifdef HAVE_DMA_BUF_ATTACH_REVOCABLE
+	/* VFIO would take this as a promise. */
+	if (dma_buf_attach_revocable(attachment))
+		return -EPROTO;
+#endif
 	gpu.attached++;
 	gpu.peer_to_peer += attachment->peer2peer;
 	return 0;
@@ -110,8 +122,7 @@ static struct ib_device *nic_new(struct kunit *test, const char *name)
 static void expect_held(struct kunit *test, int devices)
 {
 	KUNIT_EXPECT_EQ(test, gpu.attached, devices);
-	/* A kernel whose buffers cannot move pins each mapping once more. */
-	KUNIT_EXPECT_EQ(test, gpu.pinned, devices * (2 - IS_ENABLED(CONFIG_DMABUF_MOVE_NOTIFY)));
+	KUNIT_EXPECT_EQ(test, gpu.pinned, devices * (1 + PINS_BY_THE_CORE));
 	KUNIT_EXPECT_EQ(test, gpu.mapped, devices);
 }
 
@@ -156,17 +167,17 @@ static void a_device_that_cannot_reach_it_is_an_error(struct kunit *test)
 	rdx_regions_leave(nic);
 }
 
-static void expect_piece(struct kunit *test, struct rdx_piece *piece, struct rdmaxport_data *data,
+static void expect_piece(struct kunit *test, struct rdx_mr *piece, struct rdmaxport_data *data,
 			 u64 offset, u32 limit, u64 address, u32 length)
 {
 	data->offset = offset - 1;
 	data->length = limit + 1;
 	KUNIT_EXPECT_TRUE(test, rdx_data_is_valid(data));
-	KUNIT_EXPECT_EQ(test, rdx_piece_map(piece, RDX_PIECE_PEER_WRITES, NULL, data, 1, limit), 0);
+	KUNIT_EXPECT_EQ(test, rdx_mr_map(piece, RDX_MR_PEER_WRITES, NULL, data, 1, limit), 0);
 	KUNIT_EXPECT_EQ(test, piece->address, address);
 	KUNIT_EXPECT_EQ(test, piece->length, length);
 	KUNIT_EXPECT_TRUE(test, piece->registered);
-	rdx_piece_unmap(piece);
+	rdx_mr_unmap(piece);
 }
 
 static void pieces_have_bus_addresses_and_end_at_gaps_and_limits(struct kunit *test)
@@ -174,13 +185,14 @@ static void pieces_have_bus_addresses_and_end_at_gaps_and_limits(struct kunit *t
 	struct ib_device *nic = nic_new(test, "nic");
 	struct fake_mr mr = { .mr.device = nic };
 	struct scatterlist sg[FAKE_MR_PAGES];
-	struct rdx_piece piece = { .mr = &mr.mr, .sg = sg, .max_pages = FAKE_MR_PAGES };
+	struct rdx_mr piece = { .ibmr = &mr.mr, .sg = sg, .max_pages = FAKE_MR_PAGES,
+				.page_size = PAGE_SIZE };
 	struct rdmaxport_data data = { .region = rdmaxport_region_create(gpu.dmabuf), .length = 1 };
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, data.region);
 	sg_init_table(sg, ARRAY_SIZE(sg));
 	KUNIT_EXPECT_FALSE(test, rdx_data_is_copyable(&data, 1));
-	KUNIT_EXPECT_EQ(test, rdx_piece_map(&piece, RDX_PIECE_PEER_READS, NULL, &data, 0, 1),
+	KUNIT_EXPECT_EQ(test, rdx_mr_map(&piece, RDX_MR_PEER_READS, NULL, &data, 0, 1),
 			-EOPNOTSUPP);
 	KUNIT_ASSERT_EQ(test, rdx_regions_enter(nic), 0);
 

@@ -8,7 +8,7 @@ static void defaults_are_the_tables(struct kunit *test)
 	const struct rdx_settings *settings = host_settings(test, "");
 
 #define EXPECT_DEFAULT(key, type, least, greatest, initial, ...) \
-	KUNIT_EXPECT_STREQ(test, &settings->text[RDX_KEY_##key][0], initial);
+	KUNIT_EXPECT_STREQ(test, &settings->text[RDX_SETTING_##key][0], initial);
 	RDMAXPORT_SETTINGS(EXPECT_DEFAULT)
 	KUNIT_EXPECT_EQ(test, settings->dscp, RDX_AUTO);
 	KUNIT_EXPECT_EQ(test, settings->rails.count, 1);
@@ -17,46 +17,47 @@ static void defaults_are_the_tables(struct kunit *test)
 
 static const struct {
 	const char *given;
-	enum rdx_key key;
+	enum rdx_setting key;
 	const char *canonical;
 } spellings[] = {
-	{ "dscp=26", RDX_KEY_dscp, "26" },
-	{ "dscp= 026\r\n", RDX_KEY_dscp, "26" },
-	{ "dscp=0x1a", RDX_KEY_dscp, "26" },
-	{ "dscp=AF31", RDX_KEY_dscp, "26" },
-	{ "dscp=cs3", RDX_KEY_dscp, "24" },
-	{ "dscp=ef", RDX_KEY_dscp, "46" },
-	{ "tos=106", RDX_KEY_dscp, "26" },
-	{ "dscp=1;dscp=Auto", RDX_KEY_dscp, "auto" },
-	{ "roce_version=2", RDX_KEY_roce_version, "v2" },
-	{ "roce_version=V1", RDX_KEY_roce_version, "v1" },
-	{ "local_gid=0000:0000:0000:0000:0000:ffff:c000:0201", RDX_KEY_local_gid, "192.0.2.1" },
-	{ "local_gid=::ffff:192.0.2.1", RDX_KEY_local_gid, "192.0.2.1" },
-	{ "local_gid=FE80:0:0:0:0:0:0:1", RDX_KEY_local_gid, "fe80::1" },
-	{ "device=mlx5_0", RDX_KEY_device, "mlx5_0" },
-	{ "device=eth0.100", RDX_KEY_device, "eth0.100" },
-	{ "device=192.0.2.0/24", RDX_KEY_device, "192.0.2.0/24" },
-	{ "device=192.0.2.7/32", RDX_KEY_device, "192.0.2.7" },
-	{ "device=2001:DB8::/48", RDX_KEY_device, "2001:db8::/48" },
-	{ "device=0x0002C90300AB0001", RDX_KEY_device, "0002:c903:00ab:0001" },
-	{ "device=0002:C903:00AB:0001", RDX_KEY_device, "0002:c903:00ab:0001" },
-	{ "device=3B:00.1", RDX_KEY_device, "0000:3b:00.1" },
-	{ "rails=mlx5_0/1/4  mlx5_1/1/0, ib0", RDX_KEY_rails, "mlx5_0/1/4,mlx5_1/1,ib0" },
-	{ "rails=[192.0.2.0/24]/auto/2,192.0.2.9", RDX_KEY_rails,
+	{ "dscp=26", RDX_SETTING_dscp, "26" },
+	{ "dscp= 026\r\n", RDX_SETTING_dscp, "26" },
+	{ "dscp=0x1a", RDX_SETTING_dscp, "26" },
+	{ "dscp=AF31", RDX_SETTING_dscp, "26" },
+	{ "dscp=cs3", RDX_SETTING_dscp, "24" },
+	{ "dscp=ef", RDX_SETTING_dscp, "46" },
+	{ "tos=106", RDX_SETTING_dscp, "26" },
+	{ "dscp=1;dscp=Auto", RDX_SETTING_dscp, "auto" },
+	{ "roce_version=2", RDX_SETTING_roce_version, "v2" },
+	{ "roce_version=V1", RDX_SETTING_roce_version, "v1" },
+	{ "local_gid=0000:0000:0000:0000:0000:ffff:c000:0201", RDX_SETTING_local_gid, "192.0.2.1" },
+	{ "local_gid=::ffff:192.0.2.1", RDX_SETTING_local_gid, "192.0.2.1" },
+	{ "local_gid=FE80:0:0:0:0:0:0:1", RDX_SETTING_local_gid, "fe80::1" },
+	{ "ecn=2", RDX_SETTING_ecn, "2" },
+	{ "device=mlx5_0", RDX_SETTING_device, "mlx5_0" },
+	{ "device=eth0.100", RDX_SETTING_device, "eth0.100" },
+	{ "device=192.0.2.0/24", RDX_SETTING_device, "192.0.2.0/24" },
+	{ "device=192.0.2.7/32", RDX_SETTING_device, "192.0.2.7" },
+	{ "device=2001:DB8::/48", RDX_SETTING_device, "2001:db8::/48" },
+	{ "device=0x0002C90300AB0001", RDX_SETTING_device, "0002:c903:00ab:0001" },
+	{ "device=0002:C903:00AB:0001", RDX_SETTING_device, "0002:c903:00ab:0001" },
+	{ "device=3B:00.1", RDX_SETTING_device, "0000:3b:00.1" },
+	{ "rails=mlx5_0/1/4  mlx5_1/1/0, ib0", RDX_SETTING_rails, "mlx5_0/1/4,mlx5_1/1,ib0" },
+	{ "rails=[192.0.2.0/24]/auto/2,192.0.2.9", RDX_SETTING_rails,
 	  "[192.0.2.0/24]/auto/2,[192.0.2.9]" },
-	{ "loss_timeout_ms=NEVER", RDX_KEY_loss_timeout_ms, "never" },
-	{ "buffer_size=131072", RDX_KEY_buffer_size, "128K" },
-	{ "buffer_size=1024kb", RDX_KEY_buffer_size, "1M" },
-	{ "memory_limit=3GiB", RDX_KEY_memory_limit, "3G" },
-	{ "memory_limit=1536m", RDX_KEY_memory_limit, "1536M" },
-	{ "memory_limit=1T", RDX_KEY_memory_limit, "1T" },
-	{ "allow=ANY", RDX_KEY_allow, "any" },
-	{ "allow=192.0.2.0/24, 2001:DB8::/32 ::ffff:198.51.100.7/128", RDX_KEY_allow,
+	{ "loss_timeout_ms=NEVER", RDX_SETTING_loss_timeout_ms, "never" },
+	{ "buffer_size=131072", RDX_SETTING_buffer_size, "128K" },
+	{ "buffer_size=1024kb", RDX_SETTING_buffer_size, "1M" },
+	{ "memory_limit=3GiB", RDX_SETTING_memory_limit, "3G" },
+	{ "memory_limit=1536m", RDX_SETTING_memory_limit, "1536M" },
+	{ "memory_limit=1T", RDX_SETTING_memory_limit, "1T" },
+	{ "allow=ANY", RDX_SETTING_allow, "any" },
+	{ "allow=192.0.2.0/24, 2001:DB8::/32 ::ffff:198.51.100.7/128", RDX_SETTING_allow,
 	  "192.0.2.0/24,2001:db8::/32,198.51.100.7" },
-	{ "key=None", RDX_KEY_key, "none" },
-	{ "key=Old.1 NONE,new", RDX_KEY_key, "Old.1,none,new" },
-	{ "srq=ON", RDX_KEY_srq, "on" },
-	{ "log_level=Debug", RDX_KEY_log_level, "debug" },
+	{ "key=None", RDX_SETTING_key, "none" },
+	{ "key=Old.1 NONE,new", RDX_SETTING_key, "Old.1,none,new" },
+	{ "srq=ON", RDX_SETTING_srq, "on" },
+	{ "log_level=Debug", RDX_SETTING_log_level, "debug" },
 };
 
 #define NAME(key, ...) #key,
@@ -67,12 +68,13 @@ static void spellings_become_canonical(struct kunit *test)
 	for (int i = 0; i < ARRAY_SIZE(spellings); i++) {
 		struct rdx_settings *settings = host_settings(test, spellings[i].given);
 		const char *text = settings->text[spellings[i].key];
-		struct rdx_why why;
+		struct rdx_error error;
 
 		KUNIT_EXPECT_STREQ(test, text, spellings[i].canonical);
 		/* What is printed can be fed back in. */
-		KUNIT_EXPECT_EQ(test, rdx_settings_parse(settings, names[spellings[i].key],
-							 spellings[i].canonical, &why),
+		KUNIT_EXPECT_EQ(test,
+				rdx_settings_parse(settings, names[spellings[i].key],
+						   spellings[i].canonical, &error),
 				spellings[i].key);
 		KUNIT_EXPECT_STREQ(test, text, spellings[i].canonical);
 	}
@@ -92,6 +94,16 @@ static void refusals_name_the_cause(struct kunit *test)
 		{ "allow=any,192.0.2.1", "'any' is not" },
 		{ "allow=192.0.2.1/24", "beyond its prefix" },
 		{ "allow=192.0.2.0/33", "not an IP address or a subnet" },
+		{ "allow=192.0.2.10-192.0.2.20", "not an IP address or a subnet" },
+		{ "allow=2001:db8::1-2001:db8::9", "not an IP address or a subnet" },
+		{ "allow=192.0.2.2:7471", "not an IP address or a subnet" },
+		{ "allow=192.0.2.2x", "not an IP address or a subnet" },
+		{ "allow=192.0.2.2.5", "not an IP address or a subnet" },
+		{ "device=192.0.2.1,198.51.100.1", "several devices go in rails" },
+		{ "device=fe80::1%eth1", "has '%eth1' after its address" },
+		{ "rails=192.0.2.1+198.51.100.1", "after its address" },
+		{ "local_gid=192.0.2.1,198.51.100.1", "not valid" },
+		{ "local_gid=192.0.2.1/24", "not valid" },
 		{ "allow=,", "empty" },
 		{ "allow=::1 ::2 ::3 ::4 ::5 ::6 ::7 ::8 ::9 ::a ::b ::c ::d ::e ::f ::10 ::11",
 		  "16" },
@@ -129,13 +141,13 @@ static void refusals_name_the_cause(struct kunit *test)
 		{ "rails=a,b;local_gid=192.0.2.1", "local_gid=192.0.2.1 contradicts rails=a,b" },
 	};
 	struct rdx_settings *settings;
-	struct rdx_why why;
+	struct rdx_error error;
 
 	for (int i = 0; i < ARRAY_SIZE(cases); i++) {
-		why.text[0] = '\0';
-		KUNIT_EXPECT_EQ_MSG(test, host_try_settings(test, cases[i][0], &settings, &why),
+		error.text[0] = '\0';
+		KUNIT_EXPECT_EQ_MSG(test, host_try_settings(test, cases[i][0], &settings, &error),
 				    -EINVAL, "%s", cases[i][0]);
-		EXPECT_SAYS(test, &why, cases[i][1]);
+		EXPECT_SAYS(test, &error, cases[i][1]);
 	}
 }
 

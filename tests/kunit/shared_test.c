@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A shared receive queue runs low only while its conns are slow to poll, so one is stopped. */
 #include "consumer.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 #define CALM_BUFFERS 32
 
@@ -17,15 +17,15 @@ static bool is_calm_after_a_message(void)
 
 	if (index < MSGS && !rdmaxport_send_wait(t->client.conn, &empty, RDMAXPORT_NEVER))
 		release(&t->server, index);
-	return rdx_shared_buffers() == CALM_BUFFERS;
+	return rdx_srq_buffers() == CALM_BUFFERS;
 }
 
 static void the_queue_grows_when_it_runs_low_and_shrinks_again(struct kunit *test)
 {
 	connect(test);
-	if (!rdx_shared_buffers())
+	if (!rdx_srq_buffers())
 		kunit_skip(test, "srq is off");
-	KUNIT_EXPECT_EQ(test, rdx_shared_buffers(), CALM_BUFFERS);
+	KUNIT_EXPECT_EQ(test, rdx_srq_buffers(), CALM_BUFFERS);
 
 	/* The window must be wider than the queue. */
 	for (int i = 0; i < 65; i++)
@@ -35,9 +35,9 @@ static void the_queue_grows_when_it_runs_low_and_shrinks_again(struct kunit *tes
 	freeze(&t->server);
 	for (int i = 65; i < 90; i++) {
 		send(test, &t->client, i, 0);
-		POLL(test, sends() > i || rdx_shared_buffers() > CALM_BUFFERS);
+		POLL(test, sends() > i || rdx_srq_buffers() > CALM_BUFFERS);
 	}
-	POLL(test, rdx_shared_buffers() > CALM_BUFFERS);
+	POLL(test, rdx_srq_buffers() > CALM_BUFFERS);
 	unfreeze(&t->server);
 	AWAIT(test, t->client.dones == 90);
 	POLL(test, is_calm_after_a_message());

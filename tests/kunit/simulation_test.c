@@ -9,7 +9,7 @@
 #include <linux/prandom.h>
 
 #include "fake_device.h"
-#include "xport/registry.h"
+#include "xport/conn/registry.h"
 
 #define SEEDS		48
 #define STEPS		4000
@@ -335,7 +335,7 @@ static bool tear_down(struct fake_end *end)
 	if (!end->lane)
 		return false;
 	if (!rdx_link_failed(&end->lane->link)) {
-		rdx_link_fail(&end->lane->link, -EIO, "simulated");
+		rdx_link_fail(&end->lane->link, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR, "simulated");
 	} else if (!end->stopped) {
 		end->stopped = true;
 		end->lane->link.ops->stopped(&end->lane->link);
@@ -364,7 +364,7 @@ static bool add_link(struct world *world, struct fake_end *ends)
 
 		fake_end_open(&ends[i], world->test, world->device, conn);
 		ends[i].peer = &ends[!i];
-		ends[i].lane->place = place;
+		ends[i].lane->dial_rail = place;
 		ends[i].lane->generation = world->generation;
 		spin_lock_bh(&conn->lock);
 		rdx_lane_add(ends[i].lane, 0);
@@ -382,7 +382,7 @@ static void fall_idle(struct side *side)
 	struct rdx_lane *lane;
 
 	spin_lock_bh(&conn->lock);
-	if (list_empty(&conn->waiting))
+	if (list_empty(&conn->pending.waiting))
 		rdx_stream_yield(&conn->stream);
 	rdx_for_each_lane(lane, conn) {
 		lane->idle = true;
@@ -444,7 +444,7 @@ static void settle(struct world *world)
 				moved |= handle(&world->sides[i].holdings[slot]);
 		}
 		moved = moved || send_late_ack(&world->sides[0]) || send_late_ack(&world->sides[1]);
-		for (int wire = 0; wire < WIRES && !moved && !world->sides[0].conn->links_up;
+		for (int wire = 0; wire < WIRES && !moved && !world->sides[0].conn->status.links_up;
 		     wire++)
 			moved = add_link(world, world->ends[wire]);
 	}
@@ -456,7 +456,8 @@ static void expect_all_settled(struct side *side)
 	const struct rdx_stream *stream = &side->conn->stream;
 	struct kunit *test = side->world->test;
 
-	KUNIT_EXPECT_EQ_MSG(test, side->conn->state, RDMAXPORT_UP, "%s", side->conn->problem.text);
+	KUNIT_EXPECT_EQ_MSG(test, side->conn->status.state, RDMAXPORT_UP, "%s",
+			    side->conn->status.problem.text);
 	for (u32 number = 0; number < side->sent; number++) {
 		const struct fate *fate = &side->fates[number];
 
@@ -489,11 +490,11 @@ static void open_side(struct world *world, int index)
 	rdx_settings_put(settings);
 	conn->ops = &ops;
 	KUNIT_ASSERT_EQ(world->test, rdx_window_create(conn), 0);
-	INIT_DELAYED_WORK(&conn->plan, do_nothing);
-	INIT_DELAYED_WORK(&conn->tick, do_nothing);
+	INIT_DELAYED_WORK(&conn->plan.work, do_nothing);
+	INIT_DELAYED_WORK(&conn->timers.work, do_nothing);
 	conn->poller.state = HELD;
 	conn->accepted = index;
-	conn->owned = true;
+	conn->life.phase = RDX_CONN_OWNED;
 	conn->priv = side;
 	kref_get(&conn->kref);
 	rdx_registry_lock();

@@ -2,7 +2,8 @@
 /* Records, greetings and the rules that a peer's numbers must keep. */
 #include <kunit/test.h>
 
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
+#include "xport/setup/handshake.h"
 
 static void records_have_a_fixed_form(struct kunit *test)
 {

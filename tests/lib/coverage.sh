@@ -2,11 +2,6 @@
 # shellcheck shell=bash
 # Line coverage of kmod/, from the guests that run the debug kernel.
 
-# Below the cache.
-coverage_dir() {
-	echo "products/$(digest <<<"$TOP")/coverage"
-}
-
 # The kernel keeps the counts of modules that have been unloaded.
 coverage_collect() {
 	local guest
@@ -14,18 +9,17 @@ coverage_collect() {
 	# shellcheck disable=SC2016 # the guests expand it
 	on_both '[ ! -d "/sys/kernel/debug/gcov$LAB_PRODUCT" ] ||
 		cp -r --sparse=never "/sys/kernel/debug/gcov$LAB_PRODUCT/modules/kmod" /run-dir/gcov' || return
-	mkdir -p "$CACHE/$(coverage_dir)"
 	for guest in a b; do
-		[ ! -d "$RUN/$guest/share/gcov" ] ||
-			mv "$RUN/$guest/share/gcov" "$(mktemp -u "$CACHE/$(coverage_dir)/XXXXXX")"
+		[ ! -d "$RUN/$guest/run/gcov" ] ||
+			mv "$RUN/$guest/run/gcov" "$(mktemp -u "$CACHE/$RESUME/XXXXXX")"
 	done
 }
 
 # coverage_report PERCENT: fails below that. The lines that no test reached go to a log.
 coverage_report() {
-	in_root trixie find "/cache/$(coverage_dir)" -name '*.gcda' -exec gcov --stdout '{}' ';' |
+	in_root trixie find "/cache/$RESUME" -name '*.gcda' -exec gcov --stdout '{}' ';' |
 		awk -F : -v least="$1" -v log_file="$CACHE/log/coverage.log" '
-		$2 + 0 == 0 && $3 == "Source" { file = $4; ours = sub(/.*\/modules\/kmod\//, "", file) }
+		$2 + 0 == 0 && $3 == "Source" { file = $4; ours = sub(/^(.*\/modules\/)?kmod\//, "", file) }
 		ours && $2 + 0 > 0 && $1 ~ /[0-9#=]/ {
 			line = file ":" ($2 + 0)
 			reached[line] += $1 ~ /[0-9]/

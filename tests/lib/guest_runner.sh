@@ -11,8 +11,8 @@ declare -A TEST_TARGETS
 VM_TESTS=()
 
 # vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe. Only one that
-# starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3. One that starts
-# with "soak:" counts only for "make soak".
+# starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3. The first that matches
+# gives the tier: "quick:" or "soak:" before it, or neither for the rest.
 vm_test() {
 	local name
 
@@ -23,7 +23,7 @@ vm_test() {
 
 # by_soak SHORT LONG: "make soak" takes the second.
 by_soak() {
-	[ -z "${SOAK:-}" ] && echo "$1" || echo "$2"
+	[ "$TIER" != soak ] && echo "$1" || echo "$2"
 }
 
 for file in "$TOP"/tests/vm/*.sh; do
@@ -31,30 +31,50 @@ for file in "$TOP"/tests/vm/*.sh; do
 	. "$file"
 done
 
+# Prints a target's kernel.
+kernel_of() {
+	[[ $1 = ceph* ]] && echo "${1#*/}" || echo "${1%/*}"
+}
+
+# is_in_tier MARK TARGET: a soak repeats all that runs on the debug kernel, to count its coverage.
+is_in_tier() {
+	case $TIER in
+	all) [ "$1" != soak ] ;;
+	soak) [[ $1 = soak || $2 = *debug* ]] ;;
+	ceph) true ;;
+	*) [ "$1" = "$TIER" ] ;;
+	esac
+}
+
 tests_for() {
-	local name pattern patterns
+	local name pattern patterns mark
 
 	for name in "${VM_TESTS[@]}"; do
 		read -r -a patterns <<<"${TEST_TARGETS[$name]}"
 		for pattern in "${patterns[@]}"; do
-			[ -z "${SOAK:-}" ] || pattern=${pattern#soak:}
+			mark=rest
+			[[ $pattern != *:* ]] || mark=${pattern%:*} pattern=${pattern#*:}
 			[[ $1 != ceph* || $pattern = ceph* ]] || continue
 			[[ $1 != *-smp || $pattern = *-smp ]] || continue
+			[[ $1 != *-site/* || $pattern = *-site/* ]] || continue
+			[[ $1 != [67]*/siw || $pattern = "$1" ]] || continue
 			# shellcheck disable=SC2053 # it is meant as a pattern
-			[[ $1 != $pattern ]] || echo "$name"
+			[[ $1 = $pattern ]] || continue
+			! is_in_tier "$mark" "$1" || echo "$name [$1]"
+			break
 		done
-	done | uniq | selected
+	done
 }
 
-# tolerate_warning PATTERN: for a driver's own. docs/testing.md must name it.
+# tolerate_warning PATTERN: for a driver's own. docs/devices.md must name it.
 tolerate_warning() {
 	echo "/WARNING: .*$1/,/end trace/d" | tee "$RUN/a/tolerated" >"$RUN/b/tolerated"
 }
 
-# Prints a guest's first complaint, if it has one.
+# Prints a guest's first complaint, if it has one, without the guesses in its stack trace.
 complaint() {
 	touch "$RUN/$1/tolerated"
-	grep -a -m 1 -B 3 -A 45 -E "$SPLAT" <(sed -f "$RUN/$1/tolerated" "$RUN/$1/console")
+	grep -a -m 1 -B 3 -A 45 -E "$SPLAT" <(sed -e '/] *? /d' -f "$RUN/$1/tolerated" "$RUN/$1/console")
 }
 
 expect_quiet_kernels() {
@@ -65,7 +85,7 @@ expect_quiet_kernels() {
 
 boot_cluster() {
 	guest_include a tests/lib/in_guest_ceph.sh && guest_include b tests/lib/in_guest_ceph.sh &&
-		logged "$CLUSTER" ceph_start "$CLUSTER"
+		logged "$CLUSTER-$LAB_KERNEL" ceph_start "$CLUSTER"
 }
 
 boot_guests() {
@@ -78,88 +98,128 @@ boot_guests() {
 	[ -z "$CLUSTER" ] || boot_cluster
 }
 
+# show_guest_logs TEST
 show_guest_logs() {
-	local guest
+	local guest log
 
 	for guest in a b; do
-		echo "--- from guest $guest's log"
+		log=$CACHE/log/$1-${TARGET//\//-}-$guest.log
+		cp "$RUN/$guest/console" "$log"
+		echo "--- from guest $guest's log, which is all in $log"
 		complaint "$guest" || tail -n 15 "$RUN/$guest/console"
 	done
-	[ -z "$CLUSTER" ] || ! guest_is_running b || on b 'tail -n 12 /tmp/*/{mon,osd,mds}.log || true'
+	[ -z "$CLUSTER" ] || ! guest_is_running b || on b 'tail -n 6 /tmp/*/{mon,osd,mds}?.log || true'
 }
 
 # Every test ends by unloading the modules, so every test shows that they can be.
 vm_test_body() {
-	trap '[ $? = 0 ] || show_guest_logs' EXIT
+	# shellcheck disable=SC2064 # the name is for now, and the status for later
+	trap "[ \$? = 0 ] || show_guest_logs $1" EXIT
 	"$1"
+	[ "$TIER $LAB_KERNEL" != "soak debug" ] || on_product_guests 'written_lock_order | locks_nest_as_listed'
 	[ -z "$CLUSTER" ] || on_both clean_up_ceph
 	on_both clean_up
 	expect_quiet_kernels
 }
 
+# A cluster's guest runs a stock kernel, and not the product.
+on_product_guests() {
+	if [ -z "$CLUSTER" ]; then
+		on_both "$@"
+	else
+		on a "$@"
+	fi
+}
+
 # A leak is reported once it has been seen unchanged by two scans, and is five seconds old.
 expect_no_leaks() {
-	# shellcheck disable=SC2016 # the guests expand it
-	on_both '[ -n "$LAB_BASE" ] || exit 0
-		sleep 5; for _ in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
-		! grep . /sys/kernel/debug/kmemleak'
+	on_product_guests 'sleep 5; for _ in 1 2; do echo scan >/sys/kernel/debug/kmemleak; done
+		! grep . /sys/kernel/debug/kmemleak' && expect_quiet_kernels
 }
 
-# Whatever did not run is named, so that it cannot pass for having run.
-give_up_target() {
-	local verdict=$1 reason=$2 name
+# give_up VERDICT REASON NAME...
+give_up() {
+	local name
 
 	for name in "${@:3}"; do
-		record "$verdict" "$name [$TARGET]" "$reason"
+		! claim "$name" || record "$1" "$name" "$2"
 	done
 }
 
-run_on_guests() {
-	local name status=1 where="[$TARGET]"
+# target_open TARGET
+target_open() {
+	local provider=${1#*/}
 
-	while [ $# != 0 ]; do
-		name=$1
-		if [ "$status" != 0 ]; then
-			guest_stop a
-			guest_stop b
-			if ! boot_guests a b; then
-				give_up_target FAIL "the guests did not boot" "$@"
-				return
-			fi
-		fi
-		run_test "$name $where" vm_test_body "${name#*.}"
-		status=$?
-		shift
-	done
-	[ "$LAB_KERNEL" = debug ] && [ "$status" = 0 ] || return 0
-	run_test "kmemleak $where" expect_no_leaks
-	coverage_collect
-}
-
-run_target() {
-	local kernel=${1%/*} provider=${1#*/} names status=0 GUEST_CPUS=$GUEST_CPUS
-
-	TARGET=$1 CLUSTER=
-	[[ $1 != ceph* ]] || CLUSTER=${1%/*} kernel=${1#*/} provider=rxe
+	CLUSTER=
+	[[ $1 != ceph* ]] || CLUSTER=${1%/*} provider=rxe
 	[[ $1 != *-smp ]] || provider=${provider%-smp} GUEST_CPUS=2
-	mapfile -t names < <(tests_for "$TARGET")
-	[ "${#names[@]}" != 0 ] || return 0
-	if [ -n "$LISTING" ]; then
-		printf "%s [$TARGET]\n" "${names[@]}"
-		return
-	fi
+	lab_open "$(kernel_of "$1")" "$provider"
+	# shellcheck disable=SC2034 # for the lab
+	[ "$(test_build "$LAB_KERNEL")" = n ] || [ "$LAB_KERNEL" = debug ] || GUEST_SLUB_DEBUG=([a]=1 [b]=1)
+	[ -z "$CLUSTER" ] || ceph_open "$CLUSTER"
+}
 
-	lab_open "$kernel" "$provider"
-	kernel_prepare "$kernel" && root_install trixie trixie tshark e2fsprogs fio || status=$?
-	[ -z "$CLUSTER" ] || [ "$status" != 0 ] || ceph_prepare "$CLUSTER" || status=$?
-	if [ "$status" = "$UNAVAILABLE" ]; then
-		give_up_target SKIP "the packages for Linux $kernel cannot be fetched" "${names[@]}"
-	elif [ "$status" != 0 ]; then
-		give_up_target FAIL "Linux $kernel cannot be set up" "${names[@]}"
-	elif ! product_make "$kernel" all test-tools; then
-		give_up_target FAIL "the product does not build without warnings" "${names[@]}"
-	else
-		run_on_guests "${names[@]}"
+kernel_and_compilers_fetch() {
+	kernel_fetch "$1" || return
+	[ "$(test_build "$1")" = n ] || root_install trixie trixie gcc-multilib
+}
+
+target_fetch() {
+	kernel_and_compilers_fetch "$(kernel_of "$1")" && emulator_prepare &&
+		root_install trixie trixie tshark e2fsprogs fio || return
+	[[ $1 != ceph* ]] || ceph_fetch "${1%/*}" "${1#*/}"
+}
+
+target_build() {
+	local kernel
+
+	kernel=$(kernel_of "$1")
+	kernel_and_compilers_fetch "$kernel" && kernel_prepare "$kernel" || return
+	locked "built-$kernel" once "$CLAIMS/built $kernel" product_make "$kernel" all test-tools
+}
+
+# If it fails, TROUBLE says at what.
+target_start() {
+	lab_close
+	TROUBLE="it does not build without warnings"
+	target_build "$TARGET" || return
+	TROUBLE="the guests did not boot"
+	[ "$TARGET" != 6.1/siw ] || siw_prepare 6.1 || return
+	target_open "$TARGET"
+	boot_guests a b
+}
+
+# What has passed since the guests booted is kept once they have been searched for leaks.
+end_of_guests() {
+	local leaks
+
+	[ $# != 0 ] || return 0
+	if [ "$LAB_KERNEL" = debug ]; then
+		leaks=$(expect_no_leaks 2>&1) || {
+			record FAIL "kmemleak [$TARGET]" "after: ${*%% *}" "$leaks"
+			return
+		}
 	fi
+	resume_keep "$@" || record FAIL "coverage [$TARGET]" "it cannot be read"
+}
+
+# run_target TARGET NAME...: runs those that no other worker has taken.
+run_target() {
+	local TARGET=$1 GUEST_CPUS=$GUEST_CPUS name function passed=()
+
+	shift
+	for name; do
+		claim "$name" || continue
+		if [ "${#passed[@]}" = 0 ] && ! target_start; then
+			record FAIL "$name" "$TROUBLE"
+			give_up FAIL "$TROUBLE" "$@"
+			break
+		fi
+		function=${name%% *}
+		run_test "$name" vm_test_body "${function#*.}"
+		# shellcheck disable=SC2181 # run_test cannot be a condition
+		[ $? = 0 ] && passed+=("$name") || passed=()
+	done
+	end_of_guests "${passed[@]}"
 	lab_close
 }

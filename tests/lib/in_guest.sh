@@ -6,7 +6,6 @@
 
 # In seconds. Polling must leave the guest's one CPU to the traffic.
 PATIENCE=90 POLL=0.3
-[ -z "$LAB_BASE" ] || PATIENCE=240 POLL=2
 
 cfg() {
 	rdmaxport-cfg "$@"
@@ -130,6 +129,11 @@ guard_rdma_cm() {
 	echo $! >/tmp/guard.pid
 }
 
+# While idle. The qdisc then stays, because packets that are sent as it comes or goes are dropped.
+allow_filters() {
+	[ -n "$(tc qdisc show dev eth0 ingress)" ] || tc qdisc add dev eth0 ingress
+}
+
 stop_guard() {
 	[ -e /tmp/guard.pid ] || return 0
 	kill "$(cat /tmp/guard.pid)"
@@ -221,6 +225,27 @@ examine() {
 # found VERDICT CHECK WORDS
 found() {
 	finds "$@" </tmp/found
+}
+
+# The locks in docs/architecture.md, outermost first.
+# shellcheck disable=SC2016 # the backquotes are Markdown
+written_lock_order() {
+	sed -n '/^## Locks/,/^## [^L]/s/^| `\([^`]*\)`.*/\1/p' /src/docs/architecture.md
+}
+
+# Takes such a list, and prints how many pairs of them lockdep has seen nested. Unloading forgets those.
+locks_nest_as_listed() {
+	awk 'NR == FNR { rank[$0] = NR; next }
+		{ name = $NF; sub(/#.*/, "", name) }
+		/ FD: / { outer = name }
+		$1 == "->" && outer in rank && name in rank {
+			pairs++
+			if (rank[name] > rank[outer])
+				next
+			print name " was taken under " outer >"/dev/stderr"
+			failed = 1
+		}
+		END { print pairs + 0; exit failed }' - /proc/lockdep
 }
 
 clean_up() {

@@ -6,13 +6,29 @@ cluster_network() {
 	[ "$(conf_get ms_bind_ipv4)" = true ] && echo 192.0.2.0/24 || echo 2001:db8::/64
 }
 
+# list DESTINATION... [OPTION...]: in the cluster's mode.
+list() {
+	[ "$(conf_get ms_async_rdma_cm)" != true ] || set -- "$@" --cm
+	cfg ceph add "$@"
+}
+
 # list_cluster [OPTION...]
 # shellcheck disable=SC2120 # the jobs give them
 list_cluster() {
-	local mode=()
+	list "$(cluster_network)" "$@"
+}
 
-	[ "$(conf_get ms_async_rdma_cm)" != true ] || mode=(--cm)
-	cfg ceph add "$(cluster_network)" "${mode[@]}" "$@"
+list_instead() {
+	unlist_all
+	list "$@"
+}
+
+daemons_are() {
+	cfg ceph list --json | jq -e ".daemons | $1" >/dev/null
+}
+
+await_daemons() {
+	patiently daemons_are "$1"
 }
 
 # start_client [SETTING...]
@@ -22,11 +38,16 @@ start_client() {
 	list_cluster
 }
 
-# fio_verifies ARGUMENT...
+# fio_verifies ARGUMENT...: on the image, or on FILE.
 fio_verifies() {
-	fio --name=check --filename=/dev/rbd0 --direct=1 --ioengine=libaio --iodepth=8 --verify=crc32c \
-		--verify_fatal=1 --verify_state_save=0 --randrepeat=0 --rw=randwrite --bsrange=4k-1m \
+	fio --name=check --filename="${FILE:-/dev/rbd0}" --direct=1 --ioengine=libaio --iodepth=8 \
+		--verify=crc32c --verify_fatal=1 --verify_state_save=0 --randrepeat=0 --rw=randwrite --bsrange=4k-1m \
 		--output-format=json "$@" | holds '.jobs[0] | .error == 0 and .read.io_bytes > 0'
+}
+
+# In 128 objects.
+touch_every_osd() {
+	fio_verifies --size=512m --bsrange=4k-4k --rw=write:4092k --io_size=512k
 }
 
 # device_sum MIB [SKIP]: read around the cache.
@@ -99,6 +120,8 @@ clean_up_ceph() {
 		! grep -E -m 3 'FAILED ceph_assert|ceph_abort|Caught signal' /tmp/*/*.log || fail "a daemon aborted"
 	elif [ -d /sys/module/rdmaxport_ceph ]; then
 		unmap
+		# Only a change that empties the list lets the module go while libceph may try again.
+		list_cluster
 		unlist_all
 		await stats '.totals | .host_conns + .shared_receives + .memory_bytes == 0'
 	fi

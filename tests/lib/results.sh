@@ -1,26 +1,38 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
-# Choosing, running and counting tests.
+# Running and counting tests. Several processes may do so at once.
 
-PATTERNS=()
-LISTING=
-declare -A COUNT=([PASS]=0 [FAIL]=0 [SKIP]=0)
-NOT_PASSED=()
+# A file with a line for each result. It has no name, so there is nothing to remove.
+RESULTS=$(mktemp)
+exec {RESULTS_FD}>>"$RESULTS"
+rm "$RESULTS"
+RESULTS=/proc/$$/fd/$RESULTS_FD
+# How many tests there are, if that is known.
+PLANNED=
 
-# Passes on the names that the command line asks for.
-selected() {
-	if [ "${#PATTERNS[@]}" = 0 ]; then
-		cat
-	else
-		grep -F "${PATTERNS[@]/#/-e}"
-	fi
+# skip REASON: ends a test that cannot run here. No exit status means this: a tool may fail with any.
+skip() {
+	echo "$*" >"$log.skipped"
+	exit 0
 }
 
-# record PASS|FAIL|SKIP NAME REMARK
+# count PASS|FAIL|SKIP
+count() {
+	grep -c "^$1" "$RESULTS" || true
+}
+
+# record PASS|FAIL|SKIP NAME REMARK [DETAILS]
 record() {
-	COUNT[$1]=$((COUNT[$1] + 1))
-	echo "$1 $2 ($3)"
-	[ "$1" = PASS ] || NOT_PASSED+=("$1 $2 ($3)")
+	local place=
+
+	{
+		flock 8
+		echo "$1 $2 ($3)" >&8
+		[ -z "$PLANNED" ] ||
+			printf -v place '[%d/%d %d:%02d] ' "$(count '')" "$PLANNED" $((SECONDS / 60)) $((SECONDS % 60))
+		echo "$place$1 $2 ($3)"
+		[ -z "${4:-}" ] || echo "     ${4//$'\n'/$'\n'     }"
+	} 8>>"$RESULTS"
 }
 
 # run_test NAME COMMAND...: output shows only on failure, but for lines that start with "note:".
@@ -29,11 +41,6 @@ run_test() {
 	local name=$1 began=$SECONDS log status
 
 	shift
-	if [ -n "$LISTING" ]; then
-		echo "$name"
-		return
-	fi
-
 	log=$(mktemp)
 	(
 		set -e
@@ -41,19 +48,25 @@ run_test() {
 		"$@"
 	) >"$log" 2>&1 </dev/null
 	status=$?
-	if [ "$status" = 0 ]; then
-		record PASS "$name" "$((SECONDS - began)) s"
-		sed -n 's/^note: /     /p' "$log"
+	if [ "$status" != 0 ]; then
+		record FAIL "$name" "$((SECONDS - began)) s" "$(tail -n 200 "$log")"
+	elif [ -e "$log.skipped" ]; then
+		record SKIP "$name" "$(<"$log.skipped")"
 	else
-		record FAIL "$name" "$((SECONDS - began)) s"
-		tail -n 200 "$log" | sed 's/^/     /'
+		record PASS "$name" "$((SECONDS - began)) s" "$(sed -n 's/^note: //p' "$log")"
 	fi
-	rm -f "$log"
+	rm -f "$log" "$log.skipped"
 	return "$status"
 }
 
+# Fails also if a test that was planned has no result.
 summarise() {
-	[ "${#NOT_PASSED[@]}" = 0 ] || printf '\n%s' "${NOT_PASSED[@]}"
-	printf '\n%s passed, %s failed, %s skipped\n' "${COUNT[PASS]}" "${COUNT[FAIL]}" "${COUNT[SKIP]}"
-	[ "${COUNT[FAIL]}" = 0 ] && [ "${COUNT[PASS]}" != 0 ]
+	local missing=$((${PLANNED:-0} - $(count '')))
+
+	echo
+	grep -v ^PASS "$RESULTS"
+	[ "$missing" -le 0 ] || echo "$missing tests did not run"
+	printf '%s passed, %s failed, %s skipped, in %d:%02d\n' "$(count PASS)" "$(count FAIL)" "$(count SKIP)" \
+		$((SECONDS / 60)) $((SECONDS % 60))
+	[ "$missing" -le 0 ] && [ "$(count FAIL)" = 0 ] && [ "$(count PASS)" != 0 ]
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* rogue ADDRESS rules|stall|hoard|flood COUNT FILE|forge SECRET-FILE|impersonate|recite */
+/*
+ * rogue ADDRESS violations|violate NAME|refused|stall|hoard|flood COUNT FILE|forge SECRET-FILE|
+ *               impersonate|recite
+ */
 #include <arpa/inet.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,8 +26,12 @@ int main(int argc, char **argv)
 	REQUIRE(argc > 2 && inet_pton(AF_INET, argv[1], &target.sin_addr) == 1);
 	target.sin_port = htons(RDMAXPORT_DIAG_PORT);
 
-	if (is_command(argv, "rules", 0))
-		break_rules();
+	if (is_command(argv, "violations", 0))
+		violate(NULL);
+	else if (is_command(argv, "violate", 1))
+		violate(argv[3]);
+	else if (is_command(argv, "refused", 0))
+		be_refused();
 	else if (is_command(argv, "stall", 0))
 		stall();
 	else if (is_command(argv, "hoard", 0))

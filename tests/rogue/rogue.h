@@ -9,7 +9,7 @@
 #include <rdma/rdma_cma.h>
 
 #include "rdmaxport_diag.h"
-#include "xport/wire.h"
+#include "xport/wire/wire.h"
 
 #define BUFFER_SIZE	16384
 #define BUFFERS		64
@@ -69,7 +69,8 @@ const struct rdx_record_header *await_record(struct link *link, u8 kind);
 struct link *conn_open(enum rdmaxport_diag_test test, u32 size);
 void conn_close(struct link *link);
 
-void break_rules(void);
+void be_refused(void);
+void violate(const char *name);
 void stall(void);
 void flood(unsigned int count, const char *flag);
 void forge(const char *secret_file);

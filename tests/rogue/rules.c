@@ -56,13 +56,10 @@ static const struct bad_record in_traffic[] = {
 	{ "an unknown record that is not optional", 200 },
 };
 
-static unsigned int violations;
-
 static void add_bad(struct link *link, const struct bad_record *bad)
 {
 	u32 *body = frame_add(link, bad->kind, bad->flags, bad->argument, bad->length);
 
-	doing = bad->name;
 	memcpy(body, bad->words, sizeof(bad->words));
 	/* Pulls and grants, so that it is not those that are wrong. */
 	if (bad->kind == RDX_RECORD_HELLO && bad->words[2])
@@ -107,78 +104,48 @@ static void ends_the_conn(struct link *link)
 	goodbye = await_record(link, RDX_RECORD_CLOSE);
 	REQUIRE(goodbye && goodbye->argument == 1);
 	link_close(link);
-	violations++;
 }
 
-static void bad_records(void)
+static void spoil_handshake(const struct bad_record *bad)
 {
-	struct link *link;
+	struct link *link = link_dial(fresh_request());
 
-	for (unsigned int i = 0; i < COUNT(in_handshakes); i++, violations++) {
-		link = link_dial(fresh_request());
-		frame_begin(link);
-		add_bad(link, &in_handshakes[i]);
-		link_send(link);
-		REQUIRE(!link_receive(link));
-		link_close(link);
-	}
-	for (unsigned int i = 0; i < COUNT(in_traffic); i++) {
-		link = conn_open(RDMAXPORT_TEST_PING, 0);
-		add_bad(link, &in_traffic[i]);
-		ends_the_conn(link);
-	}
+	frame_begin(link);
+	add_bad(link, bad);
+	link_send(link);
+	REQUIRE(!link_receive(link));
+	link_close(link);
 }
 
-static struct link *begin(const char *name)
+static void spoil_traffic(const struct bad_record *bad)
 {
-	doing = name;
+	struct link *link = conn_open(RDMAXPORT_TEST_PING, 0);
+
+	add_bad(link, bad);
+	ends_the_conn(link);
+}
+
+/* Without a name to choose by, it lists them all. */
+static const char *chosen;
+
+static bool is_chosen(const char *name)
+{
+	if (!chosen)
+		puts(name);
+	else if (!strcmp(name, chosen))
+		doing = name;
+	return doing == name;
+}
+
+static struct link *begin(void)
+{
 	return conn_open(RDMAXPORT_TEST_STREAM, DATA_BYTES);
 }
 
-static void bad_frames(void)
-{
-	struct link *link;
-
-	link = begin("a short frame");
-	link->out.length--;
-	ends_the_conn(link);
-
-	link = begin("a record that is longer than its frame");
-	frame_add(link, RDX_RECORD_MESSAGE, 0, 0, 64);
-	link->out.length -= 8;
-	ends_the_conn(link);
-
-	link = begin("an ack of what was never sent");
-	link->out.header.ack = UINT64_MAX;
-	ends_the_conn(link);
-
-	link = begin("credits that wrap");
-	link->out.header.credits = UINT16_MAX;
-	ends_the_conn(link);
-
-	link = begin("the end of a grant that was never made");
-	link->out.header.finished = 1;
-	ends_the_conn(link);
-
-	link = begin("the confirmation of one");
-	link->out.header.confirmed = 1;
-	ends_the_conn(link);
-
-	link = begin("a gap in the order");
-	link->out.header.sequence = 1;
-	frame_add(link, RDX_RECORD_MESSAGE, 0, 0, 0);
-	ends_the_conn(link);
-
-	link = begin("more messages than the window has room for");
-	for (int i = 0; i < 1000; i++)
-		frame_add(link, RDX_RECORD_MESSAGE, 0, 0, 0);
-	ends_the_conn(link);
-}
-
 /* The peer answers a message with data by a pull. This answers that. */
-static struct link *grant(const char *name, u32 key, u32 length)
+static struct link *grant(u32 key, u32 length)
 {
-	struct link *link = begin(name);
+	struct link *link = begin();
 
 	*(u32 *)frame_add(link, RDX_RECORD_DATA, 0, 0, sizeof(struct rdx_data_body)) = DATA_BYTES;
 	link_send(link);
@@ -186,6 +153,44 @@ static struct link *grant(const char *name, u32 key, u32 length)
 	frame_begin(link);
 	*(struct rdx_grant_body *)frame_add(link, RDX_RECORD_GRANT, 0, RDX_GRANT_OK, 16) =
 		(struct rdx_grant_body){ UINT64_MAX - 8, key, length };
+	return link;
+}
+
+/* Returns a link whose next frame breaks the chosen rule, if that is one of these. */
+static struct link *bad_frame(void)
+{
+	struct link *link = NULL;
+
+	if (is_chosen("a short frame")) {
+		link = begin();
+		link->out.length--;
+	} else if (is_chosen("a record that is longer than its frame")) {
+		link = begin();
+		frame_add(link, RDX_RECORD_MESSAGE, 0, 0, 64);
+		link->out.length -= 8;
+	} else if (is_chosen("an ack of what was never sent")) {
+		link = begin();
+		link->out.header.ack = UINT64_MAX;
+	} else if (is_chosen("credits that wrap")) {
+		link = begin();
+		link->out.header.credits = UINT16_MAX;
+	} else if (is_chosen("the end of a grant that was never made")) {
+		link = begin();
+		link->out.header.finished = 1;
+	} else if (is_chosen("the confirmation of a grant that was never made")) {
+		link = begin();
+		link->out.header.confirmed = 1;
+	} else if (is_chosen("a gap in the order")) {
+		link = begin();
+		link->out.header.sequence = 1;
+		frame_add(link, RDX_RECORD_MESSAGE, 0, 0, 0);
+	} else if (is_chosen("more messages than the window has room for")) {
+		link = begin();
+		for (int i = 0; i < 1000; i++)
+			frame_add(link, RDX_RECORD_MESSAGE, 0, 0, 0);
+	} else if (is_chosen("a grant of more than was pulled")) {
+		link = grant(1, UINT32_MAX);
+	}
 	return link;
 }
 
@@ -197,9 +202,8 @@ static void wrong_keys(void)
 	};
 	struct link *link;
 
-	ends_the_conn(grant("a grant of more than was pulled", 1, UINT32_MAX));
-
-	link = grant("a grant with a wrong key", 0x12345678, DATA_BYTES);
+	doing = "a grant with a wrong key";
+	link = grant(0x12345678, DATA_BYTES);
 	link_send(link);
 	REQUIRE(link_ends(link));
 
@@ -208,7 +212,8 @@ static void wrong_keys(void)
 			.opcode = opcodes[i], .wr.rdma.rkey = 0x100, .invalidate_rkey = 0x100,
 		};
 
-		link = begin("a key that was never granted");
+		doing = "a key that was never granted";
+		link = begin();
 		link_post(link, wr, link->out.length);
 		REQUIRE(link_ends(link));
 	}
@@ -220,7 +225,6 @@ static void overrun_credits(void)
 	struct rdx_connect request = fresh_request();
 	struct link *link;
 
-	doing = "more frames than it has credits for";
 	request.greeting.buffer_count = RDX_MIN_CREDITS;
 	link = link_dial(request);
 	frame_begin(link);
@@ -234,16 +238,31 @@ static void overrun_credits(void)
 		link_send(link);
 	}
 	REQUIRE(link_ends(link));
-	violations++;
 }
 
-/* Prints how many protocol errors the peer should have counted. */
-void break_rules(void)
+/* None of these is a protocol error: they are refused before there is a frame to read. */
+void be_refused(void)
 {
 	bad_requests();
-	bad_records();
-	bad_frames();
 	wrong_keys();
-	overrun_credits();
-	printf("%u\n", violations);
+}
+
+/* Commits the one violation of that name, which the peer must answer by ending the link. */
+void violate(const char *name)
+{
+	struct link *link;
+
+	chosen = name;
+	for (unsigned int i = 0; i < COUNT(in_handshakes); i++)
+		if (is_chosen(in_handshakes[i].name))
+			return spoil_handshake(&in_handshakes[i]);
+	for (unsigned int i = 0; i < COUNT(in_traffic); i++)
+		if (is_chosen(in_traffic[i].name))
+			return spoil_traffic(&in_traffic[i]);
+	link = bad_frame();
+	if (link)
+		return ends_the_conn(link);
+	if (is_chosen("more frames than it has credits for"))
+		return overrun_credits();
+	REQUIRE(!name);
 }

@@ -7,7 +7,7 @@
 
 #include "failures.h"
 #include "pair.h"
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 #define PATIENCE (120 * HZ)
 
@@ -36,7 +36,7 @@ static void break_links(struct rdmaxport_conn *conn)
 
 	spin_lock_bh(&conn->lock);
 	rdx_for_each_lane(lane, conn)
-		rdx_link_fail(&lane->link, -EIO, "the test broke it");
+		rdx_link_fail(&lane->link, -EIO, RDMAXPORT_CAUSE_DEVICE_ERROR, "the test broke it");
 	spin_unlock_bh(&conn->lock);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A module that runs one stress test as it loads, and fails to load if that fails. */
-#include "compat.h"
+#include "base/compat.h"
 #include "pair.h"
 
 static unsigned int first = 1, step, seconds;

@@ -64,7 +64,8 @@ static struct rdmaxport_ioc_set *fresh_set(void)
 
 static int refused(int err)
 {
-	int result = call(RDMAXPORT_IOC_SET, &longer) == err && longer.set.header.error[0];
+	int result = call(RDMAXPORT_IOC_SET, &longer) == err && longer.set.header.error[0] &&
+		     (longer.set.cause || err == E2BIG);
 
 	fresh_set();
 	return result;
@@ -119,7 +120,10 @@ static void check_set(void)
 
 	change = (struct rdmaxport_ioc_change){ .key = "device", .value = "later0" };
 	set->header.size = offsetof(struct rdmaxport_ioc_set, conflict_device);
-	EXPECT(call(RDMAXPORT_IOC_SET, set) == ENXIO);
+	EXPECT(call(RDMAXPORT_IOC_SET, set) == ENXIO && !set->cause);
+	set->header.size = sizeof(*set);
+	EXPECT(call(RDMAXPORT_IOC_SET, set) == ENXIO &&
+	       set->cause == RDMAXPORT_CAUSE_DEVICE_NOT_FOUND);
 	set->header.flags = RDMAXPORT_SET_ALLOW_ABSENT;
 	EXPECT(call(RDMAXPORT_IOC_SET, set) == 0);
 }

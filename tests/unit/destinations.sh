@@ -24,7 +24,11 @@ case_ceph_commands_ask_and_report() {
 	./stand-in ceph del 192.0.2.0/24 --force --dry-run --json | holds '.applied == false'
 	asked 'ceph dry-run force: delete 192.0.2.0/24'
 	./stand-in ceph list --json | holds '. == {destinations: [{destination: "192.0.2.0/24",
-		profile: "public", cm: true, buffer_size: 65536, links: 0, problem: null}]}'
+		profile: "public", cm: true, buffer_size: 65536, links: 0, problem: null, cause: null}], daemons: []}'
+	kernel_says '.daemon = {address: "192.0.2.7:6800", destination: "192.0.2.0/24", send_size: 4096}'
+	./stand-in ceph list --json | holds '.daemons == [{address: "192.0.2.7:6800", destination: "192.0.2.0/24",
+		send_size: 4096, receive_size: null, problem: null, cause: null}]'
+	contains "$(./stand-in ceph list)" 192.0.2.7:6800
 
 	exits 2 'not a whole number from 4096' ./stand-in ceph add 192.0.2.1 --buffer-size 2M
 	exits 2 'too long' ./stand-in ceph add 192.0.2.1 "$(printf '1%.0s' {1..80})"
@@ -32,7 +36,7 @@ case_ceph_commands_ask_and_report() {
 	exits 2 'help ceph' ./stand-in ceph 192.0.2.1
 	asked
 	kernel_says '.refusal = {of: "delete", errno: "EBUSY", error: "it has links"}'
-	exits 1 '--force deletes it anyway, but libceph would then speak TCP' ./stand-in ceph del 192.0.2.0/24
+	exits 1 '--force deletes it anyway, and I/O to its daemons then waits' ./stand-in ceph del 192.0.2.0/24
 	kernel_says '.refusal = {of: "delete", errno: "ENOENT", error: "it is not listed"}'
 	exits 2 'it is not listed' ./stand-in ceph del 192.0.2.9
 
@@ -65,7 +69,7 @@ case_ceph_destinations_are_saved_and_applied() {
 	asked "ceph dry-run: $1"
 	./stand-in apply saved
 	equal "$(tail -n 1 requests)" "ceph: $1"
-	asked "ceph dry-run: $1" "ceph: $1"
+	asked "ceph dry-run: $1" "ceph: add ${rows[0]}, add ${rows[1]}" "ceph: $1"
 
 	printf 'ms_type = async+rdma\npublic_network = 203.0.113.0/24' | ./stand-in import ceph - --apply
 	set -- 'add 203.0.113.0/24 default - 131072'
@@ -105,8 +109,8 @@ case_a_refused_ceph_destination_changes_nothing() {
 	# A link comes up after the dry run.
 	kernel_says '.refusal.of = "ceph: delete"'
 	exits 1 'it has links; the earlier settings are back' ./stand-in apply site
-	equal "$(grep -v dry-run requests | sed 's/: delete.*//' | paste -s -d ,)" \
-		'profile default: sl=1,ceph,profile default:'
+	equal "$(grep -v dry-run requests | sed 's/^ceph: .*/ceph/' | paste -s -d ,)" \
+		'ceph,profile default: sl=1,ceph,profile default:'
 	equal "$(ls run)" ''
 
 	listed "192.0.2."{1..64}" default - 4096"
@@ -126,4 +130,62 @@ case_doctor_names_a_failing_ceph_destination() {
 	failing
 	write live sys/module/libceph/initstate
 	diagnoses warning ceph '192.0.2.0/24: the last link failed: it spoke TCP'
+}
+
+case_doctor_names_a_daemon_that_is_not_listed() {
+	build_stand_in
+	healthy_host
+	kernel_says '.ceph = [] | .daemon = {address: "192.0.2.7:6800", problem: "it is silent"}'
+	write live sys/module/libceph/initstate
+	diagnoses failure ceph '192.0.2.7:6800: libceph is waiting: it is silent'
+}
+
+case_doctor_compares_the_list_with_ceph_conf() {
+	lists() {
+		kernel_says ".ceph = ($(printf '%s\n' "$@" | jq -R . | jq -s .) |
+			map({destination: ., profile: \"default\", buffer_size: 131072}))"
+	}
+
+	build_stand_in
+	healthy_host
+	write 'mon_host = 192.0.2.2 [v2:[2001:db8::3]:3300]\npublic_network = 192.0.2.0/24' etc/ceph/ceph.conf
+	./stand-in doctor --json | holds '.result == "ok"'
+	lists 192.0.2.0/24
+	diagnoses failure ceph 'rdmaxport-cfg ceph add 2001:db8::3'
+	lists 192.0.2.0/24:6800-7568 2001:db8::/64
+	diagnoses failure ceph 'the monitor 192.0.2.2 is in no destination'
+	lists 192.0.2.2 '[2001:db8::3]:3300' 192.0.2.0/24:6800-7300
+	diagnoses warning ceph 'no destination holds the public network 192.0.2.0/24'
+	lists 192.0.2.0/25 2001:db8::/64:3300
+	./stand-in doctor --json | holds '[.checks[] | select(.verdict == "warning").mend] == ["rdmaxport-cfg save"]'
+
+	healthy_host
+	write 'ms_type = async+rdma\nms_async_rdma_cm = true\nmon_host = 203.0.113.2' etc/ceph/other.conf
+	diagnoses failure ceph 'rdmaxport-cfg ceph add 203.0.113.2 --cm'
+	write '[global' etc/ceph/other.conf
+	diagnoses unknown ceph 'other.conf: it cannot be read'
+}
+
+case_import_ceph_finds_every_monitor() {
+	uncovered() {
+		local status=0
+
+		printf '[global]\nms_type = async+rdma\npublic_network = 192.0.2.0/25\n%b\n' "$2" >site
+		./stand-in import ceph site --json >out 2>said || status=$?
+		equal "$(jq -r '.remarks[] | select(.fate == "failure").text | split(" ")[2]' out | xargs)" "$1"
+		equal "$status" "$([ -n "$1" ] && echo 1 || echo 0)"
+	}
+
+	build_stand_in
+	listed '198.51.100.7:6789 default - 4096'
+	uncovered '' 'mon_host = 192.0.2.2,192.0.2.127:3300 v1:198.51.100.7:6789/0'
+	uncovered '192.0.2.128 198.51.100.7' 'mon host = 192.0.2.128 198.51.100.7'
+	said "site:4: mon_host: failure" "rdmaxport-cfg ceph add 192.0.2.128 --profile default"
+	uncovered '203.0.113.2 203.0.113.3' \
+		'mon_host = [v2:203.0.113.2:3300/0,v1:203.0.113.2:6789/0] [any:203.0.113.3]'
+	uncovered '2001:db8::2 2001:db8::3 2001:db8::4 2001:db8::5' \
+		'mon_host = [v2:[2001:db8::2]:3300/0,v1:[2001:db8::3]:6789],[2001:db8::4],2001:db8::5'
+	uncovered '203.0.113.4 203.0.113.5' 'mon_host_override = 203.0.113.4\n[mon.a]\nmon addr = 203.0.113.5:6789'
+	printf 'ms_type = async+rdma\nmon_host = 192.0.2.2:port' |
+		exits 2 "input:2: mon_host has '192.0.2.2:port'" ./stand-in import ceph -
 }

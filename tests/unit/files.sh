@@ -62,9 +62,10 @@ case_the_unit_the_pages_and_completion_are_installed() {
 	build_tool install DESTDIR="$PWD/root" PREFIX=/usr
 	cd root/usr || exit
 	grep -x 'ExecStart=/usr/sbin/rdmaxport-cfg apply' lib/systemd/system/rdmaxport.service
-	grep -x 'Before=remote-fs-pre.target rbdmap.service' lib/systemd/system/rdmaxport.service
+	grep -x 'Before=remote-fs-pre.target rbdmap.service kubelet.service' lib/systemd/system/rdmaxport.service
+	grep -x After=rdmaxport.service lib/systemd/system/ceph-.service.d/*.conf
 	grep -F 'priority' share/man/man5/rdmaxport.conf.5
-	# shellcheck disable=SC1091 # it is userspace/completion.sh
+	# shellcheck disable=SC1091 # it is userspace/share/completion.sh
 	. share/bash-completion/completions/rdmaxport-cfg
 	for command in $(offered ''); do
 		grep -E "^\\\\fB$command\\\\fR" share/man/man8/rdmaxport-cfg.8

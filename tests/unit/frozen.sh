@@ -21,7 +21,7 @@ case_the_ioctls_are_as_released() {
 }
 
 case_the_wire_is_as_released() {
-	compile_frozen wire -include xport/wire.h
+	compile_frozen wire -include xport/wire/wire.h
 }
 
 case_the_api_is_as_released() {

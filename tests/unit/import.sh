@@ -53,7 +53,7 @@ case_import_ceph_conf() {
 		[GLOBAL]
 		ms_async_rdma_sl = 1
 	END
-	gives "[profile cluster] device=eth7 $auto roce_version=auto sl=3 dscp=11 buffer_size=128K" ceph traps
+	gives "[profile cluster] device=eth7 $auto roce_version=auto sl=3 dscp=11 ecn=2 buffer_size=128K" ceph traps
 	said 'eth7 is a netdev' 'traps:4: ms-async-rdma-dscp: ignored' "discards '32_K'" "'off' and uses true" \
 		'ToS 184 or 186' v1.5 'it has ms_async_rdma_gid_idx' 'no daemon reads [GLOBAL]'
 
@@ -63,7 +63,7 @@ case_import_ceph_conf() {
 	gives '' ceph all
 	equal "$(grep -c 'ignored by its owner: no ms_type' said)" 16
 	printf 'ms_type = async+rdma\nms_cluster_type = async+posix\n' >>all
-	gives '[profile public] device=hca port=2 gid_index=3 roce_version=v1 sl=5 dscp=26 buffer_size=9K send_buffers=2000 receive_buffers=65536 receive_queue_len=256 polling_us=7 srq=off' \
+	gives '[profile public] device=hca port=2 gid_index=3 roce_version=v1 sl=5 dscp=26 ecn=2 buffer_size=9K send_buffers=2000 receive_buffers=65536 receive_queue_len=256 polling_us=7 srq=off' \
 		ceph all
 	equal "$(grep -c ': ms_async_rdma_' said)" 16
 	sed -i 's/cm=false/cm=true/; /buffers\|queue\|poll/d' all
@@ -75,6 +75,34 @@ case_import_ceph_conf() {
 	printf '[global]\n// why\n' | exits 2 'input:2: this is not KEY = VALUE' cfg import ceph -
 	printf '[global]\nkey = "a#b"\n' | exits 2 'input:2: the quote is not closed' cfg import ceph -
 	printf 'ms_type=async+rdma\nms_async_rdma_dscp=300' | exits 2 'input:2: ms_async_rdma_dscp is 300' cfg import ceph -
+}
+
+case_import_ceph_network_from_anywhere() {
+	local file
+
+	build_tool
+	cat >dump <<-'END'
+		WHO     MASK    LEVEL     OPTION          VALUE            RO
+		global          advanced  ms_type         async+rdma       *
+		mon             advanced  public_network  192.0.2.0/24     *
+		osd     host:b  advanced  public_network  198.51.100.0/24  *
+	END
+	cat >commands <<-'END'
+		#!/bin/sh
+		sudo ceph config set global ms_type async+rdma
+		ceph config set mon public_network 203.0.113.0/24
+		ceph config set mon public_network "192.0.2.0/24" # moved
+		# ceph config set global public_network 203.0.113.0/24
+		ceph config set osd/host:b public_network '198.51.100.0/24'
+	END
+	for file in dump commands 'dump --name client.admin'; do
+		# shellcheck disable=SC2086 # one has options
+		gives "[profile default] device=auto port=auto gid_index=auto roce_version=auto sl=3 dscp=24 buffer_size=128K$(
+			printf ' [ceph] destination=%s profile=default cm=off buffer_size=128K' 192.0.2.0/24 198.51.100.0/24)" \
+			ceph $file
+	done
+	echo 'ceph config set global ms_type' | exits 2 "input:1: this is not 'ceph config set" cfg import ceph -
+	printf 'kind: ConfigMap\ndata:\n  config: |\n    ms_type = async+rdma' | exits 2 'this is YAML' cfg import ceph -
 }
 
 case_import_ceph_public_network() {
@@ -105,7 +133,7 @@ case_import_ceph_public_network() {
 }
 
 case_import_ceph_config_output() {
-	local rest='roce_version=auto sl=3 dscp=40 buffer_size=128K'
+	local rest='roce_version=auto sl=3 dscp=40 ecn=2 buffer_size=128K'
 
 	build_tool
 	cat >dump <<-'END'
@@ -129,10 +157,10 @@ case_import_ceph_config_output() {
 		ms_async_rdma_port_num     1           default
 		ms_type async+rdma
 	END
-	gives "[profile default] device=auto port=auto gid_index=auto $rest" ceph show
+	gives "[profile default] device=auto port=auto gid_index=auto ${rest/ ecn=2}" ceph show
 	echo '[{"name": "ms_type", "value": "async+rdma", "source": "file"},
 		{"section": "osd", "name": "ms_async_rdma_dscp", "value": "160", "mask": ""}]' >json
-	gives "[profile mine] device=auto port=auto gid_index=auto $rest" ceph json --name osd.0 --profile mine
+	gives "[profile mine] device=auto port=auto gid_index=auto ${rest/ ecn=2}" ceph json --name osd.0 --profile mine
 	echo '// pasted' | cat - json | exits 2 'input:2: this is JSON, but' cfg import ceph - --name osd.0
 }
 
@@ -152,11 +180,11 @@ case_import_scale() {
 		verbsRdmaQpRtrSl 4 [io2]
 		verbsRdmaSend yes
 	END
-	gives '[profile default] rails=hca0/1/0 dscp=40' scale listing
+	gives '[profile default] rails=hca0/1/0 dscp=40 ecn=2' scale listing
 	said 'listing:6: verbsPorts: warning: only trainers are on fabric 9' 'common setting share no fabric' \
 		'verbsRdmaSend: no counterpart'
-	gives '[profile default] rails=hca0/1/7,hca1/2/8 dscp=40 sl=4' scale listing --node io2
-	gives '[profile default] rails=hca2/1/7,hca3/1/9 dscp=40' scale listing --node io,trainers
+	gives '[profile default] rails=hca0/1/7,hca1/2/8 dscp=40 ecn=2 sl=4' scale listing --node io2
+	gives '[profile default] rails=hca2/1/7,hca3/1/9 dscp=40 ecn=2' scale listing --node io,trainers
 	gives '' scale listing --node gateway
 
 	printf 'mmlsconfig::%s\n' HEADER:version:nodeList:value:configParameter: 0:1:io1:hca0%2F2:verbsPorts: >rows

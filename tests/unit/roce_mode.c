@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "roce_mode.h"
+#include "host/roce_mode.h"
 
 static int holds(const char *path, const char *expected)
 {

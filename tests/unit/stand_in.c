@@ -10,9 +10,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "netlink.h"
+#include "config/settings.h"
+#include "host/describe.h"
+#include "host/module.h"
+#include "host/netlink.h"
+#include "host/sysfs.h"
 #include "rdmaxport_ceph.h"
-#include "sysfs.h"
 
 #define MAX_ROWS 64
 #define COPY(to, text) snprintf(to, sizeof(to), "%s", (text) ?: "")
@@ -170,6 +173,19 @@ static int list_destinations(struct rdmaxport_ioc_ceph_list *list)
 	return 0;
 }
 
+static int list_daemons(struct rdmaxport_ioc_ceph_list *list)
+{
+	struct rdmaxport_row_ceph_daemon *row = (void *)(uintptr_t)list->rows;
+	json_object *daemon = recorded("daemon");
+
+	list->count = !!daemon;
+	COPY(row->address, text_at(daemon, "address"));
+	COPY(row->destination, text_at(daemon, "destination"));
+	COPY(row->problem, text_at(daemon, "problem"));
+	row->send_size = number_at(daemon, "send_size");
+	return 0;
+}
+
 /* A request is refused if its line has the text in refusal.of. */
 int __wrap_request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size)
 {
@@ -179,6 +195,8 @@ int __wrap_request(int fd, unsigned long number, struct rdmaxport_ioc_header *he
 
 	if (number == RDMAXPORT_IOC_CEPH_LIST)
 		return list_destinations((void *)header);
+	if (number == RDMAXPORT_IOC_CEPH_DAEMONS)
+		return list_daemons((void *)header);
 	line = number == RDMAXPORT_IOC_SET ? set_text((void *)header) :
 					     ceph_set_text((void *)header);
 	note_request(line);

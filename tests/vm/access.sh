@@ -20,20 +20,21 @@ allow_holds_for_every_link() {
 	on b 'cfg set allow=198.51.100.1'
 	on a 'links_carry rxe1; traffic_end true'
 }
-vm_test allow_holds_for_every_link 6.12/rxe soak:debug/rxe
+vm_test allow_holds_for_every_link debug/rxe
 
 keys_decide_who_gets_in() {
 	on_both 'add_key one 1; add_key "two$LAB_HOST" 2; add_key mine "3$LAB_HOST"; start key=one'
 	on a 'verify_passes true 192.0.2.2 --count 3 --size 16K; verify_passes true 2001:db8::2 --count 3 --size 4K'
-	on b 'cfg set key=mine,two2'
+	on b 'cfg set key=mine,two2; counter links_made >/tmp/links'
 	on a 'for key in one none mine one,none; do
 			cfg set key=$key; exits 1 "share no secret" cfg ping 192.0.2.2 --timeout "$PATIENCE"
-		done
-		cfg set key=one,two1; verify_passes true 192.0.2.2 --count 3 --size 4K'
-	on b 'cfg stats --json | holds ".totals | .keys_refused == 4 and .links_made == 3"; cfg set key=none'
+		done'
+	on b 'cfg stats --json | holds ".totals | .keys_refused == 4 and .links_made == $(</tmp/links)"'
+	on a 'cfg set key=one,two1; verify_passes true 192.0.2.2 --count 3 --size 4K'
+	on b 'cfg set key=none'
 	on a 'exits 1 "share no secret" cfg ping 192.0.2.2 --timeout "$PATIENCE"'
 }
-vm_test keys_decide_who_gets_in 6.1/rxe 7.3/rxe soak:debug/siw
+vm_test keys_decide_who_gets_in quick:6.12/rxe 6.1/rxe debug/siw
 
 # set_key GUEST LIST: the conn moves to a new link.
 set_key() {
@@ -60,7 +61,7 @@ keys_come_change_and_go_under_traffic() {
 	on a 'await conns ".conns[0] | .state == \"down\" and (.problem | contains(\"share no secret\"))"
 		cfg set key=old; links_carry rxe0; traffic_end ".failovers == 1"'
 }
-vm_test keys_come_change_and_go_under_traffic 6.12/rxe
+vm_test keys_come_change_and_go_under_traffic debug/rxe
 
 a_secret_is_awaited_checked_and_never_shown() {
 	on a 'add_key late 1; start key=late
@@ -80,7 +81,7 @@ a_secret_is_awaited_checked_and_never_shown() {
 		grep -x "key = late" /tmp/all; ! grep -F -f /tmp/secret.1 /tmp/all || fail the secret shows'
 	on a 'traffic_end true'
 }
-vm_test a_secret_is_awaited_checked_and_never_shown 6.12/rxe
+vm_test a_secret_is_awaited_checked_and_never_shown debug/rxe
 
 proofs_cannot_be_replayed_or_reflected() {
 	on_both 'add_key one 1'
@@ -91,4 +92,4 @@ proofs_cannot_be_replayed_or_reflected() {
 		for _ in 1 2; do exits 1 "share no secret" cfg ping 192.0.2.1 --timeout "$PATIENCE"; done'
 	on a 'patiently test -e /tmp/rogue.done; rm /tmp/rogue.done'
 }
-vm_test proofs_cannot_be_replayed_or_reflected 6.12/rxe soak:debug/rxe
+vm_test proofs_cannot_be_replayed_or_reflected debug/rxe

@@ -13,13 +13,14 @@ pools_grow_with_use_and_shrink_when_idle() {
 	on b 'await stats ".totals | .send_buffers > 1 and .receive_buffers > 8 and .receives_posted > 4 and
 		.memory_regions > 2 and .memory_bytes > 2 * $(</tmp/idle)"'
 	on a 'pkill -x fio; pidwait -x fio || true'
+	on b 'await stats ".totals.receives_posted == 4"; [ "$(counter memory_regions)" -gt 16 ]'
 	on_both "await stats '.totals | $IDLE'"
 	on_both 'await stats ".totals | .memory_bytes == $(</tmp/idle) and .failovers == 0"'
 	on a 'dd if=/dev/netram of=/dev/null iflag=direct bs=1M count=2 status=none; rmmod ramdisk_client'
 	on b 'rmmod ramdisk_server'
 	on_both 'await stats ".totals.memory_bytes == 0"'
 }
-vm_test pools_grow_with_use_and_shrink_when_idle 6.12/rxe
+vm_test pools_grow_with_use_and_shrink_when_idle debug/rxe
 
 # A message of 4 KiB and its record's header fit 15 times into 64 KiB, and twice into 9.
 the_smaller_buffer_size_is_used() {
@@ -40,7 +41,7 @@ the_smaller_buffer_size_is_used() {
 	on b 'cfg stats --json | holds ".totals | .buffer_bytes == 12288 * (.send_buffers + .receives_posted)"'
 	on a 'traffic_end ".failovers == 0"'
 }
-vm_test the_smaller_buffer_size_is_used 6.12/rxe
+vm_test the_smaller_buffer_size_is_used quick:6.12/rxe soak:debug/rxe
 
 the_counts_are_reached_and_kept_to() {
 	on a 'start send_buffers=3'
@@ -51,7 +52,7 @@ the_counts_are_reached_and_kept_to() {
 	on a 'cfg bench 192.0.2.2 --test rate --seconds 3600 >/dev/null &'
 	on b 'await stats ".conns[1] | .messages_received > 2000 and .receive_buffers == 100"'
 }
-vm_test the_counts_are_reached_and_kept_to 6.12/rxe
+vm_test the_counts_are_reached_and_kept_to debug/rxe
 
 SMALLEST='buffer_size=9K send_buffers=1 receive_buffers=1 receive_queue_len=4'
 
@@ -61,7 +62,7 @@ calls_cross_with_the_least_of_everything() {
 	on_both 'cfg stats --json | holds ".totals | .window_waits > 0 and .rdma_bytes_placed > 0 and
 		.rdma_bytes_fetched > 0 and .rnr_errors == 0"'
 }
-vm_test calls_cross_with_the_least_of_everything 6.1/rxe soak:debug/siw
+vm_test calls_cross_with_the_least_of_everything 6.1/rxe debug/siw
 
 polling_spins_only_when_asked() {
 	on_both start
@@ -72,7 +73,7 @@ polling_spins_only_when_asked() {
 		[ "$(counter spins)" -gt 0 ]
 		verify_passes true 192.0.2.2 --count 30 --size 32K'
 }
-vm_test polling_spins_only_when_asked 6.12/rxe soak:debug/rxe
+vm_test polling_spins_only_when_asked quick:6.12/rxe soak:debug/rxe
 
 # The queue has fewer buffers than the first conn holds messages.
 a_conn_that_holds_everything_leaves_the_shared_queue_free() {
@@ -84,7 +85,7 @@ a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 	on b 'cfg stats --json | holds ".totals.receives_posted == 0 and .totals.shared_receives == 8 and
 		(.conns[0] | .messages_received > 8 and .messages_released == 0)"'
 }
-vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free 6.12/rxe 7.3/rxe soak:{6.1,debug}/rxe
+vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free quick:6.12/rxe 6.1/rxe debug/rxe
 
 a_shared_queue_goes_with_its_device_or_its_setting() {
 	two_rails srq=on
@@ -95,7 +96,7 @@ a_shared_queue_goes_with_its_device_or_its_setting() {
 	on a 'both_rails_carry; cfg set srq=off; both_rails_carry; traffic_end ".failovers >= 1"
 		await stats ".totals.shared_receives == 0"'
 }
-vm_test a_shared_queue_goes_with_its_device_or_its_setting soak:{6.12,debug}/rxe
+vm_test a_shared_queue_goes_with_its_device_or_its_setting debug/rxe soak:6.12/rxe
 
 queues_that_cannot_be_are_refused() {
 	on a 'start
@@ -103,10 +104,11 @@ queues_that_cannot_be_are_refused() {
 		if [ "$LAB_PROVIDER" = siw ]; then
 			exits 2 "srq=on cannot be used, because on iWARP" cfg set srq=on
 		else
+			exits 2 "need 32863 completions, and the device" cfg set send_buffers=16384 receive_queue_len=16384
 			cfg set srq=on
 		fi'
 }
-vm_test queues_that_cannot_be_are_refused 6.12/rxe debug/siw
+vm_test queues_that_cannot_be_are_refused quick:6.12/rxe debug/siw
 
 # Conns that were let in go on, even through the loss of their links.
 limits_refuse_new_conns_only() {
@@ -126,7 +128,7 @@ limits_refuse_new_conns_only() {
 		cfg reset memory_limit'
 	on a 'cfg reset memory_limit; cfg ping 192.0.2.2 --count 1 >/dev/null'
 }
-vm_test limits_refuse_new_conns_only 6.12/rxe soak:debug/rxe
+vm_test limits_refuse_new_conns_only debug/rxe
 
 # A link that is up has two memory regions. All that the guest has lost is counted: the queues
 # in the driver, rdma_cm and the responder too.
@@ -153,4 +155,32 @@ a_thousand_conns_fit_and_all_come_back() {
 	on a 'kill -INT "$(</tmp/bench.pid)"; pidwait -x rdmaxport-cfg || true
 		holds ".conns == 1000 and .delivered == 16000 and .error == null" </tmp/bench.json'
 }
-vm_test a_thousand_conns_fit_and_all_come_back soak:6.12/rxe
+vm_test a_thousand_conns_fit_and_all_come_back soak:7.3/rxe
+
+# Soft-RoCE never gives back the buffer of a SEND that a dead link had half received.
+a_shared_queue_that_has_lost_buffers_is_replaced() {
+	on a 'start log_level=error'
+	on b 'allow_filters; start srq=on loss_timeout_ms=1000 log_level=error
+		cfg set --profile idle loss_timeout_ms=never; cfg serve :7500 --profile idle >/dev/null'
+	on a 'cfg bench 192.0.2.2:7500 --test rate --count 1 --hold 600 >/dev/null 2>&1 &
+		await conns "any(.conns[]; .state == \"up\")"'
+	for _ in 1 2 3; do
+		on a 'cfg bench 192.0.2.2 --test rate --size 4K --depth 1 --conns 20 --seconds 3600 >/dev/null 2>&1 &
+			await stats ".totals.messages_sent > $(counter messages_sent) + 100"'
+		# The last packet of each SEND of several.
+		on b 'tc filter add dev eth0 ingress protocol ip u32 match u8 2 0xff at 28 action drop; sleep 2'
+		# The server may have lost the conns by now, and that ends the bench.
+		on a 'pkill -KILL -f "^rdmaxport-cfg .*--conns" || true; await stats ".totals.host_conns == 1"'
+		on b 'await stats ".totals.host_conns == 1"; tc filter delete dev eth0 ingress'
+	done
+	# From here on a conn must outlast the replacement of its queue.
+	on b 'cfg reset loss_timeout_ms'
+	# Only use lets it shrink, and that no faster than by half in each period.
+	on a 'while sleep 0.2; do cfg ping 192.0.2.2 --count 30; done >/dev/null 2>&1 &
+		echo $! >/tmp/pinger'
+	on b 'stays_small() { for _ in {1..20}; do [ "$(counter shared_receives)" = 32 ] && sleep 0.5 || return; done; }
+		patiently stays_small
+		await conns "any(.conns[]; .profile == \"idle\" and .state == \"up\")"'
+	on a 'kill "$(</tmp/pinger)"'
+}
+vm_test a_shared_queue_that_has_lost_buffers_is_replaced 6.12/rxe

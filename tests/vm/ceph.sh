@@ -3,9 +3,8 @@
 # The stock krbd and CephFS in guest a, against Debian's daemons in guest b.
 
 what_krbd_writes_is_what_librbd_reads() {
-	local mode size=12 sums=() part=0 records=65
+	local mode size=4 sums=() part=0 records=65
 
-	[ "$LAB_KERNEL" != debug ] || size=3
 	[[ $CLUSTER != *-cm* ]] || records=
 	on a 'start_client dscp=26'
 	capture_start 0
@@ -25,12 +24,11 @@ what_krbd_writes_is_what_librbd_reads() {
 	equal "$(kinds 0 "$RC && (ip.src == 192.0.2.1 || ipv6.src == 2001:db8::1)" \
 		ip.dsfield.dscp ipv6.tclass.dscp | xargs)" 26
 }
-vm_test what_krbd_writes_is_what_librbd_reads 'ceph*'
+vm_test what_krbd_writes_is_what_librbd_reads quick:ceph18/6.12 'soak:ceph*/debug' 'ceph*'
 
 cephfs_keeps_a_tree() {
 	local tree=/src/kmod
 
-	[ "$LAB_KERNEL" != debug ] || tree=/src/kmod/ceph
 	on b 'daemon_start mds'
 	on a "start_client; modprobe ceph; mkdir -p /tmp/fs
 		read -r monitor options < <(kernel_options crc)
@@ -45,7 +43,7 @@ cephfs_keeps_a_tree() {
 		note \$(sums /tmp/fs/tree | wc -l) files; umount /tmp/fs"
 	on b 'daemon_stop mds'
 }
-vm_test cephfs_keeps_a_tree ceph18/6.12 'soak:ceph*'
+vm_test cephfs_keeps_a_tree ceph18/6.12 'soak:ceph*/[67].*'
 
 rbd_map_needs_nothing_else() {
 	on a 'start; load_ceph destinations=198.51.100.7:6789+cm+profile=other+buffer_size=64K,192.0.2.0/24
@@ -71,7 +69,7 @@ an_ack_goes_though_no_request_follows() {
 		dd if=/dev/rbd0 of=/dev/null bs=4k count=1 iflag=direct status=none
 		await stats "$sends >= $before + 2"'
 }
-vm_test an_ack_goes_though_no_request_follows ceph18/6.12 'ceph*/debug'
+vm_test an_ack_goes_though_no_request_follows ceph18/6.12 'soak:ceph*/debug'
 
 # restart_daemon DAEMON
 restart_daemon() {
@@ -88,7 +86,7 @@ io_outlasts_the_daemons() {
 	restart_daemon mon
 	on a 'await conns "[.conns[] | select(.state == \"up\")] | length == 2"; io_end'
 }
-vm_test io_outlasts_the_daemons soak:ceph18/6.12 'soak:ceph1[68]-cm/6.1'
+vm_test io_outlasts_the_daemons ceph18/6.12 'soak:ceph1[68]-cm/6.1'
 
 io_outlasts_the_fabric() {
 	local links
@@ -112,13 +110,12 @@ io_outlasts_the_fabric() {
 		rail_device 0
 		io_goes_on $links; io_end'
 }
-vm_test io_outlasts_the_fabric ceph18/6.12 'soak:ceph1[68]-cm/6.1' 'ceph*/debug'
+vm_test io_outlasts_the_fabric ceph18/6.12 'soak:ceph1[68]-cm/6.1' 'soak:ceph*/debug'
 
 # Every new setting ends the links, so they are made again while memory is at its lowest.
 writeback_reconnects_without_memory() {
 	local size=160 left=48
 
-	[ "$LAB_KERNEL" != debug ] || size=40 left=96
 	on a "start_client; map crc
 		head -c 8M /dev/urandom >/tmp/data
 		data() { for _ in \$(seq $((size / 8))); do cat /tmp/data; done; }
@@ -128,8 +125,9 @@ writeback_reconnects_without_memory() {
 		head -c \$((\$(awk '/^MemAvailable/ { print \$2 }' /proc/meminfo) / 1024 - $left))M /dev/zero >/tmp/hog/all
 		before=\$(reclaimed) links=\$(counter links_made)
 		data | dd of=/dev/rbd0 bs=1M iflag=fullblock conv=fsync status=none &
-		while kill -0 \$! 2>/dev/null; do
-			cfg set dscp=\$((++turn % 64)) >/dev/null 2>&1 || true
+		for dscp in {1..10}; do
+			kill -0 \$! 2>/dev/null || break
+			cfg set dscp=\$dscp >/dev/null 2>&1 || true
 			sleep 3
 		done
 		wait \$!
@@ -139,7 +137,7 @@ writeback_reconnects_without_memory() {
 		umount /tmp/hog; echo 20 >/proc/sys/vm/dirty_ratio
 		equal \"\$(device_sum $size)\" \"\$(data | md5sum)\"; rm /tmp/data"
 }
-vm_test writeback_reconnects_without_memory soak:ceph18/6.12
+vm_test writeback_reconnects_without_memory ceph18/6.12
 
 settings_shape_the_links() {
 	on a 'start_client srq=off send_buffers=1 receive_queue_len=4 buffer_size=9K polling_us=50; map secure
@@ -155,26 +153,63 @@ settings_shape_the_links() {
 		cfg set device=auto rails=rxe1,rxe0
 		await conns "[.conns[].links[] | .rail] == [1, 1]"'
 }
-vm_test settings_shape_the_links ceph18/6.12 ceph16/debug
+vm_test settings_shape_the_links ceph18/6.12 soak:ceph16/debug
+
+a_larger_buffer_size_is_learned() {
+	on a 'start_client; list_cluster --buffer-size 32K; map; log_forget
+		fio_verifies --size=2m --bsrange=1m-1m
+		log_says "its ms_async_rdma_buffer_size is not the 32768 of"
+		cfg ceph list --json | holds "[.daemons[] | [.send_size, .receive_size, .problem]] == [[null, 131072, null]]"
+		list_cluster
+		cfg ceph list --json | holds ".daemons == []"'
+}
+vm_test a_larger_buffer_size_is_learned ceph18/6.12 soak:ceph16/debug
+
+# Soft-RoCE's 32 SGEs hold more than 128K only if neighbouring pages share one.
+a_send_that_is_too_long_is_never_repeated() {
+	on a 'start_client; list_cluster --buffer-size 1M; map; log_forget
+		echo 8 >/proc/sys/vm/nr_hugepages
+		fio_verifies --size=4m --bsrange=2m-2m --iodepth=1 --iomem=mmaphuge
+		echo 0 >/proc/sys/vm/nr_hugepages
+		equal "$(dmesg | grep -o "[0-9]* is tried" | xargs)" "524288 is tried 262144 is tried 131072 is tried"
+		cfg ceph list --json | holds "[.daemons[].send_size] == [131072]"'
+}
+vm_test a_send_that_is_too_long_is_never_repeated ceph18/6.12
+
+an_unlisted_daemon_is_not_greeted() {
+	local records=65
+
+	[[ $CLUSTER != *-cm* ]] || records=
+	capture_start 0
+	on a 'start_client; read -r monitor _ < <(kernel_options)
+		list_instead 203.0.113.9; log_forget
+		! map legacy mount_timeout=5 2>/dev/null || fail "the image was mapped"
+		log_says "Ceph at $monitor: it is in no destination"
+
+		list_instead "$monitor"
+		map &
+		await_daemons "any(.cause == \"not_listed\" and (.address | test(\":68..$\")))"
+		examine; found failure ceph "libceph is waiting"
+		list_cluster; wait $!
+		fio_verifies --size=1m
+		await_daemons "all(.problem == null)"'
+	capture_stop 0
+	equal "$(kinds 0 'tcp.len > 0' tcp.len)" "$records"
+}
+vm_test an_unlisted_daemon_is_not_greeted quick:ceph18/6.12 'ceph*'
 
 mistakes_are_named_and_harm_no_daemon() {
-	on a 'start_client; ioctl-check ceph
-		list_cluster --buffer-size 32K; map; log_forget
-		head -c 1M /dev/urandom | tee /tmp/data | dd of=/dev/rbd0 bs=1M iflag=fullblock oflag=direct status=none
-		device_sum 1 >/tmp/sum &
-		patiently log_says "the buffer size of 192.0.2.0/24 is 32768, and must equal"
-		sleep 2; equal "$(counter links_made)" 2
-		list_cluster; wait $!; unmap
-		equal "$(cat /tmp/sum)" "$(md5sum </tmp/data)"'
+	on a 'start_client; ioctl-check ceph'
 	capture_start 0
 	on a 'cfg ceph add 192.0.2.0/24 --cm; map_fails "lacks the ms_async_rdma_cm=true"; list_cluster
 		cfg set gid_index=0; map_fails "no IPv4 address to send from"
+		cfg ceph list --json | holds ".destinations[0].cause == \"no_source\""
 		cfg set gid_index=auto device=rxe1; map_fails "no route leads from there"
 		exits 1 "in use" rmmod rdmaxport_ceph'
 	capture_stop 0
 	equal "$(kinds 0 tcp tcp.dstport)" ""
 }
-vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12 ceph16/debug
+vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12 soak:ceph16/debug
 
 TCP_CLUSTER='export CEPH_CONF=/etc/ceph/tcp.conf'
 
@@ -182,7 +217,7 @@ a_tcp_cluster_is_left_alone_until_it_is_listed() {
 	on_both "key=\$(sed -n '2s/key = //p' /etc/ceph/ceph.keyring); $TCP_CLUSTER; conf_write 198.51.100.2 \$key"
 	on b "$TCP_CLUSTER; cluster_start"
 	on a "start_client; $TCP_CLUSTER; map; fio_verifies --size=2m; equal \$(counter links_made) 0
-		cfg ceph add 198.51.100.2:6789 198.51.100.2:6800-7300; log_forget"
+		cfg ceph add 198.51.100.2:6789 198.51.100.2:6800-7568; log_forget"
 	capture_start 1
 	on a 'dd if=/dev/rbd0 of=/dev/null bs=4k count=1 iflag=direct status=none &
 		patiently log_says "the daemon speaks TCP"
@@ -191,7 +226,25 @@ a_tcp_cluster_is_left_alone_until_it_is_listed() {
 	# The sockets were open before, and still no byte of theirs gets out: only records, if any.
 	contains "$(kinds 1 tcp.flags.reset==1 ip.src)" 198.51.100.1
 	equal "$(kinds 1 'ip.src == 198.51.100.1 && tcp.len > 0 && tcp.len != 65' tcp.len)" ""
-	on a 'cfg ceph del 198.51.100.2:6789 198.51.100.2:6800-7300; fio_verifies --size=2m; unmap'
+	on a 'cfg ceph del 198.51.100.2:6789 198.51.100.2:6800-7568; fio_verifies --size=2m; unmap'
 	on b "$TCP_CLUSTER; daemon_stop osd; daemon_stop mon"
 }
 vm_test a_tcp_cluster_is_left_alone_until_it_is_listed ceph18/6.12
+
+FAR_CLUSTER='export CEPH_CONF=/etc/ceph/far.conf'
+
+the_daemons_addresses_may_be_on_a_management_network() {
+	on_both "ip link set eth2 up; ip address add 203.0.113.\$LAB_HOST/24 dev eth2
+		key=\$(sed -n '2s/key = //p' /etc/ceph/ceph.keyring); $FAR_CLUSTER; conf_write 203.0.113.2 \$key
+		{ sed -n '/^ms_type/,\$p' /etc/ceph/ceph.conf; echo 'public_network = 203.0.113.0/24'; } >>\$CEPH_CONF"
+	on b "$FAR_CLUSTER; cluster_start"
+	on a "$FAR_CLUSTER"'; start; load_ceph destinations=203.0.113.0/24
+		map_fails "on a management network, set device"
+		cfg import ceph $CEPH_CONF --name client.admin --apply
+		map crc; fio_verifies --size=2m
+		cfg conns --json | holds "[.conns[].links[].address] | unique == [\"192.0.2.1\"]"
+		unmap'
+	on b "$FAR_CLUSTER; daemon_stop osd; daemon_stop mon"
+	on_both 'ip address flush dev eth2; ip link set eth2 down; rm /etc/ceph/far.conf'
+}
+vm_test the_daemons_addresses_may_be_on_a_management_network soak:ceph18/6.12

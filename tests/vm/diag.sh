@@ -11,18 +11,17 @@ verify_checks_calls() {
 	on_both 'cfg stats --json | holds ".totals | .calls_sent > 0 and .replies_sent > 0 and
 		.rdma_bytes_written > 2097152 and .rdma_bytes_placed > 2097152"'
 }
-vm_test verify_checks_calls 6.12/rxe soak:debug/rxe
+vm_test verify_checks_calls quick:6.12/rxe soak:debug/rxe
 
 verify_passes_with_the_smallest_window() {
 	on_both 'start receive_buffers=1'
 	on a 'verify_passes ".sent == 300 and .calls > 0" 192.0.2.2 --count 150 --size 64K --seed 4'
 }
-vm_test verify_passes_with_the_smallest_window 6.12/rxe
+vm_test verify_passes_with_the_smallest_window debug/rxe
 
 verify_uses_a_dmabuf() {
 	local count=200 size=614400
 
-	[ "$LAB_KERNEL" != debug ] || count=30 size=20000
 	on_both start
 	on a "verify_passes '.memory == \"dmabuf\" and .sent == 2 * $count and .calls >= 16 and
 		.largest == $size' 192.0.2.2 --memory dmabuf --count $count --size $size --seed 5"
@@ -30,7 +29,7 @@ verify_uses_a_dmabuf() {
 	on a 'cfg stats --json | holds ".totals | .inline_bytes_sent == 0 and .rdma_bytes_served > 0 and
 		.rdma_bytes_written > 0 and .rdma_bytes_placed > 0"'
 }
-vm_test verify_uses_a_dmabuf 6.12/rxe 7.3/rxe 'soak:debug/*'
+vm_test verify_uses_a_dmabuf quick:6.12/rxe 7.3/rxe 'debug/*'
 
 # 256 KiB is the least for a size of 64K, so messages have to wait for each other's ranges.
 verify_takes_a_dmabuf_that_is_handed_in() {
@@ -72,7 +71,7 @@ bench_times_round_trips() {
 		equal "$(awk "/#/ { sum += \$3 } END { print sum }" /tmp/bench)" 300
 		equal "$(cfg ping 192.0.2.2 --count 5 | wc -l)" 1'
 }
-vm_test bench_times_round_trips 6.12/rxe soak:debug/rxe
+vm_test bench_times_round_trips quick:6.12/rxe soak:debug/rxe
 
 bench_holds_many_conns_and_then_runs_them() {
 	on_both start
@@ -87,7 +86,7 @@ bench_holds_many_conns_and_then_runs_them() {
 			holds ".bytes == 6 * 1048576"
 		exits 2 "from 1 to 4096" cfg bench 192.0.2.2 --conns 4097'
 }
-vm_test bench_holds_many_conns_and_then_runs_them 6.12/rxe
+vm_test bench_holds_many_conns_and_then_runs_them debug/rxe
 
 # A conn that is given up before it knows that it is up stays at the server for the loss timeout.
 bench_says_why_a_conn_failed() {
@@ -106,4 +105,4 @@ bench_says_why_a_conn_failed() {
 	on a 'await conns ".conns == []"; until [ -s /tmp/bench ]; do sleep 0.2; done
 		equal "$(</tmp/bench)" said'
 }
-vm_test bench_says_why_a_conn_failed 6.12/rxe
+vm_test bench_says_why_a_conn_failed debug/rxe

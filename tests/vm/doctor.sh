@@ -16,25 +16,26 @@ a_healthy_pair_gets_no_warning() {
 		found ok dscp "eth0 to 2001:db8::2: echoes keep DSCP 26"
 		cfg doctor | grep -E "^ok +port +rxe0/1: it is active"'
 }
-vm_test a_healthy_pair_gets_no_warning 6.12/rxe soak:debug/rxe
+vm_test a_healthy_pair_gets_no_warning quick:6.12/rxe soak:debug/rxe
 
 faults_of_the_peer_are_told_apart() {
 	on a 'start dscp=26'
 	on b 'start dscp=10'
 	on a 'examine 192.0.2.2; found warning ends "this host sends DSCP 26 and the peer 10"
 		examine 192.0.2.2:7999; found failure peer "nobody listens"
+		{ cfg ping 192.0.2.2:7999 --json --timeout 3 || true; } | holds ".cause == \"not_listening\""
 		exits 1 "" cfg doctor 203.0.113.9
 		examine 203.0.113.9; found failure peer "no route"
 		cfg set rails=rxe0/1/1
 		examine 192.0.2.2; found failure peer "no common fabric"
 		cfg reset rails'
 }
-vm_test faults_of_the_peer_are_told_apart 6.12/rxe
+vm_test faults_of_the_peer_are_told_apart debug/rxe
 
 faults_of_the_path_are_told_apart() {
 	on_both 'start dscp=26'
 	# Like a switch that clears the DSCP, and loses the echo with sequence number 5.
-	on b 'tc qdisc add dev eth0 ingress
+	on b 'allow_filters
 		tc filter add dev eth0 ingress protocol ip prio 1 u32 match ip protocol 1 0xff \
 			match u16 0x0500 0xffff at 26 action drop
 		tc filter add dev eth0 ingress protocol ip prio 2 u32 match u32 0 0 \
@@ -48,13 +49,30 @@ faults_of_the_path_are_told_apart() {
 	on a 'cfg set ack_timeout=16; examine 192.0.2.2
 		found failure path "an MTU black hole"
 		found failure peer "full-size packets do not arrive"'
-	on b 'tc qdisc delete dev eth0 ingress'
+	on b 'tc filter delete dev eth0 ingress'
 }
 vm_test faults_of_the_path_are_told_apart 6.12/rxe
+
+# Both stall a handshake. The peer's bucket lets its answer to the connect out, and then no more.
+a_dead_peer_is_not_taken_for_a_small_mtu() {
+	on_both start
+	on b 'allow_filters
+		tc filter add dev eth0 ingress protocol ip u32 match u16 0x1000 0x1000 at 2 action drop'
+	on a 'examine 192.0.2.2; holds "any(.checks[]; .cause == \"handshake_stalled\")" </tmp/found'
+	on b 'tc filter delete dev eth0 ingress; await conns ".conns == []"
+		tc qdisc replace dev eth0 root tbf rate 32bit burst 600 limit 600'
+	on a 'dmesg -C; { cfg doctor 192.0.2.2 --json --timeout 12 || true; } >/tmp/found
+		contains "$(dmesg)" "check the MTU"
+		holds "[.checks[] | select(.check == \"peer\").cause] == [\"no_answer\"]" </tmp/found'
+	# The packets that its own host dropped have cost Soft-RoCE the queue pair of rdma_cm.
+	on b 'plain_queue 0; clean_up; rdma link delete rxe0; rail_device 0'
+}
+vm_test a_dead_peer_is_not_taken_for_a_small_mtu 6.12/rxe
 
 faults_of_the_host_are_named() {
 	on a 'start device=rocep9s0; examine
 		found failure rail "there are rxe0 port 1 (eth0)"
+		cfg show --json | holds ".rails[0].cause == \"device_not_found\""
 		printf "device = rxe0\ngid_index = 9" | cfg apply -
 		examine; found failure rail "reset gid_index"
 		cfg set gid_index=0; examine; found warning gid link-local
@@ -74,7 +92,7 @@ faults_of_the_host_are_named() {
 		ip rule delete from 192.0.2.11; restore_rail 1
 		sysctl -q net.ipv4.conf.all.{rp_filter,arp_ignore,arp_announce}=0'
 }
-vm_test faults_of_the_host_are_named 6.12/rxe
+vm_test faults_of_the_host_are_named debug/rxe
 
 the_doctors_commands_make_a_bond_lossless() {
 	dcb_rail_up
@@ -148,4 +166,4 @@ a_services_limits_are_harmless_or_named() {
 		exits 3 "PrivateDevices=" private show
 		{ private doctor --json || true; } | finds failure module "PrivateDevices="'
 }
-vm_test a_services_limits_are_harmless_or_named 6.12/rxe
+vm_test a_services_limits_are_harmless_or_named debug/rxe

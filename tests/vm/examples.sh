@@ -18,7 +18,7 @@ hello_is_answered() {
 		rmmod hello_server; cfg conns --json | holds ".conns == []"'
 	on a 'rmmod hello_client'
 }
-vm_test hello_is_answered 6.1/rxe 7.3/rxe soak:debug/rxe
+vm_test hello_is_answered quick:6.12/rxe 6.1/rxe debug/rxe
 
 # ramdisk_start [SETTING...]: blk-mq gives a guest no more queues than it has CPUs.
 ramdisk_start() {
@@ -45,7 +45,7 @@ the_disk_keeps_data_until_its_server_goes() {
 		exits 1 "Input/output error" dd if=/tmp/written of=/dev/netram oflag=direct count=1
 		rm /tmp/written; rmmod ramdisk_client'
 }
-vm_test the_disk_keeps_data_until_its_server_goes 6.1/rxe 7.3/rxe 'soak:debug/*'
+vm_test the_disk_keeps_data_until_its_server_goes quick:6.12/rxe 6.1/rxe 7.3/rxe 'debug/*'
 
 # In a guest: waits until the disk has a request in flight, unless the load has ended.
 disk_is_busy() {
@@ -147,7 +147,7 @@ the_disk_survives_a_cut_rail() {
 	on a 'rm -r /tmp/files /tmp/files.md5; rmmod ramdisk_client'
 	on b 'await conns ".conns == []"; rmmod ramdisk_server'
 }
-vm_test the_disk_survives_a_cut_rail soak:6.12/rxe
+vm_test the_disk_survives_a_cut_rail 6.12/rxe
 
 # No word of the loss can arrive, so only the timeout ends the read. Both unload while cut off.
 the_disk_fails_when_its_server_is_silent() {
@@ -159,4 +159,4 @@ the_disk_fails_when_its_server_is_silent() {
 	on b 'rmmod ramdisk_server'
 	mend_rails 0 1
 }
-vm_test the_disk_fails_when_its_server_is_silent 6.12/rxe
+vm_test the_disk_fails_when_its_server_is_silent debug/rxe

@@ -32,25 +32,25 @@ json_keys_and_parameters_are_as_released() {
 		! grep -v -x -F -f /tmp/keys.now <(grep -v "^#" /src/tests/frozen/json) || fail these are gone'
 	dcb_rail_down
 }
-vm_test json_keys_and_parameters_are_as_released 6.12/rxe
+vm_test json_keys_and_parameters_are_as_released quick:6.12/rxe
 
 a_released_settings_file_opens_whole() {
 	on a 'start; load_ceph; cfg apply /src/tests/frozen/rdmaxport.conf
 		diff <(cfg save - | grep -v "^#") <(grep -v "^#" /src/tests/frozen/rdmaxport.conf)'
 }
-vm_test a_released_settings_file_opens_whole 6.12/rxe
+vm_test a_released_settings_file_opens_whole quick:6.12/rxe soak:debug/rxe
 
 released_frames_are_understood_and_answered() {
 	on b 'start device=rxe0 local_gid=192.0.2.2 log_level=error'
 	on a 'sed "s/#.*//" /src/tests/frozen/frames >/tmp/frames
 		equal "$(rogue 192.0.2.2 recite </tmp/frames)" "$(grep -c ";" /tmp/frames)"'
 }
-vm_test released_frames_are_understood_and_answered debug/rxe
+vm_test released_frames_are_understood_and_answered quick:6.12/rxe soak:debug/rxe
 
 # dissected FILTER FIELD...: the values that the fields have in the capture, each once.
 # Wireshark loads no script as root.
 dissected() {
-	root_enter trixie 65534:65534 tshark -X lua_script:/src/userspace/rdmaxport.lua -n -r - -Y "$1" -T fields \
+	root_enter trixie 65534:65534 tshark -X lua_script:/src/userspace/share/rdmaxport.lua -n -r - -Y "$1" -T fields \
 		"${@:2}" <"$RUN/rail0.pcap" | tr ',\t' '\n' | sort -u | paste -s -d ' '
 }
 

@@ -2,33 +2,37 @@
 # shellcheck shell=bash
 # The KUnit suites in tests/kunit/.
 
-# run_suites MODULE SUITES [SETTING]
+# run_suites MODULE SUITES CASES-SKIPPED [SETTING]
 run_suites() {
 	local results
 
-	results=$(on a "load_product heartbeat_ms=3000 ack_timeout=20 log_level=error ${3:-}
-		insmod \$LAB_PRODUCT/modules/$1.ko
-		cat /sys/kernel/debug/kunit/*/results
-		rmmod $1")
+	results=$(on a "load_product heartbeat_ms=3000 ack_timeout=20 log_level=error ${4:-}
+		cd \$LAB_PRODUCT/modules; dmesg -C
+		runner=rdmaxport_kunit_runner.ko
+		[ ! -e \$runner ] || insmod \$runner
+		insmod $1.ko; rmmod $1
+		[ ! -e \$runner ] || rmmod \$runner
+		dmesg --notime")
 	echo "$results"
 	[[ $results != *"not ok"* ]] || fail "a case failed"
-	equal "$(sed -n 's/^ok [0-9]* //p' <<<"$results" | xargs)" "$2"
+	equal "$(sed -n 's/^ok [0-9]* \(\w*\).*/\1/p' <<<"$results" | xargs)" "$2"
+	equal "$(grep -c '^ \+ok .*# SKIP' <<<"$results")" "$3"
 	note "$(grep -c '^ \+ok ' <<<"$results") cases"
 	sed -n 's/^ *# random_faults_lose_nothing: /note: simulated /p' <<<"$results"
 }
 
 logic() {
-	run_suites rdmaxport_kunit "ceph checker choose ledger memory rails region settings simulation wire"
+	run_suites rdmaxport_kunit "ceph checker choose ledger memory rails region settings simulation wire" 0
 }
-vm_test logic debug/rxe
+vm_test logic quick:6.12/rxe debug/rxe
 
 consumer_api() {
-	run_suites rdmaxport_kunit_api "api call fence shared"
+	run_suites rdmaxport_kunit_api "api call fence shared" 1
 }
-vm_test consumer_api debug/rxe soak:debug/siw
+vm_test consumer_api quick:6.12/rxe debug/rxe debug/siw debug/rxe-smp
 
 # Here a key is good on every link of the device until it is deregistered.
 consumer_api_on_a_shared_queue() {
-	run_suites rdmaxport_kunit_api "api call fence shared" srq=on
+	run_suites rdmaxport_kunit_api "api call fence shared" 0 srq=on
 }
-vm_test consumer_api_on_a_shared_queue soak:debug/rxe
+vm_test consumer_api_on_a_shared_queue debug/rxe

@@ -33,14 +33,14 @@ short_verify() {
 }
 
 dscp_is_each_sides_own() {
-	on a 'start dscp=26'
+	on a 'start tos=106; equal "$(cfg get dscp) $(cfg get tos)" "26 106"'
 	on b 'start; cfg set dscp=10'
 	captured short_verify 192.0.2.2
-	equal "$(kinds 0 "$RC" ip.src ip.dsfield.dscp)" "192.0.2.1 26,192.0.2.2 10"
+	equal "$(kinds 0 "$RC" ip.src ip.dsfield.dscp ip.dsfield.ecn)" "192.0.2.1 26 2,192.0.2.2 10 0"
 	captured short_verify 2001:db8::2
 	equal "$(kinds 0 "$RC" ipv6.src ipv6.tclass.dscp)" "2001:db8::1 26,2001:db8::2 10"
 }
-vm_test dscp_is_each_sides_own '[67].*'
+vm_test dscp_is_each_sides_own quick:6.12/rxe '[67].*'
 
 profiles_keep_their_own_class() {
 	on a 'start dscp=26; cfg set --profile cluster dscp=cs5'
@@ -63,7 +63,25 @@ sl_and_ack_timeout_are_in_the_request() {
 	equal "$(kinds 0 infiniband.cm.req infiniband.cm.req.prim_sl \
 		infiniband.cm.req.prim_localacktout)" "0x05 0x11"
 }
-vm_test sl_and_ack_timeout_are_in_the_request '[67].*'
+vm_test sl_and_ack_timeout_are_in_the_request quick:6.12/rxe '[67].*'
+
+# Soft-RoCE reads back no SL but 0. DSCP 4 has the kernel's priority 6, and DSCP 2 has 2.
+the_sl_follows_each_sides_dscp() {
+	on_both 'start dscp=4
+		ip link add link eth0 name eth0.100 type vlan id 100 egress-qos-map 6:5
+		ip address add "203.0.113.$LAB_HOST/24" dev eth0.100
+		ip link set eth0.100 up
+		await devices "any(.ports[].gids[]; .gid == \"::ffff:203.0.113.$LAB_HOST\")"'
+	on b 'cfg set dscp=2'
+	captured on a 'traffic_start 203.0.113.2 --size 0'
+	equal "$(kinds 0 infiniband.cm.req infiniband.cm.req.prim_sl)" 0x05
+	on b 'await conns "[.conns[].links[] | [.dscp, .sl]] == [[2, 0]]"'
+	on a 'traffic_end true; cfg set dscp=2; traffic_start 203.0.113.2 --size 0'
+	on b 'cfg set dscp=4; await conns "[.conns[].links[] | [.dscp, .sl]] == [[4, null]]"'
+	on a 'traffic_end true'
+	on_both 'ip link delete eth0.100'
+}
+vm_test the_sl_follows_each_sides_dscp 6.12/rxe
 
 gid_index_picks_the_vlan() {
 	on_both 'start
@@ -92,7 +110,7 @@ gid_index_picks_the_vlan() {
 	equal "$(kinds 0 "$RC" ip.src vlan.id)" "192.0.2.1 ,192.0.2.2 "
 	on_both 'ip link delete eth0.100'
 }
-vm_test gid_index_picks_the_vlan '[67].*'
+vm_test gid_index_picks_the_vlan quick:6.12/rxe '[67].*'
 
 device_picks_the_wire() {
 	local both='192.0.2.2 198.51.100.2'
@@ -111,7 +129,7 @@ device_picks_the_wire() {
 	captured short_verify "$both"
 	equal "$(kinds 0 "$RC" ip.src)/$(kinds 1 "$RC" ip.src)" "/198.51.100.1,198.51.100.2"
 }
-vm_test device_picks_the_wire '[67].*'
+vm_test device_picks_the_wire quick:6.12/rxe '[67].*'
 
 change_class_under_traffic() {
 	on a 'traffic_start 192.0.2.2 --size 16K; links_carry rxe0; cfg set dscp=34; links_carry rxe0'
@@ -130,7 +148,7 @@ dscp_changes_under_traffic() {
 	equal "$(tail -n 100 "$RUN/classes" | sort -u | paste -s -d ,)" "192.0.2.1 34,192.0.2.2 18"
 	on_both 'cfg stats --json | holds ".totals | .links_replaced == 2 and .failovers == 0"'
 }
-vm_test dscp_changes_under_traffic 6.12/rxe soak:debug/rxe
+vm_test dscp_changes_under_traffic 6.12/rxe
 
 device_changes_under_traffic() {
 	on_both start
@@ -146,4 +164,4 @@ device_changes_under_traffic() {
 	equal "$(kinds 0 "$RC" ip.src)/$(kinds 1 "$RC" ip.src)" "192.0.2.1,192.0.2.2/"
 	on a 'traffic_end ".failovers == 0"'
 }
-vm_test device_changes_under_traffic soak:6.12/rxe
+vm_test device_changes_under_traffic 6.12/rxe

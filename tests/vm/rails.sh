@@ -2,12 +2,9 @@
 # shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
 # Two rails, and what can happen to them. Nothing may be lost, and both end in use again.
 
-# two_rails [SETTING...]: starts traffic on both. The debug kernel needs slower heartbeats.
+# two_rails [SETTING...]: starts traffic on both.
 two_rails() {
-	local heartbeat=500
-
-	[ "$LAB_KERNEL" != debug ] || heartbeat=1500
-	on_both "start rails=\${LAB_PROVIDER}0,\${LAB_PROVIDER}1 heartbeat_ms=$heartbeat $*"
+	on_both "start rails=\${LAB_PROVIDER}0,\${LAB_PROVIDER}1 heartbeat_ms=500 $*"
 	on a 'traffic_start 192.0.2.2 --size 128K; both_rails_carry'
 }
 
@@ -25,7 +22,7 @@ a_rail_goes_silent() {
 	on a 'traffic_end ".failovers >= 2 and .calls > 0"
 		cfg stats --json | holds ".totals.messages_replayed > 0"'
 }
-vm_test a_rail_goes_silent 6.12/rxe soak:debug/siw
+vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe
 
 a_cable_is_pulled() {
 	two_rails
@@ -35,7 +32,7 @@ a_cable_is_pulled() {
 	guest_monitor a 'set_link nic0 on'
 	on a 'both_rails_carry; traffic_end ".failovers >= 1"'
 }
-vm_test a_cable_is_pulled soak:6.12/rxe
+vm_test a_cable_is_pulled 6.12/rxe
 
 a_netdev_is_taken_down() {
 	two_rails
@@ -55,7 +52,7 @@ a_device_is_deleted_and_added_again() {
 	on b 'rail_device 1'
 	on a 'both_rails_carry; traffic_end ".failovers >= 2"'
 }
-vm_test a_device_is_deleted_and_added_again 6.12/rxe
+vm_test a_device_is_deleted_and_added_again debug/rxe
 
 an_address_moves_to_another_gid_index() {
 	two_rails
@@ -76,7 +73,7 @@ an_address_moves_to_another_gid_index() {
 		both_rails_carry; traffic_end ".failovers >= 1"'
 	on_both 'clean_up; restore_rail 0; restore_rail 1'
 }
-vm_test an_address_moves_to_another_gid_index soak:6.12/rxe
+vm_test an_address_moves_to_another_gid_index debug/rxe
 
 both_rails_are_cut_for_ten_seconds() {
 	two_rails
@@ -85,11 +82,11 @@ both_rails_are_cut_for_ten_seconds() {
 	mend_rails 0 1
 	on a 'both_rails_carry; traffic_end ".max_stall_ms >= 9000"'
 }
-vm_test both_rails_are_cut_for_ten_seconds soak:6.12/rxe
+vm_test both_rails_are_cut_for_ten_seconds debug/rxe
 
 packets_are_lost_and_reordered() {
 	on_both 'for rail in 0 1; do tc qdisc replace dev "eth$rail" root netem limit 10000; done'
-	tolerate_warning 'rxe_comp.c.* rxe_completer'
+	tolerate_warning "$RXE_COMPLETER"
 	two_rails ack_timeout=15
 	on_both 'for rail in 0 1; do
 			tc qdisc change dev "eth$rail" root netem limit 10000 loss 1% delay 1ms reorder 99%
@@ -101,7 +98,7 @@ packets_are_lost_and_reordered() {
 	on a 'both_rails_carry; traffic_end true'
 	on_both 'clean_up; plain_queue 0; plain_queue 1'
 }
-vm_test packets_are_lost_and_reordered soak:6.12/rxe
+vm_test packets_are_lost_and_reordered 6.12/rxe
 
 # Rail 0 is a bond of its wire and the spare one, and the first is pulled.
 a_bond_fails_over() {
@@ -127,7 +124,7 @@ a_bond_fails_over() {
 	done
 	on_both 'clean_up; rdma link delete rxe0; ip link delete bond7; rail_up 0'
 }
-vm_test a_bond_fails_over soak:6.12/rxe
+vm_test a_bond_fails_over 6.12/rxe
 
 a_late_or_renamed_device_is_picked_up() {
 	on a 'start rails=rxe0,spare; contains "$(dmesg | tail -n 3)" "waiting, because no device matches"'
@@ -140,7 +137,7 @@ a_late_or_renamed_device_is_picked_up() {
 		traffic_end ".failovers == 0"
 		rdma dev set spare name rxe1'
 }
-vm_test a_late_or_renamed_device_is_picked_up 6.12/rxe
+vm_test a_late_or_renamed_device_is_picked_up debug/rxe
 
 ports_in_one_subnet_keep_to_their_wires() {
 	on_both 'ip address flush dev eth1 scope global; ip address add "192.0.2.1$LAB_HOST/24" dev eth1
@@ -151,7 +148,7 @@ ports_in_one_subnet_keep_to_their_wires() {
 		traffic_end true'
 	on_both 'clean_up; restore_rail 1; sysctl -q net.ipv4.conf.all.arp_{ignore,announce}=0'
 }
-vm_test ports_in_one_subnet_keep_to_their_wires 6.12/rxe 7.3/rxe
+vm_test ports_in_one_subnet_keep_to_their_wires 6.12/rxe debug/rxe
 
 only_shared_fabrics_are_joined() {
 	on a 'start rails=rxe0/1/1,rxe1/1/2'
@@ -162,7 +159,7 @@ only_shared_fabrics_are_joined() {
 	on b 'cfg set rails=rxe0/1/1,rxe1/1/2'
 	on a 'both_rails_carry; cfg set rails=rxe0/1/1; links_carry rxe0; traffic_end ".failovers == 0"'
 }
-vm_test only_shared_fabrics_are_joined 6.12/rxe soak:debug/rxe
+vm_test only_shared_fabrics_are_joined debug/rxe
 
 each_policy_spreads_its_own_way() {
 	two_rails
@@ -180,7 +177,7 @@ each_policy_spreads_its_own_way() {
 	on a 'await conns "[.conns[0].links[] | select(.ordered).device] == [\"rxe0\"]"
 		links_carry_only rxe0; traffic_end true'
 }
-vm_test each_policy_spreads_its_own_way soak:6.12/rxe
+vm_test each_policy_spreads_its_own_way debug/rxe
 
 # At depth 1 only one message is in flight, so bytes on both links are stripes of the same ones.
 large_data_is_striped() {
@@ -189,7 +186,7 @@ large_data_is_striped() {
 	on b 'await conns "[.conns[].links[].bytes_fetched] | length == 2 and
 		min > 0 and any(.[]; . % 8388608 != 0) and add > 16777216 and max < 3 * min"'
 }
-vm_test large_data_is_striped 6.12/rxe
+vm_test large_data_is_striped quick:6.12/rxe soak:debug/rxe
 
 a_dead_first_address_does_not_matter() {
 	on_both start
@@ -197,7 +194,7 @@ a_dead_first_address_does_not_matter() {
 	on a 'verify_passes true 192.0.2.2 198.51.100.2 --count 20 --size 16K'
 	mend_rails 0
 }
-vm_test a_dead_first_address_does_not_matter 6.12/rxe
+vm_test a_dead_first_address_does_not_matter debug/rxe
 
 a_move_that_fails_leaves_traffic_where_it_is() {
 	on_both start
@@ -210,17 +207,18 @@ a_move_that_fails_leaves_traffic_where_it_is() {
 	mend_rails 1
 	on a 'links_carry rxe1; traffic_end ".failovers == 0"'
 }
-vm_test a_move_that_fails_leaves_traffic_where_it_is 6.12/rxe
+vm_test a_move_that_fails_leaves_traffic_where_it_is debug/rxe
 
 the_loss_timeout_ends_a_conn() {
-	two_rails loss_timeout_ms=2000
+	two_rails
+	on_both 'cfg set loss_timeout_ms=2000'
 	cut_rails 0 1
 	on a 'traffic_result | holds "(.error | startswith(\"no link for 2000 ms\")) and
 		.submitted == (.done | add)"'
 	on b 'await conns ".conns == []"'
 	mend_rails 0 1
 }
-vm_test the_loss_timeout_ends_a_conn 6.12/rxe
+vm_test the_loss_timeout_ends_a_conn debug/rxe
 
 # The server holds what it gets, so at the reboot some messages are with it and some wait here.
 a_peer_reboots() {
@@ -235,18 +233,18 @@ a_peer_reboots() {
 		.done.ok + .done.in_doubt == $(counter messages_sent)"
 		verify_passes true 192.0.2.2 --count 20 --size 8K'
 }
-vm_test a_peer_reboots 6.12/rxe
+vm_test a_peer_reboots debug/rxe
 
 # SOAK_FAULTS=1000 makes this the long soak.
 forced_faults_lose_nothing() {
-	local faults=${SOAK_FAULTS:-$(by_soak 30 60)} seed=${SOAK_SEED:-1} total=0 a b
+	local faults=${SOAK_FAULTS:-$(by_soak 30 300)} seed=${SOAK_SEED:-1} total=0 a b
 
 	on_both 'start rails="${LAB_PROVIDER}0,${LAB_PROVIDER}1" log_level=error'
 	[ "$LAB_PROVIDER" = siw ] || on b 'cfg set srq=on'
 	on_both "force_faults $seed 12 150 80"
 	on a "traffic_start 192.0.2.2 --size 128K --seed $seed"
 	while [ "$total" -lt "$faults" ]; do
-		sleep 5
+		sleep 2
 		a=$(on a '[ ! -e /tmp/traffic.over ] || fail "$(traffic_result)"; forced_faults')
 		b=$(on b forced_faults)
 		total=$((${a// /+} + ${b// /+}))
@@ -256,4 +254,4 @@ forced_faults_lose_nothing() {
 	note "faults in handshake, send and bulk: $a on a, $b on b; $(on a 'jq .sent /tmp/traffic.json') messages"
 	on_both 'equal "$(counter protocol_errors) $(counter rnr_errors)" "0 0"'
 }
-vm_test forced_faults_lose_nothing debug/rxe soak:debug/siw
+vm_test forced_faults_lose_nothing 'debug/*'

@@ -24,7 +24,7 @@ bad_input_changes_nothing() {
 		cfg set dscp=10 --dry-run
 		equal "$(cfg show --json)" "$before"'
 }
-vm_test bad_input_changes_nothing 6.12/rxe soak:debug/rxe
+vm_test bad_input_changes_nothing quick:6.12/rxe soak:debug/rxe
 
 roce_v1_is_refused_with_the_gids_that_exist() {
 	on a 'start
@@ -34,7 +34,7 @@ roce_v1_is_refused_with_the_gids_that_exist() {
 		cfg set roce_version=2
 		equal "$(cfg get roce_version)" v2'
 }
-vm_test roce_v1_is_refused_with_the_gids_that_exist 6.1/rxe 6.12/rxe 7.3/rxe
+vm_test roce_v1_is_refused_with_the_gids_that_exist quick:6.12/rxe '[67].*'
 
 iwarp_refuses_what_it_cannot_do() {
 	on_both start
@@ -62,14 +62,14 @@ module_parameters_are_the_default_profile() {
 		cfg devices --json | holds ".ports | length == 2"
 		load_product device=eth1 tos=106 sl=3
 		cd /sys/module/rdmaxport/parameters
-		equal "$(cfg get dscp) $(cfg get tos) $(cat dscp sl device | xargs)" "26 104 26 3 eth1"
+		equal "$(cfg get dscp) $(cfg get tos) $(cat dscp sl device | xargs)" "26 106 26 3 eth1"
 		cfg set dscp=af11
 		equal "$(cat dscp)" 10
 		echo 7 >sl
 		exits 1 "Invalid argument" sh -c "/bin/echo 16 >sl"
 		equal "$(cfg get sl)" 7'
 }
-vm_test module_parameters_are_the_default_profile 6.1/rxe 7.3/rxe soak:debug/rxe
+vm_test module_parameters_are_the_default_profile quick:6.12/rxe soak:debug/rxe 6.1/rxe 7.3/rxe
 
 changes_need_cap_net_admin() {
 	on a 'start
@@ -86,7 +86,7 @@ changes_need_cap_net_admin() {
 			"${nobody[@]}" /tmp/cfg "$command" >/dev/null
 		done'
 }
-vm_test changes_need_cap_net_admin 6.12/rxe
+vm_test changes_need_cap_net_admin quick:6.12/rxe soak:debug/rxe
 
 profiles_inherit_what_they_leave_unset() {
 	on a 'start
@@ -103,7 +103,7 @@ profiles_inherit_what_they_leave_unset() {
 		cfg reset
 		cfg show --json | holds ".profiles == [\"default\"] and all(.settings[]; .origin == \"default\")"'
 }
-vm_test profiles_inherit_what_they_leave_unset 6.12/rxe soak:debug/rxe
+vm_test profiles_inherit_what_they_leave_unset quick:6.12/rxe soak:debug/rxe
 
 log_level_decides_what_is_logged() {
 	on_both start
@@ -119,16 +119,20 @@ log_level_decides_what_is_logged() {
 		equal "$(lines_at info)" "is up on on rxe0: nothing is listening"
 		equal "$(lines_at debug)" "is up on link 1 ends on rxe0: nothing is listening"'
 }
-vm_test log_level_decides_what_is_logged 6.12/rxe
+vm_test log_level_decides_what_is_logged debug/rxe
 
+# The debug kernel runs no 32-bit programs.
 the_ioctl_keeps_its_rules() {
-	on_both start
-	on a 'traffic_start 192.0.2.2 --size 4K --depth 1; ioctl-check rows
-		[ -z "$LAB_BASE" ] || ioctl-check32 rows
-		traffic_end true; ioctl-check
-		[ -z "$LAB_BASE" ] || { cfg reset; ioctl-check32; load_ceph; ioctl-check32 ceph; }'
+	local check checks=(ioctl-check)
+
+	[ "$LAB_KERNEL" != 6.12 ] || checks+=(ioctl-check32)
+	on b start
+	for check in "${checks[@]}"; do
+		on a "start; traffic_start 192.0.2.2 --size 4K --depth 1; $check rows; traffic_end true
+			$check; cfg reset; load_ceph; $check ceph; clean_up"
+	done
 }
-vm_test the_ioctl_keeps_its_rules 6.1/rxe debug/rxe
+vm_test the_ioctl_keeps_its_rules quick:6.12/rxe 6.1/rxe debug/rxe
 
 every_command_prints_for_people_too() {
 	on_both start
@@ -142,4 +146,4 @@ every_command_prints_for_people_too() {
 		cfg ping 192.0.2.2 --count 3 | grep "3 round trips of 64 bytes"
 		cfg verify 192.0.2.2 --count 3 --seed 7 | grep -x "pass (seed 7)"'
 }
-vm_test every_command_prints_for_people_too 6.12/rxe soak:debug/rxe
+vm_test every_command_prints_for_people_too debug/rxe

@@ -24,7 +24,7 @@ saved_settings_come_back() {
 		equal "$(cfg show --json --profile cluster)" "$before"
 		exits 1 "Read-only file system" cfg save'
 }
-vm_test saved_settings_come_back 6.12/rxe
+vm_test saved_settings_come_back quick:6.12/rxe soak:debug/rxe
 
 a_refused_file_changes_nothing() {
 	on a 'start dscp=26; cfg set --profile old sl=1; cd /tmp
@@ -43,7 +43,7 @@ a_refused_file_changes_nothing() {
 			equal "$(cfg save -)" "$before"
 		done'
 }
-vm_test a_refused_file_changes_nothing 6.12/rxe
+vm_test a_refused_file_changes_nothing debug/rxe
 
 live_conns_are_counted_and_kept() {
 	on_both start
@@ -59,11 +59,11 @@ live_conns_are_counted_and_kept() {
 			(.[1].per_second.messages_sent > 0) == (.[1].totals.messages_sent > .[0].totals.messages_sent)
 			and .[1].per_second.links_made == 0 and .[1].per_second.memory_bytes == null"
 		traffic_end ".failovers == 0"
-		. /src/userspace/completion.sh
+		. /src/userspace/share/completion.sh
 		COMP_LINE="rdmaxport-cfg set rails=rxe0,rx" COMP_POINT=99 _rdmaxport_cfg rdmaxport-cfg
 		equal "${COMPREPLY[*]}" "rxe0,rxe0 rxe0,rxe1"'
 }
-vm_test live_conns_are_counted_and_kept 6.12/rxe
+vm_test live_conns_are_counted_and_kept quick:6.12/rxe soak:debug/rxe
 
 # A VLAN on a bond of two ports that have DCB, with an RDMA device.
 dcb_rail_up() {
@@ -116,13 +116,21 @@ qos_reaches_every_port_or_none() {
 		equal "$(state) $(cfg get dscp)" "$before 26"
 
 		echo >/sys/module/dcb_dummy/parameters/refusing
-		load_ceph
+		load_ceph destinations=203.0.113.9
 		printf "device = bond8.5\ndscp = 8\n[qos default]\npriority = 2\n[ceph]\ndestination = 203.0.113.7" |
-			exits 1 "the earlier settings are back" env FAIL_AT=2 \
+			exits 1 "the earlier settings are back" env FAIL_AT=3 \
 			LD_PRELOAD="$LAB_PRODUCT/tests/fail-ioctl.so" rdmaxport-cfg apply -
 		equal "$(state) $(cfg get dscp)" "$before 26"
 
+		echo 2000 >/sys/module/dcb_dummy/parameters/down_ms
+		exits 0 "can take dcb1 down" cfg qos apply --priority 3 --dry-run
+		ip -o monitor link >links &
 		cfg qos apply --priority 3
+		equal "$(cat /sys/class/net/dcb[01]/carrier | xargs)" "1 1"
+		kill $!
+		equal "$(awk "/: dcb/ { down = /NO-CARRIER/; if (down != was[\$2]) print \$2 down; was[\$2] = down }" links |
+			xargs)" "dcb0:1 dcb0:0 dcb1:1 dcb1:0"
+		echo 200 >/sys/module/dcb_dummy/parameters/down_ms
 		after="[[3,6],[[26,3],[48,6]],[3],[[26,3]]]"
 		equal "$(state)" "$after"
 		cfg qos apply --json | holds ".changes == [] and all(.ports[]; .lossless)"
@@ -136,7 +144,7 @@ qos_reaches_every_port_or_none() {
 		cfg save - --json | holds ".qos == {default: 3}"'
 	dcb_rail_down
 }
-vm_test qos_reaches_every_port_or_none 6.12/rxe
+vm_test qos_reaches_every_port_or_none quick:6.12/rxe
 
 imports_are_applied_over_what_is_set() {
 	on a 'start rails=rxe0/1/1,rxe1/1/2 log_level=info
@@ -149,9 +157,9 @@ imports_are_applied_over_what_is_set() {
 		cfg save - --json | holds ".profiles | .default.log_level == \"info\" and
 			(.cluster | .device == \"rxe0\" and .dscp == \"24\" and .buffer_size == \"128K\")"
 		printf "verbsPorts rxe0 eth1\nverbsRdmaRoCEToS 106" | cfg import scale - | cfg apply -
-		cfg save - --json | holds ".profiles == {default: {dscp: \"26\", rails: \"rxe0/1,eth1\"}}"'
+		cfg save - --json | holds ".profiles == {default: {dscp: \"26\", ecn: \"2\", rails: \"rxe0/1,eth1\"}}"'
 }
-vm_test imports_are_applied_over_what_is_set 6.12/rxe
+vm_test imports_are_applied_over_what_is_set quick:6.12/rxe soak:debug/rxe
 
 saved_ceph_destinations_come_back() {
 	on a 'start; load_ceph; cd /tmp
@@ -177,6 +185,50 @@ saved_ceph_destinations_come_back() {
 				exits 1 "the earlier settings are back" env FAIL_AT=$step \
 				LD_PRELOAD="$LAB_PRODUCT/tests/fail-ioctl.so" rdmaxport-cfg apply -
 		done
+		cfg ceph del 203.0.113.7
 		cfg save ceph-two.conf; cmp ceph-one.conf ceph-two.conf'
 }
-vm_test saved_ceph_destinations_come_back 6.12/rxe
+vm_test saved_ceph_destinations_come_back debug/rxe
+
+# In a guest: /etc is a copy until the job's subshell ends, and modprobe finds no rdmaxport_ceph.
+own_etc() {
+	cp -a /etc /tmp/etc
+	mount --bind /tmp/etc /etc
+	trap 'umount /etc; rm -r /tmp/etc' EXIT
+}
+
+# In a guest: from here on modprobe finds it.
+as_if_installed() {
+	echo "install rdmaxport_ceph [ -d /sys/module/rdmaxport_ceph ] ||" \
+		"insmod $LAB_PRODUCT/modules/rdmaxport_ceph.ko \$CMDLINE_OPTS" >/etc/modprobe.d/lab.conf
+}
+
+save_keeps_libceph_behind_the_list() {
+	on a "$(declare -f own_etc as_if_installed)"'
+		start; load_ceph
+		(
+			own_etc
+			cfg ceph add 203.0.113.0/24; cfg ceph add 2001:db8:9::/64 --cm --buffer-size 64K
+			before=$(cfg ceph list --json)
+			examine; found warning ceph "libceph may load without the list"
+			cfg save
+			examine; holds "[.checks[] | select(.check == \"ceph\").verdict] | unique == [\"ok\"]" </tmp/found
+			grep -x rdmaxport_ceph /etc/modules-load.d/rdmaxport-ceph.conf
+
+			rmmod rdmaxport_ceph
+			for module in libceph rbd ceph; do exits 1 rdmaxport_ceph modprobe $module; done
+			[ ! -d /sys/module/libceph ] || fail libceph was loaded
+			# The line that the manual once asked for.
+			echo "softdep libceph pre: rdmaxport_ceph" >/etc/modprobe.d/rdmaxport.conf
+			exits 1 rdmaxport_ceph modprobe rbd
+			[ ! -d /sys/module/rbd ] || fail rbd was loaded
+
+			as_if_installed
+			modprobe rbd
+			equal "$(cfg ceph list --json | jq -c ".destinations | sort")" "$(jq -c ".destinations | sort" <<<"$before")"
+			rmmod rbd libceph
+			cfg ceph del 203.0.113.0/24 2001:db8:9::/64; cfg save
+			equal "$(find /etc -name rdmaxport-ceph.conf)" ""
+		)'
+}
+vm_test save_keeps_libceph_behind_the_list 6.12/rxe 6.1/rxe

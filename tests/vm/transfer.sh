@@ -3,11 +3,11 @@
 # Messages between two hosts.
 
 # verify's first messages have every size at which the transport changes its ways, and the largest.
-# The debug kernel would take minutes for 64 MiB, and 6 already overfills a link.
+# The test builds are slow with 64 MiB, and 6 already overfills a link.
 every_size_arrives_both_ways() {
 	local largest=$((64 << 20)) count=80
 
-	[ "$LAB_KERNEL" != debug ] || largest=$(($(by_soak 2 6) << 20)) count=$(by_soak 25 80)
+	[ "$(test_build "$LAB_KERNEL")" = n ] || largest=$(($(by_soak 6 64) << 20))
 	on_both start
 	on a "verify_passes '.sent == 40 and .largest == $largest and .failovers == 0' \
 			192.0.2.2 --count 20 --size $largest --seed 1
@@ -17,7 +17,7 @@ every_size_arrives_both_ways() {
 		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
 		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
-vm_test every_size_arrives_both_ways '[67].*' 'soak:debug/*'
+vm_test every_size_arrives_both_ways quick:6.12/rxe '*'
 
 small_messages_share_sends() {
 	on_both start
@@ -26,10 +26,10 @@ small_messages_share_sends() {
 		cfg stats --json | holds ".totals | .frames_sent * 10 < .messages_sent"
 		cfg bench 192.0.2.2 --json --test bandwidth --count 4 | holds ".bytes == 4194304"'
 }
-vm_test small_messages_share_sends 6.1/rxe 7.3/rxe soak:debug/siw
+vm_test small_messages_share_sends quick:6.12/rxe 6.1/rxe debug/siw
 
 a_receiver_that_holds_everything_only_slows_the_sender() {
-	local samples
+	local samples rise
 
 	on_both start
 	# Samples are kept from the first full window until the first release.
@@ -43,10 +43,13 @@ a_receiver_that_holds_everything_only_slows_the_sender() {
 	on a 'verify_passes ".sent == 3000 and .failovers == 0" 192.0.2.2 --hold 10 --size 4K --count 1500
 		[ "$(counter window_waits)" -gt 0 ]'
 
-	mapfile -t samples < <(on b 'sort -n /tmp/samples')
+	mapfile -t samples < <(on b 'cat /tmp/samples')
 	[ "${#samples[@]}" -ge 3 ] || fail "only ${#samples[@]} samples were taken during the hold"
-	note "the holder's kernel memory stayed between ${samples[0]} and ${samples[-1]} KiB"
-	[ "$((samples[-1] - samples[0]))" -lt 1024 ] || fail "its memory grew"
+	# It may fall, as the kernel frees what the test before has left.
+	rise=$(printf '%s\n' "${samples[@]}" | awk 'NR == 1 || $1 < least { least = $1 }
+		$1 - least > rise { rise = $1 - least } END { print rise + 0 }')
+	note "the holder's kernel memory rose by at most $rise KiB"
+	[ "$rise" -lt 1024 ] || fail "its memory grew: ${samples[*]}"
 	on_both 'equal "$(counter rnr_errors)" 0
 		equal "$(device_counter rxe0 rcvd_rnr_err) $(device_counter rxe0 send_rnr_err)" "0 0"'
 }
@@ -74,7 +77,7 @@ a_device_can_go_under_traffic() {
 	on_both clean_up
 	on a 'rail_device 0'
 }
-vm_test a_device_can_go_under_traffic 7.3/rxe soak:6.1/rxe 'soak:debug/*'
+vm_test a_device_can_go_under_traffic 6.1/rxe 'debug/*' soak:7.3/rxe
 
 failures_to_connect_say_why() {
 	on_both start
@@ -87,17 +90,25 @@ failures_to_connect_say_why() {
 	on b 'cfg serve --stop'
 	on a 'traffic_result | holds ".result == \"fail\" and .error == \"closed by the peer\""'
 }
-vm_test failures_to_connect_say_why 6.12/rxe soak:debug/siw
+vm_test failures_to_connect_say_why 'debug/*'
 
 an_mtu_black_hole_is_found_in_the_handshake() {
 	on_both start
 	# Like a switch with a small MTU: IP packets of 4096 bytes or more vanish.
-	on b 'tc qdisc add dev eth0 ingress
+	on b 'allow_filters
 		tc filter add dev eth0 ingress protocol ip u32 match u16 0x1000 0x1000 at 2 action drop'
 	on a 'exits 1 "the MTU" cfg ping 192.0.2.2 --timeout 4; equal "$(counter links_made)" 0'
-	on b 'tc qdisc delete dev eth0 ingress'
+	on b 'tc filter delete dev eth0 ingress'
 }
 vm_test an_mtu_black_hole_is_found_in_the_handshake 6.12/rxe
+
+# tests/vm/drivers.sh shows what siw does to some of these first frames.
+no_connect_takes_a_second_dial() {
+	on_both start
+	on a 'cfg bench 192.0.2.2 --conns 60 --count 1 --timeout "$PATIENCE" >/dev/null
+		cfg stats --json | holds ".totals | .links_made == 60 and .handshakes_expired == 0"'
+}
+vm_test no_connect_takes_a_second_dial debug/siw
 
 a_stock_program_is_refused() {
 	on_both start
@@ -105,7 +116,7 @@ a_stock_program_is_refused() {
 		verify_passes true 192.0.2.2 --count 20 --size 4K'
 	on b 'equal "$(counter requests_refused)" 1'
 }
-vm_test a_stock_program_is_refused 6.12/rxe
+vm_test a_stock_program_is_refused debug/rxe
 
 tracepoints_follow_a_message() {
 	on_both start
@@ -117,4 +128,4 @@ tracepoints_follow_a_message() {
 		done
 		echo 0 >events/rdmaxport/enable'
 }
-vm_test tracepoints_follow_a_message 6.12/rxe
+vm_test tracepoints_follow_a_message quick:6.12/rxe soak:debug/rxe

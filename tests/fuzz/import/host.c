@@ -5,10 +5,10 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "cfg.h"
 #include "fuzz.h"
+#include "host/module.h"
+#include "host/sysfs.h"
 #include "import_target.h"
-#include "sysfs.h"
 
 bool host_has_module;
 
@@ -56,6 +56,11 @@ int __wrap_gethostname(char *name, size_t size)
 bool module_is_loaded(void)
 {
 	return host_has_module;
+}
+
+bool ceph_is_loaded(void)
+{
+	return false;
 }
 
 char *setting_of(const char *profile, const char *key)

@@ -5,7 +5,8 @@
  */
 #include <string.h>
 
-#include "config.h"
+#include "cmd/commands.h"
+#include "config/config.h"
 #include "fuzz.h"
 #include "import_target.h"
 
@@ -74,7 +75,8 @@ int fuzz_one(const uint8_t *data, size_t size)
 
 	status = process_run(arguments[0] ? import : reprint, data + 2, size - 2);
 	output = process_output();
-	if (status != STATUS_DONE)
+	/* A monitor that is in no destination fails an import, which is still printed. */
+	if (status != STATUS_DONE && status != STATUS_FAILED)
 		expect(status == STATUS_REFUSED && !*output);
 	else if (arguments[0] && call.option[OPT_JSON])
 		expect_json(output);

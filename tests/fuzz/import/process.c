@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cfg.h"
 #include "fuzz.h"
 #include "import_target.h"
+#include "util/output.h"
 
 #define MOST_BLOCKS	(1 << 22)
 /* Only the room for a whole file is as large as this. */

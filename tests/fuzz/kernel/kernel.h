@@ -29,6 +29,8 @@ typedef unsigned int gfp_t;
 #define U8_MAX		UINT8_MAX
 #define U16_MAX		UINT16_MAX
 #define U32_MAX		UINT32_MAX
+#define ALIGN_DOWN(x, a)	((x) / (a) * (a))
+#define SZ_4K		(4 << 10)
 #define SZ_512K		(512 << 10)
 
 #define __aligned(bytes)		__attribute__((aligned(bytes)))
@@ -305,6 +307,9 @@ u64 ktime_get_ns(void);
 #define cancel_delayed_work_sync(d)	cancel_work_sync(&(d)->work)
 #define irq_poll_sched(poll)		work_queue(&(poll)->work, 0)
 #define irq_poll_complete(poll)
+#define queue_work_on(cpu, queue, w)	work_queue(w, 0)
+#define raw_smp_processor_id()		0
+#define cpu_online(cpu)			true
 #define in_task()			(!spinlocks_held)
 #define cond_resched			might_sleep
 #define nr_cpu_ids			1
@@ -375,6 +380,7 @@ struct dma_buf {
 struct iosys_map {};
 
 #define page_to_pfn(page)		((uintptr_t)(page) / sizeof(*(page)))
+#define ZERO_PAGE(address)		NULL
 #define pfn_to_page(pfn)		((struct page *)((pfn) * sizeof(struct page)))
 #define page_to_nid(page)		((int)(page)->is_p2pdma)
 #define offset_in_page(offset)		((offset) % PAGE_SIZE)
@@ -452,7 +458,7 @@ char *strim(char *text);
 int hex_to_bin(unsigned char digit);
 int hex2bin(u8 *to, const char *from, size_t count);
 int text_to_number(const char *text, unsigned int base, bool is_signed, __int128 *number);
-int text_to_ip(int family, const char *text, int length, u8 *to);
+int text_to_ip(int family, const char *text, u8 *to, const char **end);
 
 #define strscpy_pad(to, from, size)	strscpy(memset(to, 0, size), from, size)
 #define kstrto(text, base, to) ({						\
@@ -464,8 +470,8 @@ int text_to_ip(int family, const char *text, int length, u8 *to);
 #define kstrtouint			kstrto
 #define kstrtou16			kstrto
 #define kstrtou64			kstrto
-#define in4_pton(text, length, to, delimiter, end) text_to_ip(AF_INET, text, length, to)
-#define in6_pton(text, length, to, delimiter, end) text_to_ip(AF_INET6, text, length, to)
+#define in4_pton(text, length, to, delimiter, end) text_to_ip(AF_INET, text, to, end)
+#define in6_pton(text, length, to, delimiter, end) text_to_ip(AF_INET6, text, to, end)
 
 /* Addresses. There is one network namespace. */
 struct net;

@@ -5,7 +5,7 @@
 
 enum dma_data_direction { DMA_TO_DEVICE, DMA_FROM_DEVICE };
 enum ib_mtu { IB_MTU_4096 };
-enum { RDMA_DRIVER_MLX5, RDMA_DRIVER_RXE, RDMA_DRIVER_SIW };
+enum rdma_driver_id { RDMA_DRIVER_MLX5, RDMA_DRIVER_RXE, RDMA_DRIVER_SIW };
 enum { IB_ACCESS_LOCAL_WRITE = 1, IB_ACCESS_REMOTE_WRITE = 2, IB_ACCESS_REMOTE_READ = 4 };
 enum { IB_SEND_SIGNALED = 1, IB_SEND_INLINE = 2, IB_WC_WITH_INVALIDATE = 1 };
 enum { IB_WC_SEND, IB_WC_RDMA_WRITE, IB_WC_RDMA_READ, IB_WC_REG_MR, IB_WC_RECV };
@@ -33,14 +33,26 @@ enum rdma_cm_event_type {
 struct ib_qp_attr;
 struct ib_cq;
 
+struct dim {
+	int state;
+};
+
 union ib_gid {
 	u8 raw[16];
+};
+
+#define IB_DEVICE_MEM_MGT_EXTENSIONS 1
+
+struct ib_device_attr {
+	u64 device_cap_flags, page_size_cap;
+	u32 max_fast_reg_page_list_len;
+	int max_srq, max_srq_wr;
 };
 
 struct ib_device {
 	const char *name;
 	struct { int driver_id; } ops;
-	struct { u32 max_fast_reg_page_list_len; } attrs;
+	struct ib_device_attr attrs;
 	int node;
 };
 
@@ -139,12 +151,13 @@ int ib_post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, void *bad);
 int ib_poll_cq(struct ib_cq *cq, int room, struct ib_wc *wc);
 int cq_arm(struct ib_cq *cq);
 struct ib_mr *mr_new(struct ib_pd *pd);
-void ib_dereg_mr(struct ib_mr *mr);
+int ib_dereg_mr(struct ib_mr *mr);
 int ib_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, void *offset, size_t page);
 int ib_dma_map_sg(struct ib_device *device, struct scatterlist *sg, int count, int direction);
 void ib_dma_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count, int direction);
 
 #define ib_req_notify_cq(cq, flags)			cq_arm(cq)
+#define rdma_dim(dim, completions)			((void)0)
 #define ib_alloc_mr(pd, type, pages)			mr_new(pd)
 #define ib_post_srq_recv(...)				(-EOPNOTSUPP)
 #define ib_inc_rkey(key)				((u8)((key) + 1))

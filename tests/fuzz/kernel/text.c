@@ -56,11 +56,13 @@ int text_to_number(const char *text, unsigned int base, bool is_signed, __int128
 }
 
 /* Stricter than the kernel, which takes leading zeros in IPv4. */
-int text_to_ip(int family, const char *text, int length, u8 *to)
+int text_to_ip(int family, const char *text, u8 *to, const char **end)
 {
-	char *copy = length < 0 ? strdup(text) : strndup(text, length);
+	size_t length = strspn(text, family == AF_INET ? "0123456789." : "0123456789.:abcdefABCDEF");
+	char *copy = strndup(text, length);
 	int valid = inet_pton(family, copy, to);
 
 	free(copy);
+	*end = text + length;
 	return valid;
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* rdma_cm. Addresses and routes resolve by themselves, and the script does the rest. */
 #include "wire.h"
+#include "xport/setup/handshake.h"
 
 #define FLOOD 66
 
@@ -139,7 +140,10 @@ void cm_request(void)
 	ask(&request, spoil(&request, sizeof(request)), rail, 2);
 }
 
-/* Takes a host, which asks for a lobby's worth of conns. That is slow, so few bytes name one. */
+/*
+ * Takes a host, which asks for enough conns to fill a backlog. That is slow, so few bytes name
+ * one.
+ */
 void cm_flood(void)
 {
 	struct rdx_connect request = { .generation = cpu_to_le64(1), .intent = RDX_INTENT_NEW };

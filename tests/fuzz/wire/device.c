@@ -17,7 +17,7 @@ static void *memory_of(const struct ib_sge *sge)
 	return (void *)(uintptr_t)sge->addr;
 }
 
-int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
+int rdx_link_create_qp(struct rdx_link *link, struct rdx_error *error)
 {
 	struct end *end = end_of(link->id);
 
@@ -26,19 +26,21 @@ int rdx_link_create_qp(struct rdx_link *link, struct rdx_why *why)
 	end->pd.device = &device;
 	link->device = &device;
 	link->iwarp = rdma_protocol_iwarp(&device, 1);
+	link->driver = device.ops.driver_id;
+	link->lacks_mrs = !device.attrs.device_cap_flags;
 	link->pd = &end->pd;
 	link->qp = &end->qp;
 	link->cq = (void *)&end->qp;
 	link->inline_size = INLINE_SIZE;
 	link->notified = true;
 	if (rdx_link_create_buffers(link))
-		return rdx_refuse(why, -ENOMEM, "out of memory");
-	return link->ops->equip(link, why);
+		return rdx_no_memory(error);
+	return link->ops->prepare(link, error);
 }
 
-int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_why *why)
+int rdx_link_ready_qp(struct rdx_link *link, bool accepting, struct rdx_error *error)
 {
-	const struct rdx_greeting *greeting = (void *)link->heard.bytes;
+	const struct rdx_greeting *greeting = (void *)link->peer_data.bytes;
 	struct end *end = end_of_qp(link->qp);
 
 	end->ready = true;
@@ -114,7 +116,7 @@ int ib_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, void *bad)
 }
 
 /* The rest of the buffer is poisoned, so that a read past the end of the frame shows. */
-void device_receive(struct end *end, const void *bytes, u32 length, const u32 *dead_key)
+void device_receive(struct end *end, const void *bytes, u32 length, const u32 *inv_rkey)
 {
 	const struct receive *receive = ring_at(end->receives, end->receives_used);
 	struct ib_wc wc = { .opcode = IB_WC_RECV, .byte_len = length };
@@ -125,15 +127,15 @@ void device_receive(struct end *end, const void *bytes, u32 length, const u32 *d
 	wc.wr_id = receive->id;
 	if (length > receive->sge.length) {
 		wc.status = IB_WC_LOC_LEN_ERR;
-	} else if (dead_key && !key_invalidate(end, *dead_key)) {
+	} else if (inv_rkey && !key_invalidate(end, *inv_rkey)) {
 		wc.status = IB_WC_LOC_QP_OP_ERR;
 	} else {
 		expect(__sanitizer_get_ownership(memory_of(&receive->sge)));
 		ASAN_POISON_MEMORY_REGION(memory_of(&receive->sge), receive->sge.length);
 		ASAN_UNPOISON_MEMORY_REGION(memory_of(&receive->sge), length);
 		memcpy(memory_of(&receive->sge), bytes, length);
-		wc.wc_flags = dead_key ? IB_WC_WITH_INVALIDATE : 0;
-		wc.ex.invalidate_rkey = dead_key ? *dead_key : 0;
+		wc.wc_flags = inv_rkey ? IB_WC_WITH_INVALIDATE : 0;
+		wc.ex.invalidate_rkey = inv_rkey ? *inv_rkey : 0;
 	}
 	complete_wr(end, wc);
 }
@@ -147,7 +149,8 @@ static int execute(struct end *end, const struct request *request)
 		peer_hear(end, memory_of(&request->sge), request->sge.length);
 		return IB_WC_SEND;
 	case IB_WR_RDMA_WRITE:
-		key_expect_covers(end, &request->sge, false);
+		if (request->wr.num_sge)
+			key_expect_covers(end, &request->sge, false);
 		return IB_WC_RDMA_WRITE;
 	case IB_WR_RDMA_READ:
 	case IB_WR_RDMA_READ_WITH_INV:
@@ -230,7 +233,7 @@ void rdx_link_destroy_qp(struct rdx_link *link)
 {
 	struct end *end = link->qp ? end_of_qp(link->qp) : NULL;
 
-	link->ops->fenced(link);
+	link->ops->qp_destroyed(link);
 	rdx_pool_destroy(&link->sends);
 	rdx_pool_destroy(&link->receives);
 	if (!end)

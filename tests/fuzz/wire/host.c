@@ -4,7 +4,7 @@
 #include "mr/budget.h"
 #include "mr/region.h"
 #include "wire.h"
-#include "xport/registry.h"
+#include "xport/conn/registry.h"
 
 #define PORTS 2
 
@@ -24,52 +24,60 @@ struct in6_addr host_ip(u8 subnet, u8 host)
 static struct rdx_source source_on(unsigned int port)
 {
 	return (struct rdx_source){
-		.port = { .device = "fake", .number = port + 1, .max_queue = RING, .active = true },
+		.port = { .device = "fake", .number = port + 1, .max_queue = RING,
+			  .max_completions = 2 * RING, .active = true },
 		.transport = RDMAXPORT_TRANSPORT_ROCE_V2,
 		.ip = host_ip(port, 1),
 		.prefix_len = 120,
 	};
 }
 
-int rdx_survey_take(struct rdx_survey *survey, struct net *net)
+int rdx_snapshot_take(struct rdx_snapshot *snapshot, struct net *net)
 {
-	size_t size = PORTS * sizeof(*survey->sources);
+	size_t size = PORTS * sizeof(*snapshot->sources);
 
-	*survey = (struct rdx_survey){ .sources = kmalloc(size, GFP_KERNEL) };
-	if (!survey->sources)
+	*snapshot = (struct rdx_snapshot){ .sources = kmalloc(size, GFP_KERNEL) };
+	if (!snapshot->sources)
 		return -ENOMEM;
 	for (int port = 0; port < PORTS; port++)
 		if (!lacks_address[port])
-			survey->sources[survey->source_count++] = source_on(port);
+			snapshot->sources[snapshot->source_count++] = source_on(port);
 	return 0;
 }
 
-void rdx_survey_free(struct rdx_survey *survey)
+void rdx_snapshot_free(struct rdx_snapshot *snapshot)
 {
-	kfree(survey->sources);
+	kfree(snapshot->sources);
 }
 
 int rdx_bind(struct rdma_cm_id *id, const struct rdx_settings *settings, struct rdx_source *source,
-	     struct rdx_why *why)
+	     struct rdx_error *error)
 {
 	return 0;
 }
 
 /* Returns the rail. */
 int rdx_bound_source(struct rdma_cm_id *id, const struct rdx_settings *settings, bool accepted,
-		     struct rdx_source *source, struct rdx_why *why)
+		     struct rdx_source *source, struct rdx_error *error)
 {
 	struct in6_addr peer = rdx_sockaddr_ip((void *)&id->route.addr.dst_addr);
 	unsigned int port = peer.s6_addr[14] % PORTS;
 
 	*source = source_on(port);
-	return lacks_address[port] ? rdx_refuse(why, -ENXIO, "no address") :
-				     port % settings->rails.count;
+	return lacks_address[port] ?
+		       rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_NO_ADDRESS, "no address") :
+		       port % settings->rails.count;
 }
 
 int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context)
 {
 	return visit(&device, context);
+}
+
+/* No link has a shared queue. */
+void rdx_srq_retire(struct rdx_srq *srq)
+{
+	abort();
 }
 
 /* The device reaches no dma-buf. */
@@ -87,7 +95,7 @@ unsigned int rdx_view_gather(const struct rdx_view *view, struct scatterlist *sg
 }
 
 static int allow(const struct rdx_update *update, const struct rdx_settings *before,
-		 const struct rdx_settings *after, struct rdx_why *why)
+		 const struct rdx_settings *after, struct rdx_error *error)
 {
 	return 0;
 }
@@ -112,8 +120,8 @@ void host_change_setting(void)
 		.count = 1,
 		.check = allow,
 	};
-	struct rdx_why why;
-	int err = rdx_profile_update(&update, &why);
+	struct rdx_error error;
+	int err = rdx_profile_update(&update, &error);
 
 	expect(!err || err == -ENOMEM);
 	rdx_registry_replan();
@@ -131,6 +139,8 @@ void host_start(void)
 
 	device.ops.driver_id = kind % 4 % (RDMA_DRIVER_SIW + 1);
 	device.attrs.max_fast_reg_page_list_len = kind & 4 ? 2 : 256;
+	device.attrs.page_size_cap = PAGE_SIZE;
+	device.attrs.device_cap_flags = kind & 16 ? 0 : IB_DEVICE_MEM_MGT_EXTENSIONS;
 	device.node = kind & 8 ? NUMA_NO_NODE : 0;
 	memset(lacks_address, 0, sizeof(lacks_address));
 	/* The clock wraps early in the run. */

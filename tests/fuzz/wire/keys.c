@@ -30,11 +30,12 @@ struct ib_mr *mr_new(struct ib_pd *pd)
 	return &key->mr;
 }
 
-void ib_dereg_mr(struct ib_mr *mr)
+int ib_dereg_mr(struct ib_mr *mr)
 {
 	might_sleep();
 	list_del(&key_of(mr)->node);
 	kfree(key_of(mr));
+	return 0;
 }
 
 int ib_map_mr_sg(struct ib_mr *mr, struct scatterlist *sg, int count, void *offset, size_t page)

@@ -6,6 +6,7 @@
 #include <sanitizer/asan_interface.h>
 
 #include "wire.h"
+#include "xport/setup/handshake.h"
 
 #define PEER_BUFFERS	6
 #define PEER_ROOM	12
@@ -145,26 +146,26 @@ static void write_header(struct end *end, struct rdx_frame *frame, u8 choices)
 		end->frames_heard = 0;
 	}
 	if (!(choices & NO_CONFIRMATION))
-		frame->confirmed = cpu_to_le16(lane->mover.offers_told -
-					       lane->mover.offers_confirmed);
+		frame->confirmed = cpu_to_le16(lane->initiator.offers_told -
+					       lane->initiator.offers_confirmed);
 	if (choices & FINISHES)
-		frame->finished = cpu_to_le16(lane->granter.grants_made -
-					      lane->granter.grants_finished);
+		frame->finished = cpu_to_le16(lane->target.grants_made -
+					      lane->target.grants_finished);
 	if (choices & WANTS)
 		frame->wants = take_byte();
 }
 
-static u32 last_key(const struct rdx_granter *granter)
+static u32 last_key(const struct rdx_target *target)
 {
-	if (granter->grants_made == granter->grants_done)
+	if (target->grants_made == target->grants_done)
 		return 0;
-	return (*rdx_ring_at(granter->grants, granter->grants_made - 1))->piece.key;
+	return (*rdx_ring_at(target->grants, target->grants_made - 1))->mr.key;
 }
 
 /* Takes an enum header_choice. Damage that was done to the header's place carries over to it. */
 void peer_send(void)
 {
-	u32 length = sizeof(draft) - writer.left, dead_key;
+	u32 length = sizeof(draft) - writer.left, inv_rkey;
 	struct end *end = link_in_use();
 	u8 choices = take_byte();
 	struct rdx_frame header;
@@ -174,9 +175,9 @@ void peer_send(void)
 		for (int i = 0; i < sizeof(header); i++)
 			draft[i] ^= ((u8 *)&header)[i];
 		end->credits += le16_to_cpu(((struct rdx_frame *)draft)->credits);
-		dead_key = last_key(&lane_of(end)->granter);
+		inv_rkey = last_key(&lane_of(end)->target);
 		device_receive(end, draft, length - min(cut, length),
-			       choices & INVALIDATES ? &dead_key : NULL);
+			       choices & INVALIDATES ? &inv_rkey : NULL);
 	}
 	clear_draft();
 }

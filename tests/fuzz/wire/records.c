@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The peer's records. With zeros from the script, each is what the lane would take next. */
 #include "wire.h"
+#include "xport/msg/message.h"
 
 struct draft {
 	struct end *end;
@@ -52,7 +53,7 @@ static __le64 take_exposed(struct rdmaxport_conn *conn)
 	u64 oldest = conn->stream.next - 1;
 	struct rdx_message *message;
 
-	hash_for_each_possible(conn->exposed, message, lookup, 0)
+	hash_for_each_possible(conn->pending.exposed, message, lookup, 0)
 		oldest = message->entry.sequence;
 	return cpu_to_le64(take_near(oldest));
 }
@@ -90,8 +91,8 @@ static size_t draft_pull(struct draft *draft)
 /* A length of 0 stands for the rest of the oldest pull. */
 static size_t draft_grant(struct draft *draft)
 {
-	const struct rdx_mover *mover = &draft->lane->mover;
-	const struct rdx_pull *pull = rdx_ring_at(mover->pulls, mover->pulls_answered);
+	const struct rdx_initiator *initiator = &draft->lane->initiator;
+	const struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_answered);
 
 	draft->grant.length = cpu_to_le32(take_length() ?: pull->length - pull->answered);
 	return sizeof(draft->grant);
@@ -99,11 +100,13 @@ static size_t draft_grant(struct draft *draft)
 
 static size_t draft_terms(struct draft *draft)
 {
+	draft->terms.features = cpu_to_le64(draft->flags & 2 ? 0 : RDX_FEATURES);
+	draft->terms.needs = cpu_to_le16(draft->flags & 4 ? RDX_FEATURE_COPY : 0);
 	draft->terms.heartbeat_ms = cpu_to_le32(take_length() ?: 1000);
 	draft->terms.pulls = cpu_to_le16(take_near(RDX_BULK_DEPTH));
 	draft->terms.grants = cpu_to_le16(take_near(RDX_BULK_DEPTH));
 	draft->terms.fabric = cpu_to_le16(take_near(draft->lane->fabric));
-	draft->terms.fingerprint = cpu_to_le32(draft->lane->conn->advert.fingerprint);
+	draft->terms.fingerprint = cpu_to_le32(draft->lane->conn->plan.advert.fingerprint);
 	draft->filler = take_length();
 	return sizeof(draft->terms);
 }
@@ -112,17 +115,17 @@ static size_t draft_terms(struct draft *draft)
 static size_t draft_proof(struct draft *draft)
 {
 	unsigned int count = min(draft->argument, RDX_MAX_MACS + 1);
-	const struct rdx_proof *proof = &draft->lane->proof;
-	struct rdx_transcript transcript = proof->transcript;
+	const struct rdx_auth *auth = &draft->lane->auth;
+	struct rdx_transcript transcript = auth->transcript;
 
 	for (unsigned int i = 0; i < count; i++) {
 		u8 byte = take_byte();
-		struct crypto_shash *key = proof->keys[byte % RDX_MAX_KEY_NAMES];
+		struct crypto_shash *key = auth->keys[byte % RDX_MAX_KEY_NAMES];
 		bool reflected = byte & 0x80;
 
 		if (!key)
 			continue;
-		transcript.role = proof->accepting == reflected ? RDX_ROLE_ACCEPTING :
+		transcript.role = auth->accepting == reflected ? RDX_ROLE_ACCEPTING :
 								  RDX_ROLE_DIALLING;
 		crypto_shash_tfm_digest(key, (u8 *)&transcript, sizeof(transcript),
 					draft->proof.macs[i]);
@@ -136,7 +139,7 @@ static size_t draft_rails(struct draft *draft)
 {
 	unsigned int count = min(draft->argument, RDX_WIRE_RAILS + 1);
 
-	draft->rails.serial = cpu_to_le64(take_near(draft->lane->conn->advert.serial + 1));
+	draft->rails.serial = cpu_to_le64(take_near(draft->lane->conn->plan.advert.serial + 1));
 	draft->rails.fingerprint = cpu_to_le32(take_byte());
 	for (unsigned int i = 0; i < count; i++) {
 		u8 byte = take_byte();
@@ -174,9 +177,13 @@ void record_write(struct end *end, struct rdx_writer *writer)
 	u8 byte = take_byte(), kind = byte % ARRAY_SIZE(drafters);
 	struct draft draft = { end, lane_of(end), byte / ARRAY_SIZE(drafters), take_byte() };
 	size_t size = (drafters[kind] ?: draft_plain)(&draft);
-	void *body = rdx_write_record(writer, kind, draft.flags, draft.argument,
-				      size + draft.filler % U16_MAX);
+	void *body;
 
+	/* No record has the kind 0, and this one does not fit below the flags. */
+	if (!kind && draft.lane->copies)
+		kind = RDX_RECORD_BYTES;
+	body = rdx_write_record(writer, kind, draft.flags, draft.argument,
+				size + draft.filler % U16_MAX);
 	if (body)
 		memcpy(body, draft.bytes, size);
 }

@@ -3,7 +3,7 @@
 #ifndef FUZZ_WIRE_H
 #define FUZZ_WIRE_H
 
-#include "xport/conn.h"
+#include "xport/conn/conn.h"
 
 #define PORT		7471
 #define RING		256
@@ -95,7 +95,7 @@ void cm_answer(void);
 void cm_fault(void);
 
 /* device.c */
-void device_receive(struct end *end, const void *bytes, u32 length, const u32 *dead_key);
+void device_receive(struct end *end, const void *bytes, u32 length, const u32 *inv_rkey);
 bool devices_run(void);
 void device_step(void);
 void device_stall(void);

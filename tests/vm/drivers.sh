@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# Faults of the software devices that other tests put up with, shown by stock programs with the
+# product not loaded. If one of these fails, the driver may have been mended.
+
+RXE_COMPLETER='rxe_comp.c.* rxe_completer'
+
+# Each pair spends most of its time waiting to resend, so there are several.
+rxe_warns_when_packets_are_reordered() {
+	tolerate_warning "$RXE_COMPLETER"
+	on_both 'echo 1 >/sys/kernel/debug/clear_warn_once; dmesg -C'
+	on b 'tc qdisc replace dev eth0 root netem limit 10000 delay 5ms reorder 80%'
+	on a 'for port in {7600..7607}; do rping -s -a 192.0.2.1 -p $port -S 65535 &>/dev/null & done
+		listening() { [ "$(rdma resource show cm_id | grep -c LISTEN)" = 8 ]; }; patiently listening'
+	on b 'for port in {7600..7607}; do rping -c -a 192.0.2.1 -p $port -S 65535 &>/dev/null & done'
+	on a "warned() { dmesg | grep 'WARNING: .*$RXE_COMPLETER'; }; PATIENCE=400 patiently warned"
+	on_both 'pkill -KILL rping || true; pidwait rping || true; plain_queue 0'
+}
+vm_test rxe_warns_when_packets_are_reordered soak:6.12/rxe
+
+# The dialler sends as soon as it has its answer. The side that has the higher priority wins the race.
+siw_misses_a_send_that_comes_during_the_accept() {
+	on a 'port=7600
+		listening() { rdma resource show cm_id | grep "LISTEN.*:$port" >/dev/null; }
+		unread_with() {
+			port=$((port + 1))
+			chrt "$@" rping -s -a 192.0.2.1 -p $port -C 1 &>/dev/null &
+			patiently listening
+			chrt --fifo 1 rping -c -a 192.0.2.1 -p $port -C 1 &>/dev/null &
+			sleep 3
+			unread=$(ss -H -t -n state established "sport = $port" | awk "{ print \$1 }")
+			pkill -KILL rping || true; wait
+			[ "${unread:-0}" != 0 ]
+		}
+		! unread_with --fifo 2 || fail "$unread bytes are unread though the accept came first"
+		patiently unread_with --idle 0
+		note "$unread bytes lay unread for 3 s"'
+}
+vm_test siw_misses_a_send_that_comes_during_the_accept soak:debug/siw

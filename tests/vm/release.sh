@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# The last release in guest b, and the checkout in guest a.
+
+release_unpack() {
+	mkdir -p "$2"
+	git -C "$TOP" archive "$1" | tar -x -C "$2"
+}
+
+# Prints where the guests find it, built as it ships.
+release_build() {
+	local tree=$CACHE/releases/$1
+
+	locked release once "$tree.done" release_unpack "$1" "$tree"
+	# shellcheck disable=SC2034 # for the lab
+	local TOP=$tree TEST_BUILDS=()
+	product_make "$LAB_KERNEL" all >&2
+	echo "/cache/$(product_dir "$LAB_KERNEL")"
+}
+
+# verify_across_a_cut GUEST PEER: the rail that is cut has the dialler's ordered stream.
+verify_across_a_cut() {
+	local rail
+
+	on "$1" "traffic_start $2 --size 128K; both_rails_carry"
+	rail=$(on "$1" 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
+	cut_rails "$rail"
+	on "$1" "links_carry rxe$((1 - rail))"
+	mend_rails "$rail"
+	on "$1" 'both_rails_carry; traffic_end ".failovers >= 1 and .calls > 0"'
+	on_both 'await conns ".conns == []"; equal "$(counter protocol_errors)" 0'
+}
+
+the_last_release_is_a_peer() {
+	local commit product
+
+	commit=$(tail -n 1 "$TOP/tests/frozen/releases")
+	git -C "$TOP" cat-file -e "$commit" 2>/dev/null || skip "this checkout has no history of ${commit:0:7}"
+	product=$(release_build "$commit")
+
+	on b "mount --bind $product \$LAB_PRODUCT"
+	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500'
+	on a 'cfg serve'
+	on b '[ ! -e "$FAULTS" ] || fail "this is the checkout, whose build has fault points"'
+	verify_across_a_cut a 192.0.2.2
+	verify_across_a_cut b 192.0.2.1
+	on b 'clean_up; umount $LAB_PRODUCT'
+}
+vm_test the_last_release_is_a_peer 6.12/rxe
