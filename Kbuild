@@ -20,9 +20,9 @@ rdmaxport-y += $(addprefix kmod/xport/conn/, conn.o engine.o inbox.o lane.o rece
 	registry.o timers.o transmit.o)
 rdmaxport-y += $(addprefix kmod/xport/setup/, accept.o advert.o auth.o backlog.o dial.o \
 	handshake.o listener.o pairing.o throttle.o)
-rdmaxport-y += $(addprefix kmod/xport/msg/, message.o reply.o wait.o window.o)
-rdmaxport-y += $(addprefix kmod/xport/bulk/, copy.o grant.o mr_pool.o policy.o \
-	rdma_rw.o transfer.o)
+rdmaxport-y += $(addprefix kmod/xport/msg/, eager.o message.o reply.o wait.o window.o)
+rdmaxport-y += $(addprefix kmod/xport/bulk/, copy.o first_grant.o first_offer.o grant.o \
+	mr_pool.o policy.o rdma_rw.o transfer.o)
 rdmaxport-y += $(addprefix kmod/xport/raw/, connect.o list.o raw.o receive.o send.o \
 	source.o)
 rdmaxport-y += $(addprefix kmod/ctl/, apply.o conns.o control.o parameters.o request.o \

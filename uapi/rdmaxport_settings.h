@@ -38,11 +38,15 @@ X(ecn, number, 0, 3, "0", LINK, "0 to 3",						\
 	"The ECN bits of RoCE packets that this host sends. tos=N sets them too.")	\
 X(rails, rails, 0, 0, "auto", PLACE, "auto or a list of device[/port[/fabric]]",	\
 	"The ports to use together. auto is one rail, from device and port.")		\
+X(links_per_rail, number, 1, 8, "1", PLACE, "1 to 8",					\
+	"The links that are dialled on each rail, for bonds and ECMP; at most 8 in all.") \
 X(rail_policy, policy, 0, 0, "least-loaded", CONN,					\
 	"least-loaded, round-robin, first-fit or nearest",				\
 	"How data that this host fetches is spread over the rails.")			\
 X(buffer_size, size, 9, 1024, "16K", LINK, "9K to 1M",					\
 	"The size of each buffer for SENDs. A link fills the smaller of its two ends'.")	\
+X(eager_size, size, 4, 64, "16K", LINK, "4K to 64K",					\
+	"Data up to this size is copied through SENDs. A link has the smaller of its ends'.") \
 X(send_buffers, number, 1, 16384, "32", LINK, "1 to 16384",				\
 	"The most SENDs that a link has on their way.")					\
 X(receive_buffers, number, 1, 65536, "512", LINK, "1 to 65536",				\

@@ -18,6 +18,9 @@
 	X(head_bytes_received)	\
 	X(inline_bytes_sent)	\
 	X(inline_bytes_fetched)	\
+	X(eager_bytes_sent)	\
+	X(eager_bytes_received)	\
+	X(eager_bytes_dropped)	\
 	X(rdma_bytes_served)	\
 	X(rdma_bytes_fetched)	\
 	X(rdma_bytes_written)	\
@@ -38,6 +41,8 @@
 	X(spins)		\
 	X(registrations)	\
 	X(remote_invalidations)	\
+	X(first_grants)		\
+	X(first_grants_unused)	\
 	X(links_made)		\
 	X(links_replaced)	\
 	X(failovers)		\

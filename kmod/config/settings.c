@@ -412,6 +412,12 @@ int rdx_settings_finish(struct rdx_settings *settings, struct rdx_error *error)
 	if (rails->count > 1 && !ipv6_addr_any(&settings->local_gid))
 		return refuse_pair(settings, RDX_SETTING_local_gid, RDX_SETTING_rails, error);
 
+	if (rdx_settings_links(settings) > RDX_MAX_RAILS)
+		return rdx_error_set(error, -EINVAL, RDMAXPORT_CAUSE_CONFLICT,
+				     "links_per_rail=%d on %u rails makes %u links, and a conn has at most %d",
+				     settings->links_per_rail, rails->count,
+				     rdx_settings_links(settings), RDX_MAX_RAILS);
+
 	if (!rails->count) {
 		rails->count = 1;
 		rails->rail[0] = (struct rdx_rail){ settings->device, settings->port };

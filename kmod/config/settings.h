@@ -110,8 +110,10 @@ struct rdx_settings {
 	int dscp;
 	int ecn;
 	struct rdx_rails rails;		/* at least one, after rdx_settings_finish() */
+	int links_per_rail;
 	int rail_policy;
 	int buffer_size;		/* in KiB */
+	int eager_size;			/* in KiB */
 	int send_buffers;
 	int receive_buffers;
 	int receive_queue_len;
@@ -144,6 +146,12 @@ bool rdx_settings_differ(const struct rdx_settings *a, const struct rdx_settings
 			 enum rdx_reach reach);
 const char *rdx_tos_ecn(const char *tos);
 void rdx_settings_tos_text(const struct rdx_settings *settings, char *text);
+
+/* That a conn dials. The Nth is on rail N modulo the count of rails. */
+static inline unsigned int rdx_settings_links(const struct rdx_settings *settings)
+{
+	return settings->rails.count * settings->links_per_rail;
+}
 
 /* If there is a DSCP. */
 static inline u8 rdx_settings_tos(const struct rdx_settings *settings)

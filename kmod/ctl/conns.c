@@ -112,7 +112,7 @@ static union rdx_gauges measure(struct rdmaxport_conn *conn)
 		if (lane->state != RDX_LANE_UP)
 			continue;
 		measure_link(&lane->link, &gauges);
-		gauges.memory_regions += lane->initiator.mr_pool.count + lane->target.mr_pool.count;
+		gauges.memory_regions += rdx_mr_pools_count(lane);
 	}
 	return gauges;
 }

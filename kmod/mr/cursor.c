@@ -2,6 +2,7 @@
 /* Walking a consumer's data, whichever way its pages are listed. */
 #include <linux/highmem.h>
 #include <linux/memremap.h>
+#include <linux/sizes.h>
 
 #include "mr/cursor.h"
 #include "mr/region.h"
@@ -100,6 +101,26 @@ bool rdx_data_is_copyable(const struct rdmaxport_data *data, u32 length)
 			return false;
 	}
 	return true;
+}
+
+/* Does it have so many gaps that a copy costs less than an MR for each stretch between them? */
+bool rdx_data_is_fragmented(const struct rdmaxport_data *data)
+{
+	u32 position, gaps = 0, most_gaps = data->length / SZ_4K + 2;
+	struct rdx_cursor cursor;
+	bool ends_page = true;
+	struct bio_vec run;
+
+	if (data->region || data->count <= most_gaps)
+		return false;
+
+	rdx_cursor_init(&cursor, data);
+	for (position = 0; position < data->length && gaps <= most_gaps; position += run.bv_len) {
+		run = rdx_cursor_at(&cursor, data, position);
+		gaps += run.bv_offset || !ends_page;
+		ends_page = !offset_in_page(run.bv_offset + run.bv_len);
+	}
+	return gaps > most_gaps;
 }
 
 static bool copy(struct rdx_cursor *cursor, const struct rdmaxport_data *data, u32 position,

@@ -22,6 +22,7 @@ void rdx_cursor_init(struct rdx_cursor *cursor, const struct rdmaxport_data *dat
 struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
 			     u32 position);
 bool rdx_data_is_copyable(const struct rdmaxport_data *data, u32 length);
+bool rdx_data_is_fragmented(const struct rdmaxport_data *data);
 bool rdx_data_read(struct rdx_cursor *cursor, const struct rdmaxport_data *data, u32 position,
 		   void *to, u32 length);
 bool rdx_data_write(struct rdx_cursor *cursor, const struct rdmaxport_data *data, u32 position,

@@ -128,15 +128,41 @@ unsigned int rdx_mr_gather(struct scatterlist *sg, unsigned int max_pages, u32 m
 	return entries;
 }
 
+/* The same for SGEs, which may have gaps between them. */
+static unsigned int gather_runs(struct rdx_mr *mr, u32 max_segment, struct rdx_cursor *cursor,
+				const struct rdmaxport_data *data, u32 position, u32 limit)
+{
+	unsigned int entries = 0;
+
+	max_segment = max_t(u32, round_down(max_segment, PAGE_SIZE), PAGE_SIZE);
+	while (limit && entries < mr->max_sges) {
+		struct bio_vec run = rdx_cursor_at(cursor, data, position);
+		u32 length = min3(run.bv_len, limit, max_segment - run.bv_offset);
+
+		sg_set_page(&mr->sg[entries++], run.bv_page, length, run.bv_offset);
+		position += length;
+		limit -= length;
+	}
+	return entries;
+}
+
+static bool needs_rkey(const struct rdx_mr *mr)
+{
+	return access_flags(mr) & ~IB_ACCESS_LOCAL_WRITE;
+}
+
 /* The first @segments entries have DMA addresses. */
 static int describe(struct rdx_mr *mr, int segments)
 {
 	struct ib_mr *ibmr = mr->ibmr;
 
-	mr->registered = (access_flags(mr) & ~IB_ACCESS_LOCAL_WRITE) || segments > 1;
+	/* An IOMMU may have made one segment of them all. */
+	mr->registered &= needs_rkey(mr) || segments > 1;
 	if (!mr->registered) {
-		mr->address = sg_dma_address(mr->sg);
-		mr->length = sg_dma_len(mr->sg);
+		mr->segments = segments;
+		mr->length = 0;
+		while (segments--)
+			mr->length += sg_dma_len(&mr->sg[segments]);
 		mr->key = ibmr->pd->local_dma_lkey;
 		return 0;
 	}
@@ -207,27 +233,39 @@ static int map_region(struct rdx_mr *mr, const struct rdmaxport_data *data, u32 
 
 	if (!view)
 		return -EOPNOTSUPP;
-	return describe(mr, rdx_view_gather(view, mr->sg, RDX_MR_ENTRIES, mr->max_pages,
-					    data->offset + position, limit));
+	return describe(mr, rdx_view_gather(view, mr->sg,
+					    mr->registered ? RDX_MR_ENTRIES : mr->max_sges,
+					    mr->max_pages, data->offset + position, limit));
 }
 
 /*
  * Maps at least one byte and at most @limit. @mr->length says how many.
  * -ENOMEM means that no mapping is to be had at present.
+ *
+ * Many devices put a fence before a registration, so this host's own READs and WRITEs do without
+ * one, unless the transport needs an rkey or the device says that so long a READ is slower.
  */
 int rdx_mr_map(struct rdx_mr *mr, enum rdx_mr_use use, struct rdx_cursor *cursor,
 	       const struct rdmaxport_data *data, u32 position, u32 limit)
 {
 	struct ib_device *device = mr->ibmr->device;
 	size_t max_segment = rdx_device_max_mapping(device);
-	unsigned int entries;
+	u32 longest_read = use == RDX_MR_READ_INTO ? device->attrs.max_sgl_rd : 0;
+	unsigned int entries = 0;
 
 	mr->use = use;
+	mr->registered = needs_rkey(mr);
 	if (data->region)
 		return map_region(mr, data, position, limit);
 
 	max_segment = min_t(size_t, max_segment, ib_dma_max_seg_size(device));
-	entries = rdx_mr_gather(mr->sg, mr->max_pages, max_segment, cursor, data, position, limit);
+	if (mr->registered || longest_read) {
+		entries = rdx_mr_gather(mr->sg, mr->max_pages, max_segment, cursor, data, position,
+					limit);
+		mr->registered |= entries > longest_read;
+	}
+	if (!mr->registered)
+		entries = gather_runs(mr, max_segment, cursor, data, position, limit);
 	if (!map_entries(mr, entries))
 		return 0;
 

@@ -23,12 +23,15 @@ struct rdx_mr {
 	struct scatterlist *sg;	/* RDX_MR_ENTRIES of them */
 	unsigned int max_pages;	/* of the host's */
 	unsigned int page_size;	/* in which the device registers */
+	unsigned int max_sges;	/* for a READ or WRITE that does without a registration */
 	bool iwarp;
+	u8 index;		/* in its pool */
 
 	/* While mapped: */
 	enum rdx_mr_use use;
 	unsigned int entries;	/* that must be unmapped; a region has none */
 	bool registered;	/* @reg must be posted before the key is used */
+	unsigned int segments;	/* without that, @sg has this many for SGEs */
 	struct ib_reg_wr reg;
 	u64 address;
 	u32 length;

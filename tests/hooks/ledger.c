@@ -10,7 +10,7 @@
 #include "base/compat.h"
 #include "ledger.h"
 
-/* Of a list, only its first segment. The same memory may be mapped many times over. */
+/* A list has an array of these, one for each segment. Memory may be mapped many times over. */
 struct mapping {
 	struct rb_node node;
 	u64 first, last, subtree_last;
@@ -18,7 +18,7 @@ struct mapping {
 	enum rdx_mapped kind;
 	enum dma_data_direction direction;
 	void *owner;		/* the CPU's copy of a single buffer; or the list, or the view */
-	int count;		/* of the list's entries */
+	int count;		/* of the list's entries; this and @owner are only in its first */
 	struct ib_mr *mr;	/* that describes the list */
 	bool cpu_has_it;
 };
@@ -82,7 +82,8 @@ static bool take(struct mapping *wanted, size_t size)
 		    (size && mapping->last != wanted->first + size - 1) ||
 		    (wanted->owner && mapping->owner != wanted->owner))
 			continue;
-		tree_remove(mapping, &mappings);
+		for (int i = 0; i < max(mapping->count, 1); i++)
+			tree_remove(&mapping[i], &mappings);
 		spin_unlock_irqrestore(&ledger_lock, flags);
 		*wanted = *mapping;
 		kfree(mapping);
@@ -157,16 +158,26 @@ void rdx_ledger_sync(struct ib_device *device, u64 address, size_t size,
 		memcpy(bounce, memory, size);
 }
 
+/* A software device makes a segment of each entry. */
 int rdx_ledger_map_sg(struct ib_device *device, struct scatterlist *sg, int count,
 		      enum dma_data_direction direction)
 {
-	int segments = ib_dma_map_sg(device, sg, count, direction);
+	struct mapping *list = kmalloc_array(count, sizeof(*list), gfp_here());
+	unsigned long flags;
 
-	if (segments > 0 && !enter(LIST_MAPPING(sg, count), sg_dma_len(sg))) {
-		ib_dma_unmap_sg(device, sg, count, direction);
+	if (!list || ib_dma_map_sg(device, sg, count, direction) != count) {
+		kfree(list);
 		return 0;
 	}
-	return segments;
+	spin_lock_irqsave(&ledger_lock, flags);
+	for (int i = 0; i < count; i++) {
+		list[i] = i ? MAPPING(sg_dma_address(&sg[i]), RDX_MAPPED_LIST) :
+			      LIST_MAPPING(sg, count);
+		list[i].last = list[i].first + sg_dma_len(&sg[i]) - 1;
+		tree_insert(&list[i], &mappings);
+	}
+	spin_unlock_irqrestore(&ledger_lock, flags);
+	return count;
 }
 
 void rdx_ledger_unmap_sg(struct ib_device *device, struct scatterlist *sg, int count,

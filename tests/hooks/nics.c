@@ -14,6 +14,7 @@
 #define REG_MR		BIT_ULL(IB_WR_REG_MR)
 #define IRDMA		(RDX_INLINE_REFUSED | RDX_FLUSH_IS_LATE | RDX_QUERY_IS_BLANK)
 #define HNS		(RDX_ARMING_IS_SILENT | RDX_NO_POST_BEFORE_RTS | RDX_MAP_MR_SLEEPS)
+#define MLX5_LONGEST_READ 3
 
 static const struct rdx_nic nics[] = {
 	{ "mlx5", RDMA_DRIVER_MLX5, 30, 32, 30, 31, 512, 16, 65536, ANY_PAGE, READ_WITH_INV,
@@ -76,6 +77,8 @@ static int lower_limits(struct ib_device *device)
 	LOWER(attrs->max_qp_rd_atom, rdx_nic->reads);
 	LOWER(attrs->max_qp_init_rd_atom, rdx_nic->reads);
 	LOWER(attrs->max_fast_reg_page_list_len, rdx_nic->mr_pages);
+	if (rdx_nic->driver == RDMA_DRIVER_MLX5)
+		attrs->max_sgl_rd = MLX5_LONGEST_READ;
 	attrs->page_size_cap &= rdx_nic->page_sizes;
 	if (!rdx_nic->srq_sges)
 		attrs->max_srq = 0;

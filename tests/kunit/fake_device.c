@@ -26,8 +26,9 @@ static int post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct
 		KUNIT_EXPECT_LT(end->test, end->requests_posted - end->requests_retired,
 				FAKE_SEND_QUEUE);
 		request->wr = *wr;
-		if (wr->num_sge)
-			request->sge = *wr->sg_list;
+		KUNIT_EXPECT_LE(end->test, wr->num_sge, FAKE_SGES);
+		for (int i = 0; i < min(wr->num_sge, FAKE_SGES); i++)
+			request->sges[i] = wr->sg_list[i];
 		if (wr->opcode == IB_WR_REG_MR)
 			request->reg = *reg_wr(wr);
 		if (is_rdma(wr->opcode)) {
@@ -93,6 +94,7 @@ struct ib_device *fake_device_new(struct kunit *test)
 	struct ib_device *device = kunit_kzalloc(test, sizeof(*device), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, device);
+	device->attrs.max_sge_rd = FAKE_SGES;
 	device->ops.post_send = post_send;
 	device->ops.post_recv = post_recv;
 	device->ops.poll_cq = poll_cq;
@@ -143,20 +145,24 @@ static void *resolve(struct fake_end *end, u32 key, int access, u64 address, u32
 static void run_rdma(struct fake_end *end, const struct fake_request *request)
 {
 	bool is_read = request->wr.opcode == IB_WR_RDMA_READ;
+	const struct ib_sge *sge = request->sges;
+	u64 address = request->remote_address;
 	u32 done, length;
 
 	KUNIT_ASSERT_NE(end->test, request->rkey, end->pd.local_dma_lkey);
-	for (done = 0; done < request->sge.length; done += length) {
-		void *remote, *local;
+	for (; sge < request->sges + request->wr.num_sge; sge++) {
+		for (done = 0; done < sge->length; done += length, address += length) {
+			void *remote, *local;
 
-		length = request->sge.length - done;
-		remote = resolve(end->peer, request->rkey,
-				 is_read ? IB_ACCESS_REMOTE_READ :
-					   IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE,
-				 request->remote_address + done, &length);
-		local = resolve(end, request->sge.lkey, is_read ? IB_ACCESS_LOCAL_WRITE : 0,
-				request->sge.addr + done, &length);
-		memcpy(is_read ? local : remote, is_read ? remote : local, length);
+			length = sge->length - done;
+			remote = resolve(end->peer, request->rkey,
+					 is_read ? IB_ACCESS_REMOTE_READ :
+						   IB_ACCESS_REMOTE_WRITE | IB_ACCESS_LOCAL_WRITE,
+					 address, &length);
+			local = resolve(end, sge->lkey, is_read ? IB_ACCESS_LOCAL_WRITE : 0,
+					sge->addr + done, &length);
+			memcpy(is_read ? local : remote, is_read ? remote : local, length);
+		}
 	}
 }
 
@@ -167,12 +173,12 @@ static void run_send(struct fake_end *end, const struct fake_request *request)
 	struct ib_wc wc = {
 		.wr_id = receive->wr_id,
 		.opcode = IB_WC_RECV,
-		.byte_len = request->sge.length,
+		.byte_len = request->sges->length,
 	};
 
 	KUNIT_ASSERT_NE_MSG(end->test, peer->receives_used++, peer->receives_posted, "RNR");
-	memcpy((void *)(uintptr_t)receive->sg_list->addr, (void *)(uintptr_t)request->sge.addr,
-	       request->sge.length);
+	memcpy((void *)(uintptr_t)receive->sg_list->addr, (void *)(uintptr_t)request->sges->addr,
+	       request->sges->length);
 	if (request->wr.opcode == IB_WR_SEND_WITH_INV) {
 		wc.wc_flags = IB_WC_WITH_INVALIDATE;
 		wc.ex.invalidate_rkey = request->wr.ex.invalidate_rkey;
@@ -235,7 +241,7 @@ bool fake_end_exposes(const struct fake_end *end, const void *memory, size_t len
 
 	for (u32 n = end->requests_run; end->lane && n != end->requests_posted; n++)
 		if (is_rdma(at(end->requests, n)->wr.opcode) &&
-		    is_within(at(end->requests, n)->sge.addr, memory, length))
+		    is_within(at(end->requests, n)->sges->addr, memory, length))
 			return true;
 	return false;
 }
@@ -245,8 +251,7 @@ static void make_piece(struct fake_end *end, struct rdx_mr_pool *stock, int inde
 	struct rdx_mr *piece = rdx_alloc(stock->size, GFP_KERNEL, NUMA_NO_NODE);
 
 	KUNIT_ASSERT_NOT_NULL(end->test, piece);
-	stock->all[stock->count++] = piece;
-	rdx_mr_pool_put(stock, piece);
+	rdx_mr_pool_add(stock, piece);
 	end->mrs[index].mr = (struct ib_mr){
 		.device = end->pd.device,
 		.pd = &end->pd,
@@ -258,7 +263,7 @@ static void make_piece(struct fake_end *end, struct rdx_mr_pool *stock, int inde
 	piece->page_size = PAGE_SIZE;
 	piece->sg = rdx_alloc(RDX_MR_ENTRIES * sizeof(*piece->sg), GFP_KERNEL, NUMA_NO_NODE);
 	KUNIT_ASSERT_NOT_NULL(end->test, piece->sg);
-	sg_init_table(piece->sg, FAKE_MR_PAGES);
+	sg_init_table(piece->sg, RDX_MR_ENTRIES);
 }
 
 /* A fault only marks the link: the simulation runs its teardown. The MR pools stay as they are. */
@@ -293,6 +298,7 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 		.buffer_size = RDX_MIN_FRAME,
 		.segment_size = RDX_MIN_FRAME,
 		.send_buffers = FAKE_BUFFERS,
+		.send_sges = FAKE_SGES,
 		.send_queue = FAKE_SEND_QUEUE,
 		.first_receives = RDX_MIN_CREDITS,
 		.receives = FAKE_BUFFERS,
@@ -302,8 +308,9 @@ void fake_end_open(struct fake_end *end, struct kunit *test, struct ib_device *d
 	KUNIT_ASSERT_EQ(test, rdx_link_create_buffers(link), 0);
 
 	for (int i = 0; i < FAKE_PIECES; i++) {
-		make_piece(end, &lane->target.mr_pool, 2 * i);
-		make_piece(end, &lane->initiator.mr_pool, 2 * i + 1);
+		make_piece(end, &lane->target.mr_pool, FAKE_POOLS * i);
+		make_piece(end, &lane->initiator.mr_pool, FAKE_POOLS * i + 1);
+		make_piece(end, &lane->first_grants.mr_pool, FAKE_POOLS * i + 2);
 	}
 	rdx_credit_init(&lane->credit, RDX_MIN_CREDITS, RDX_MIN_CREDITS);
 	lane->frame_size = RDX_MIN_FRAME;

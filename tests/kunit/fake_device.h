@@ -15,6 +15,8 @@
 #define FAKE_PIECES	3
 #define FAKE_DEPTH	128
 #define FAKE_MR_PAGES	2
+#define FAKE_SGES	2
+#define FAKE_POOLS	3
 
 struct fake_mr {
 	struct ib_mr mr;
@@ -27,7 +29,7 @@ struct fake_mr {
 
 struct fake_request {
 	struct ib_send_wr wr;
-	struct ib_sge sge;
+	struct ib_sge sges[FAKE_SGES];
 	struct ib_reg_wr reg;
 	u64 remote_address;
 	u32 rkey;
@@ -43,7 +45,7 @@ struct fake_end {
 	struct ib_qp qp;
 	struct ib_cq cq;
 	bool armed;
-	struct fake_mr mrs[2 * FAKE_PIECES];
+	struct fake_mr mrs[FAKE_POOLS * FAKE_PIECES];
 	struct fake_request requests[FAKE_DEPTH];
 	u32 requests_retired, requests_run, requests_posted;
 	struct ib_recv_wr receives[FAKE_BUFFERS];

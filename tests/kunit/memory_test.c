@@ -87,6 +87,20 @@ static void pieces_end_at_gaps_and_limits(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, entries, 3);
 }
 
+static void only_many_gaps_make_data_fragmented(struct kunit *test)
+{
+	struct bio_vec bvec[16];
+	struct rdmaxport_data data = { .bvec = bvec, .count = ARRAY_SIZE(bvec), .length = 8192 };
+
+	for (int i = 0; i < ARRAY_SIZE(bvec); i++)
+		bvec[i] = (struct bio_vec){ page_at(2 * i), 512, 0 };
+	KUNIT_EXPECT_TRUE(test, rdx_data_is_fragmented(&data));
+	for (int i = 0; i < ARRAY_SIZE(bvec); i++)
+		bvec[i].bv_len = P;
+	data.offset = 100;
+	KUNIT_EXPECT_FALSE(test, rdx_data_is_fragmented(&data));
+}
+
 static void large_pages_are_registered_in_small_ones(struct kunit *test)
 {
 	struct ib_device_attr *attrs = kunit_kzalloc(test, sizeof(*attrs), GFP_KERNEL);
@@ -106,6 +120,7 @@ static void large_pages_are_registered_in_small_ones(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(cursor_goes_both_ways),
 	KUNIT_CASE(pieces_end_at_gaps_and_limits),
+	KUNIT_CASE(only_many_gaps_make_data_fragmented),
 	KUNIT_CASE(large_pages_are_registered_in_small_ones),
 	{}
 };

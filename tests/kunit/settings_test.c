@@ -137,6 +137,7 @@ static void refusals_name_the_cause(struct kunit *test)
 		{ "rails=192.0.2.0/24", "could be a subnet or a port" },
 		{ "rails=[192.0.2.0/24", "[subnet]/port/fabric" },
 		{ "rails=,", "empty" },
+		{ "rails=a,b,c;links_per_rail=3", "makes 9 links" },
 		{ "rails=a,b;device=a", "device=a contradicts rails=a,b" },
 		{ "rails=a,b;local_gid=192.0.2.1", "local_gid=192.0.2.1 contradicts rails=a,b" },
 	};

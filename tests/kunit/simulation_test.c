@@ -4,7 +4,7 @@
  * a cancel, a fetch, a reply, a release, one work request, one pass of an engine, a spell of
  * idleness, a cut, each step of a teardown, or a new link. An engine runs only if it was
  * kicked, so a lost wake-up shows as a stall. The window is two slots and one buffer, or for
- * one seed in four, large enough to grow and shrink.
+ * one seed in four, large enough to grow and shrink. One seed in five has no feature bits.
  */
 #include <linux/prandom.h>
 
@@ -21,6 +21,8 @@
 #define HOLDINGS	(SLOTS + 2 * WIRES)
 #define PAGES		4
 #define BYTES		(PAGES * PAGE_SIZE)
+#define FRAGMENTS	(8 * PAGES)
+#define EAGER_SIZE	(5 * PAGE_SIZE / 2)
 
 /* The poller's state when it is held by the test and has not been kicked. */
 #define HELD		1UL
@@ -30,6 +32,7 @@
 struct area {
 	u8 *bytes;
 	struct bio_vec bvec[PAGES];
+	struct bio_vec fragments[FRAGMENTS];	/* the same bytes */
 };
 
 struct parcel {
@@ -79,6 +82,8 @@ struct world {
 	struct side sides[2];
 	struct fake_end ends[WIRES][2];
 	u64 generation;
+	u16 features;
+	bool is_submitting;
 	union rdx_counters totals;
 	u32 tombstones;
 	u32 slots;
@@ -143,7 +148,7 @@ static void parcel_done(struct rdmaxport_msg *msg, int status)
 	struct fate *fate = &parcel->side->fates[msg->type];
 	struct kunit *test = parcel->side->world->test;
 
-	KUNIT_EXPECT_FALSE(test, fate->done);
+	KUNIT_EXPECT_FALSE(test, fate->done || parcel->side->world->is_submitting);
 	if (!status && parcel->is_call)
 		expect_reply(test, parcel, fate);
 	else if (!status)
@@ -223,9 +228,24 @@ static const struct rdmaxport_ops ops = { .receive = receive };
 
 static u32 some_length(struct world *world)
 {
+	static const u32 shortest[] = { 0, 0, 0, EAGER_SIZE };
 	static const u32 longest[] = { 0, 300, 3 * PAGE_SIZE, 3 * PAGE_SIZE };
+	u32 kind = below(world, 4);
 
-	return below(world, longest[below(world, 4)] + 1);
+	return shortest[kind] + below(world, longest[kind] - shortest[kind] + 1);
+}
+
+static void lay_out(struct world *world, struct rdmaxport_data *data, const struct area *area,
+		    u32 length)
+{
+	bool is_fragmented = !below(world, 4);
+
+	*data = (struct rdmaxport_data){
+		.bvec = is_fragmented ? area->fragments : area->bvec,
+		.count = is_fragmented ? FRAGMENTS : PAGES,
+		.offset = below(world, PAGE_SIZE),
+		.length = length,
+	};
 }
 
 static void send_one(struct side *side)
@@ -239,14 +259,16 @@ static void send_one(struct side *side)
 	parcel->busy = true;
 	msg->type = side->sent++;
 	msg->head_len = below(world, 4) ? 8 : sizeof(side->head);
-	msg->data.offset = below(world, PAGE_SIZE);
-	msg->data.length = some_length(world);
+	lay_out(world, &msg->data, &parcel->area, some_length(world));
 	put_marks(&parcel->area, msg->data.offset, msg->data.length, msg->type);
 	parcel->is_call = below(world, 2);
-	parcel->call.room.offset = below(world, PAGE_SIZE);
+	lay_out(world, &parcel->call.room, &parcel->room,
+		below(world, 3) ? 3 * PAGE_SIZE : EAGER_SIZE);
+	world->is_submitting = true;
 	KUNIT_EXPECT_EQ(world->test, 0,
 			parcel->is_call ? rdmaxport_call(side->conn, &parcel->call) :
 					  rdmaxport_send(side->conn, msg));
+	world->is_submitting = false;
 }
 
 static void cancel_one(struct side *side)
@@ -268,8 +290,8 @@ static void reply_one(struct holding *holding, struct fate *fate)
 	struct world *world = holding->side->world;
 	struct rdmaxport_msg *msg = &holding->reply;
 
-	msg->data.offset = below(world, PAGE_SIZE);
-	msg->data.length = some_length(world);
+	lay_out(world, &msg->data, &holding->source,
+		min(some_length(world), holding->rx->data_room));
 	put_marks(&holding->source, msg->data.offset, msg->data.length, ~holding->number);
 	msg->flags = below(world, 2) ? RDMAXPORT_UNHURRIED : 0;
 	fate->replied = true;
@@ -289,8 +311,7 @@ static bool handle(struct holding *holding)
 		return false;
 	if (rx->data_len && !holding->fetching && !fate->replied && below(world, 4)) {
 		holding->fetching = true;
-		holding->fetch.to.offset = below(world, PAGE_SIZE);
-		holding->fetch.to.length = rx->data_len;
+		lay_out(world, &holding->fetch.to, &holding->area, rx->data_len);
 		KUNIT_EXPECT_EQ(world->test, rdmaxport_fetch(rx, &holding->fetch), 0);
 	} else if (rx->is_call && !fate->replied && below(world, 8)) {
 		reply_one(holding, fate);
@@ -316,12 +337,20 @@ static bool run_engine(struct side *side)
 	return true;
 }
 
-/* What the clock does for an ack that has found no frame to ride on. */
+/* What the clock does for an ack or a confirmation that has found no frame to ride on. */
 static bool send_late_ack(struct side *side)
 {
 	struct rdx_stream *stream = &side->conn->stream;
+	bool is_owed = stream->ack_owed;
+	struct rdx_lane *lane;
 
-	if (!stream->ack_owed)
+	rdx_for_each_lane(lane, side->conn) {
+		if (lane->first_grants.finished && rdx_lane_is_up(lane)) {
+			lane->must_speak = true;
+			is_owed = true;
+		}
+	}
+	if (!is_owed)
 		return false;
 	stream->ack_owed = false;
 	stream->ack_due = true;
@@ -350,6 +379,12 @@ static bool is_doomed(const struct fake_end *end)
 	return end->lane && (end->cut || !end->peer->lane || rdx_link_failed(&end->lane->link));
 }
 
+/* What the clock does for a link that was replaced, if the word of that has been lost. */
+static bool expire(struct fake_end *end)
+{
+	return end->lane && end->lane->state == RDX_LANE_LEAVING && tear_down(end);
+}
+
 /* A new link in a place that has one replaces it, as a change of settings does. */
 static bool add_link(struct world *world, struct fake_end *ends)
 {
@@ -364,6 +399,8 @@ static bool add_link(struct world *world, struct fake_end *ends)
 
 		fake_end_open(&ends[i], world->test, world->device, conn);
 		ends[i].peer = &ends[!i];
+		ends[i].lane->features = world->features;
+		ends[i].lane->eager_size = world->features ? EAGER_SIZE : 0;
 		ends[i].lane->dial_rail = place;
 		ends[i].lane->generation = world->generation;
 		spin_lock_bh(&conn->lock);
@@ -388,6 +425,7 @@ static void fall_idle(struct side *side)
 		lane->idle = true;
 		lane->heartbeat_due = true;
 		rdx_link_trim_sends(&lane->link);
+		rdx_eager_abandon(lane);
 	}
 	spin_unlock_bh(&conn->lock);
 	conn->poller.state |= KICKED;
@@ -444,6 +482,8 @@ static void settle(struct world *world)
 				moved |= handle(&world->sides[i].holdings[slot]);
 		}
 		moved = moved || send_late_ack(&world->sides[0]) || send_late_ack(&world->sides[1]);
+		for (int wire = 0; wire < WIRES; wire++)
+			moved = moved || expire(&world->ends[wire][0]);
 		for (int wire = 0; wire < WIRES && !moved && !world->sides[0].conn->status.links_up;
 		     wire++)
 			moved = add_link(world, world->ends[wire]);
@@ -455,7 +495,11 @@ static void expect_all_settled(struct side *side)
 	const struct rdx_window *window = &side->conn->window;
 	const struct rdx_stream *stream = &side->conn->stream;
 	struct kunit *test = side->world->test;
+	const struct rdx_lane *lane;
 
+	rdx_for_each_lane(lane, side->conn)
+		KUNIT_EXPECT_FALSE(test, lane->first_grants.mr_pool.busy ||
+				   lane->first_offers.open || lane->initiator.first_offers);
 	KUNIT_EXPECT_EQ_MSG(test, side->conn->status.state, RDMAXPORT_UP, "%s",
 			    side->conn->status.problem.text);
 	for (u32 number = 0; number < side->sent; number++) {
@@ -521,13 +565,15 @@ static void close_side(struct world *world, int index)
 	rdmaxport_close(conn);
 }
 
-static struct rdmaxport_data make_area(struct kunit *test, struct area *area)
+static void make_area(struct kunit *test, struct area *area)
 {
 	area->bytes = kunit_kzalloc(test, BYTES, GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, area->bytes);
 	for (int i = 0; i < PAGES; i++)
 		bvec_set_virt(&area->bvec[PAGES - 1 - i], area->bytes + i * PAGE_SIZE, PAGE_SIZE);
-	return (struct rdmaxport_data){ .bvec = area->bvec, .count = PAGES };
+	for (int i = 0; i < FRAGMENTS; i++)
+		bvec_set_virt(&area->fragments[i], byte_at(area, i * BYTES / FRAGMENTS),
+			      BYTES / FRAGMENTS);
 }
 
 static struct world *make_world(struct kunit *test)
@@ -545,20 +591,19 @@ static struct world *make_world(struct kunit *test)
 		for (struct parcel *p = side->parcels; p < side->parcels + PARCELS; p++) {
 			p->side = side;
 			p->call.msg.head = side->head;
-			p->call.msg.data = make_area(test, &p->area);
+			make_area(test, &p->area);
 			p->call.msg.done = parcel_done;
 			p->call.head = &p->reply_head;
 			p->call.head_room = sizeof(p->reply_head);
-			p->call.room = make_area(test, &p->room);
-			p->call.room.length = 3 * PAGE_SIZE;
+			make_area(test, &p->room);
 		}
 		for (struct holding *h = side->holdings; h < side->holdings + HOLDINGS; h++) {
 			h->side = side;
-			h->fetch.to = make_area(test, &h->area);
+			make_area(test, &h->area);
 			h->fetch.done = fetch_done;
 			h->reply.head = &h->number;
 			h->reply.head_len = sizeof(h->number);
-			h->reply.data = make_area(test, &h->source);
+			make_area(test, &h->source);
 			h->reply.done = reply_done;
 		}
 	}
@@ -573,6 +618,8 @@ static void random_faults_lose_nothing(struct kunit *test)
 	for (int seed = 1; seed <= SEEDS && test->status != KUNIT_FAILURE; seed++) {
 		prandom_seed_state(&world->random, seed);
 		world->slots = seed % 4 ? 2 : SLOTS;
+		world->features = seed % 5 ? RDX_FEATURES : 0;
+		world->device->attrs.max_sgl_rd = seed % 3 == 0;
 		open_side(world, 0);
 		open_side(world, 1);
 		add_link(world, world->ends[0]);
@@ -596,6 +643,10 @@ static void random_faults_lose_nothing(struct kunit *test)
 			  totals->window_waits && totals->rdma_bytes_fetched && world->tombstones);
 	KUNIT_EXPECT_TRUE(test, totals->rdma_bytes_placed && totals->remote_invalidations &&
 			  world->widest > RDX_IDLE_SLOTS && world->shrinks);
+	KUNIT_EXPECT_TRUE(test, totals->first_grants > totals->first_grants_unused &&
+			  totals->first_grants_unused && totals->copied_bytes_received);
+	KUNIT_EXPECT_TRUE(test, totals->eager_bytes_received > totals->eager_bytes_dropped &&
+			  totals->eager_bytes_dropped);
 }
 
 static struct kunit_case cases[] = {

@@ -35,11 +35,14 @@ struct rdx_terms *frame_add_terms(struct link *link, u8 kind, u16 extra)
 	return terms;
 }
 
-void frame_add_hello(struct link *link, enum rdmaxport_diag_test test, u32 size, u32 depth)
+struct rdx_terms *frame_add_hello(struct link *link, enum rdmaxport_diag_test test, u32 size,
+				  u32 depth)
 {
 	const u32 hello[10] = { DIAG_MAGIC, test, size, [8] = depth };
+	struct rdx_terms *terms = frame_add_terms(link, RDX_RECORD_HELLO, sizeof(hello));
 
-	memcpy(frame_add_terms(link, RDX_RECORD_HELLO, sizeof(hello)) + 1, hello, sizeof(hello));
+	memcpy(terms + 1, hello, sizeof(hello));
+	return terms;
 }
 
 const struct rdx_record_header *frame_find(const struct frame *frame, u8 kind)

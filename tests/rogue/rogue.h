@@ -63,7 +63,8 @@ void link_close(struct link *link);
 void frame_begin(struct link *link);
 void *frame_add(struct link *link, u8 kind, u8 flags, u32 argument, u16 length);
 struct rdx_terms *frame_add_terms(struct link *link, u8 kind, u16 extra);
-void frame_add_hello(struct link *link, enum rdmaxport_diag_test test, u32 size, u32 depth);
+struct rdx_terms *frame_add_hello(struct link *link, enum rdmaxport_diag_test test, u32 size,
+				  u32 depth);
 const struct rdx_record_header *frame_find(const struct frame *frame, u8 kind);
 const struct rdx_record_header *await_record(struct link *link, u8 kind);
 struct link *conn_open(enum rdmaxport_diag_test test, u32 size);

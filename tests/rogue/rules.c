@@ -53,7 +53,20 @@ static const struct bad_record in_traffic[] = {
 	{ "a second HELLO", RDX_RECORD_HELLO, 0, 0, 32, { 0, 0, 300 } },
 	{ "a late PROOF", RDX_RECORD_PROOF, 0, 0, 16 },
 	{ "a short DROP", RDX_RECORD_DROP, 0, 0, 4 },
+	{ "a record of a feature that was not agreed", RDX_RECORD_REVOKE },
 	{ "an unknown record that is not optional", 200 },
+};
+
+/* On a link that has agreed to every feature. */
+static const struct bad_record in_features[] = {
+	{ "eager data with a gap", RDX_RECORD_EAGER, 0, 0, 24, { 0, 0, 8 } },
+	{ "more eager data than was agreed", RDX_RECORD_EAGER, 0, 0, 16 + DATA_BYTES + 1 },
+	{ "eager data for a call that was never made", RDX_RECORD_EAGER, 0, 1, 24, { 5 } },
+	{ "data that has not gone ahead", RDX_RECORD_DATA, RDX_RECORD_AHEAD, 0, 8, { 5000 } },
+	{ "bytes that nobody asked for", RDX_RECORD_BYTES, 0, 0, 8 },
+	{ "a first grant with too high an index", RDX_RECORD_FIRST_GRANT, 0, 32, 16 },
+	{ "the return of a grant that was never made", RDX_RECORD_RETURN, 0, 0, 8 },
+	{ "the revocation of too high an index", RDX_RECORD_REVOKE, 0, 32 },
 };
 
 static void add_bad(struct link *link, const struct bad_record *bad)
@@ -121,6 +134,20 @@ static void spoil_traffic(const struct bad_record *bad)
 {
 	struct link *link = conn_open(RDMAXPORT_TEST_PING, 0);
 
+	add_bad(link, bad);
+	ends_the_conn(link);
+}
+
+static void spoil_feature(const struct bad_record *bad)
+{
+	struct link *link = link_dial(fresh_request());
+
+	frame_begin(link);
+	frame_add(link, RDX_RECORD_EAGER_SIZE, RDX_RECORD_OPTIONAL, DATA_BYTES, 0);
+	frame_add_hello(link, RDMAXPORT_TEST_PING, 0, 1)->features = RDX_FEATURES;
+	link_send(link);
+	REQUIRE(await_record(link, RDX_RECORD_WELCOME) && link_receive(link));
+	frame_begin(link);
 	add_bad(link, bad);
 	ends_the_conn(link);
 }
@@ -259,6 +286,9 @@ void violate(const char *name)
 	for (unsigned int i = 0; i < COUNT(in_traffic); i++)
 		if (is_chosen(in_traffic[i].name))
 			return spoil_traffic(&in_traffic[i]);
+	for (unsigned int i = 0; i < COUNT(in_features); i++)
+		if (is_chosen(in_features[i].name))
+			return spoil_feature(&in_features[i]);
 	link = bad_frame();
 	if (link)
 		return ends_the_conn(link);

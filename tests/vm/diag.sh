@@ -26,8 +26,8 @@ verify_uses_a_dmabuf() {
 	on a "verify_passes '.memory == \"dmabuf\" and .sent == 2 * $count and .calls >= 16 and
 		.largest == $size' 192.0.2.2 --memory dmabuf --count $count --size $size --seed 5"
 	# With pages, small data would have been copied.
-	on a 'cfg stats --json | holds ".totals | .inline_bytes_sent == 0 and .rdma_bytes_served > 0 and
-		.rdma_bytes_written > 0 and .rdma_bytes_placed > 0"'
+	on a 'cfg stats --json | holds ".totals | .inline_bytes_sent + .eager_bytes_sent + .copied_bytes_sent == 0 and
+		.rdma_bytes_served > 0 and .rdma_bytes_written > 0 and .rdma_bytes_placed > 0"'
 }
 vm_test verify_uses_a_dmabuf quick:6.12/rxe 7.3/rxe 'debug/*'
 

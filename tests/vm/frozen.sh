@@ -57,14 +57,14 @@ dissected() {
 the_dissector_reads_a_capture() {
 	on_both 'add_key one 1; start key=one'
 	capture_start 0 4300
-	on a 'verify_passes true 192.0.2.2 --count 23 --size 16K'
+	on a 'verify_passes true 192.0.2.2 --count 40 --size 48K --seed 1'
 	on b 'await conns ".conns == []"; cfg set allow=198.51.100.1'
 	on a 'exits 1 allow cfg ping 192.0.2.2 --timeout 3'
 	capture_stop 0
 
 	equal "$(dissected '_ws.lua.error || _ws.malformed && rdmaxport' -e frame.number)" ''
 	equal "$(dissected 'rdmaxport.kind' -e rdmaxport.kind | tr ' ' '\n' | sort -n | xargs)" \
-		'1 2 3 5 6 7 8 9 10 11 12 14 15'
+		'1 2 3 5 6 7 8 9 10 11 12 14 15 16 17 18 19 20'
 	equal "$(dissected 'rdmaxport.rejection > 0' -e rdmaxport.rejection)" 12
 	equal "$(dissected 'rdmaxport.intent == 1' -e rdmaxport.buffer_size)" 16384
 	equal "$(dissected 'rdmaxport.verdict == 0' -e rdmaxport.heartbeat_ms -e rdmaxport.window)" '3000 512'

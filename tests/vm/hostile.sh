@@ -25,7 +25,16 @@ rails from the dialling side: record of kind 12
 a second HELLO: record of kind 9
 a late PROOF: record of kind 11
 a short DROP: record of kind 13
+a record of a feature that was not agreed: record of kind 21
 an unknown record that is not optional: record of kind 200
+eager data with a gap: record of kind 18
+more eager data than was agreed: record of kind 18
+eager data for a call that was never made: record of kind 18
+data that has not gone ahead: record of kind 2
+bytes that nobody asked for: record of kind 16
+a first grant with too high an index: record of kind 19
+the return of a grant that was never made: record of kind 20
+the revocation of too high an index: record of kind 21
 a short frame: header in a frame
 a record that is longer than its frame: record length in a frame
 an ack of what was never sent: header in a frame

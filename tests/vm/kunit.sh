@@ -27,12 +27,12 @@ logic() {
 vm_test logic quick:6.12/rxe debug/rxe
 
 consumer_api() {
-	run_suites rdmaxport_kunit_api "api call fence shared" 1
+	run_suites rdmaxport_kunit_api "api call fence shared trips" 1
 }
 vm_test consumer_api quick:6.12/rxe debug/rxe debug/siw debug/rxe-smp
 
 # Here a key is good on every link of the device until it is deregistered.
 consumer_api_on_a_shared_queue() {
-	run_suites rdmaxport_kunit_api "api call fence shared" 0 srq=on
+	run_suites rdmaxport_kunit_api "api call fence shared trips" 0 srq=on
 }
 vm_test consumer_api_on_a_shared_queue debug/rxe

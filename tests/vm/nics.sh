@@ -20,13 +20,13 @@ carries_all() {
 	on a "verify_passes '.largest == 2097152 and .failovers == 0' 192.0.2.2 --count 24 --size 2M"
 	through_faults 128K
 	on_both "cfg stats --json | holds '.totals | .protocol_errors + .rnr_errors == 0 and
-		(.copied_bytes_sent > 0) == $copies and (.registrations == 0) == $copies'"
+		(.rdma_bytes_fetched == 0) == $copies and (.registrations == 0) == $copies'"
 }
 
 # fails_over_on_a_shared_queue NIC
 fails_over_on_a_shared_queue() {
 	on_both "start nic=$1 rails=rxe0,rxe1 log_level=error srq=on sl=11"
-	through_faults 16K
+	through_faults 64K
 }
 
 # maps_an_image NIC

@@ -188,6 +188,16 @@ large_data_is_striped() {
 }
 vm_test large_data_is_striped quick:6.12/rxe soak:debug/rxe
 
+a_rail_can_have_several_links() {
+	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500'
+	on a 'cfg set links_per_rail=2; traffic_start 192.0.2.2 --size 128K; links_carry rxe0 rxe0 rxe1 rxe1'
+	cut_rails 0
+	on a 'links_carry rxe1 rxe1'
+	mend_rails 0
+	on a 'links_carry rxe0 rxe0 rxe1 rxe1; cfg reset links_per_rail; both_rails_carry; traffic_end true'
+}
+vm_test a_rail_can_have_several_links debug/rxe
+
 a_dead_first_address_does_not_matter() {
 	on_both start
 	cut_rails 0

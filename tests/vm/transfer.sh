@@ -12,9 +12,10 @@ every_size_arrives_both_ways() {
 	on a "verify_passes '.sent == 40 and .largest == $largest and .failovers == 0' \
 			192.0.2.2 --count 20 --size $largest --seed 1
 		verify_passes '.sent == 2 * $count and .calls > 0' '[2001:db8::2]:7471' --count $count --size 300K --seed 2"
-	# Only small data is copied: the rest went by READ and WRITE, with keys that the peer ended.
+	# Large data went by READ and WRITE, with keys that the peer ended.
 	on_both 'cfg stats --json | holds ".totals | .rdma_bytes_served > '$largest' and
-		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and
+		.rdma_bytes_placed > 0 and .remote_invalidations > 0 and .eager_bytes_sent > 0 and
+		.first_grants > .first_grants_unused and
 		.inline_bytes_sent <= 4096 * (.messages_sent + .replies_sent) and .rnr_errors + .protocol_errors == 0"'
 }
 vm_test every_size_arrives_both_ways quick:6.12/rxe '*'
@@ -121,7 +122,7 @@ vm_test a_stock_program_is_refused debug/rxe
 tracepoints_follow_a_message() {
 	on_both start
 	on a 'cd /sys/kernel/tracing; echo >trace; echo 1 >events/rdmaxport/enable
-		verify_passes true 192.0.2.2 --count 12 --size 8K
+		verify_passes true 192.0.2.2 --count 16 --size 64K
 		for event in "conn_state: .*state=up" "link_state: .*state=dead" "send: .*head=4096 data=4096" \
 			receive: "done: .*status=0" frame_in: frame_out: pull: grant:; do
 			grep -q "rdmaxport_$event" trace || fail "no $event in the trace"

@@ -10,19 +10,21 @@ local OPTIONAL, INLINE = 1, 2
 
 local KINDS = {
 	"MESSAGE", "DATA", "RELEASE", "SKIP", "CALL", "REPLY", "PULL", "GRANT", "HELLO", "WELCOME",
-	"PROOF", "RAILS", "DROP", "CLOSE", "PAD",
+	"PROOF", "RAILS", "DROP", "CLOSE", "PAD", "BYTES", "EAGER_SIZE", "EAGER", "FIRST_GRANT",
+	"RETURN", "REVOKE",
 }
 local LAST_ORDERED_KIND = 6
 
 local NAMES = {
 	kind = KINDS,
+	for_room = { [0] = "data", "room", "data, by copying", "room, by copying" },
 	intent = { "new", "join" },
 	rejection = {
 		[0] = "none", "malformed", "version", "unknown conn", "closed", "stale", "busy",
 		"excluded", "failed", "max_conns", "memory_limit", "too many links", "not allowed",
 	},
 	release = { [0] = "unfetched", "fetched", "reply too large" },
-	status = { [0] = "ok", "cancelled", "failed" },
+	status = { [0] = "ok", "cancelled", "failed", "copied" },
 	verdict = { [0] = "accepted", "refused", "other fabric", "no shared key" },
 }
 
@@ -32,7 +34,7 @@ local REQUEST = "conn_id:16 generation:8 intent:1 rail:1 _:6"
 local FRAME = "ack:8 sequence:8 slot_limit:4 buffer_limit:4 credits:2 finished:2 confirmed:2 wants:1 _:1"
 local RAIL = "ip:16 fabric:2 _:6"
 local LENGTHS = "type:4 data_len:4 head_len:4"
-local TERMS = "features:8 heartbeat_ms:4 window:4 fingerprint:4 refusal:4 pulls:2 grants:2 fabric:2 _:2"
+local TERMS = "features:8 heartbeat_ms:4 window:4 fingerprint:4 refusal:4 pulls:2 grants:2 fabric:2 needs:2"
 -- From a record's argument on.
 local RECORDS = {
 	MESSAGE = "type:4",
@@ -49,6 +51,12 @@ local RECORDS = {
 	RAILS = "count:4 serial:8 fingerprint:4 _:4",
 	DROP = "replaced:4 generation:8",
 	CLOSE = "violation:4",
+	BYTES = "for_room:4",
+	EAGER_SIZE = "eager_size:4",
+	EAGER = "for_room:4 message:8 offset:4 _:4",
+	FIRST_GRANT = "index:4 address:8 key:4 length:4",
+	RETURN = "index:4 moved:8",
+	REVOKE = "index:4",
 }
 local NUMBERS = {
 	["1"] = ProtoField.uint8, ["2"] = ProtoField.uint16, ["4"] = ProtoField.uint32,
@@ -108,6 +116,8 @@ local function show_rest(tree, record, at, kind)
 	elseif (kind == "DATA" or kind == "CALL" or kind == "REPLY") and at >= 16 then
 		show(tree, record, at, ("head:%d data:%d"):format(record(12, 4):le_uint(),
 			has_flag(record, INLINE) and record(8, 4):le_uint() or 0))
+	elseif kind == "BYTES" or kind == "EAGER" then
+		show(tree, record, at, "data:" .. left)
 	elseif kind == "PROOF" then
 		show(tree, record, at, ("mac:" .. MAC_BYTES .. " "):rep(math.floor(left / MAC_BYTES)))
 	elseif kind == "RAILS" then

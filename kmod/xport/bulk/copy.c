@@ -8,18 +8,15 @@
 #include "xport/link/faults.h"
 #include "xport/msg/message.h"
 
-#define MOST_BYTES	ALIGN_DOWN(U16_MAX, RDX_RECORD_ALIGN)
 #define GRANT_SIZE	rdx_record_size(sizeof(struct rdx_grant_body))
 
 /* Returns room for @length bytes or fewer, which it then says, or NULL if the frame is full. */
 static void *write_bytes(struct rdx_lane *lane, struct rdx_writer *writer, bool is_room,
 			 u32 *length)
 {
-	u32 room = ALIGN_DOWN(writer->left, RDX_RECORD_ALIGN);
-
-	if (room < GRANT_SIZE)
+	if (writer->left < GRANT_SIZE)
 		return NULL;
-	*length = min3(*length, room - rdx_record_size(0), (u32)MOST_BYTES);
+	*length = min(*length, rdx_writer_room(writer));
 	lane->bytes_served += *length;
 	lane->conn->counters.copied_bytes_sent += *length;
 	rdx_fault_point(&lane->link, RDX_FAULT_BULK);
@@ -88,31 +85,41 @@ static bool push(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_pu
 }
 
 /* A pull counts as sent only with its last byte, so the peer cannot end it before that. */
-static void write_pulls(struct rdx_lane *lane, struct rdx_writer *writer)
+static void write_pushes(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdx_initiator *initiator = &lane->initiator;
 
-	for (; initiator->pulls_sent != initiator->pulls_made; initiator->pulls_sent++) {
+	while (initiator->pulls_sent != initiator->pulls_made) {
 		struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_sent);
 
-		if (!initiator->is_pushing && !rdx_pull_write(lane, writer, pull))
+		if (!rdx_pull_brings_bytes(pull) ||
+		    (!initiator->is_pushing && !rdx_pull_write(lane, writer, pull)))
 			return;
-		initiator->is_pushing = pull->transfer->is_push && !push(lane, writer, pull);
+		initiator->is_pushing = !push(lane, writer, pull);
 		if (initiator->is_pushing)
 			return;
 		initiator->pushed = 0;
+		rdx_pull_sent(initiator);
 	}
 }
 
-/* Pulls go first. The peer's answers bound them, so they cannot starve its own. */
-void rdx_copy_write(struct rdx_lane *lane, struct rdx_writer *writer)
+/*
+ * Pushes go first. The peer's answers bound them, so they cannot starve its own. Returns true if it
+ * wrote anything, since pulls or grants that do not copy may have been waiting behind that.
+ */
+bool rdx_copy_write(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdx_target *target = &lane->target;
+	u32 left = writer->left;
 
-	write_pulls(lane, writer);
-	while (target->demands_met != target->demands_heard && writer->left >= GRANT_SIZE &&
-	       meet(lane, writer, rdx_ring_at(target->demands, target->demands_met)))
-		;
+	write_pushes(lane, writer);
+	while (target->demands_met != target->demands_heard && writer->left >= GRANT_SIZE) {
+		struct rdx_demand *demand = rdx_ring_at(target->demands, target->demands_met);
+
+		if (!demand->copies || !meet(lane, writer, demand))
+			break;
+	}
+	return writer->left != left;
 }
 
 static bool take_fetched(struct rdx_lane *lane, const void *bytes, u32 length)
@@ -120,8 +127,8 @@ static bool take_fetched(struct rdx_lane *lane, const void *bytes, u32 length)
 	struct rdx_initiator *initiator = &lane->initiator;
 	struct rdx_pull *pull = rdx_ring_at(initiator->pulls, initiator->pulls_answered);
 
-	if (initiator->pulls_answered == initiator->pulls_sent || pull->transfer->is_push ||
-	    length > pull->length - pull->answered)
+	if (initiator->pulls_answered == initiator->pulls_sent || !pull->copies ||
+	    pull->transfer->is_push || length > pull->length - pull->answered)
 		return false;
 
 	if (!rdx_data_write(&pull->cursor, pull->transfer->memory, pull->start + pull->answered,
@@ -140,7 +147,7 @@ static bool take_pushed(struct rdx_lane *lane, const void *bytes, u32 length)
 	struct rdx_demand *demand = rdx_ring_at(target->demands, target->demands_heard - 1);
 	struct rdx_message *message;
 
-	if (target->demands_met == target->demands_heard || !demand->is_room ||
+	if (target->demands_met == target->demands_heard || !demand->is_room || !demand->copies ||
 	    length > demand->length - demand->filled)
 		return false;
 

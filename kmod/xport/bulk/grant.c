@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The target's side of bulk data: a message's data to be read, or a call's room to be written.
- * Memory is registered only when the peer pulls it: one MR, on one link, for one kind of access,
+ * Here memory is registered when the peer pulls it: one MR, on one link, for one kind of access,
  * until the peer says that it has finished.
  */
 #include "xport/conn/conn.h"
@@ -11,11 +11,6 @@
 
 /* The registration, the frame that names it, and the invalidation. */
 #define WRS_PER_GRANT 3
-
-static const struct rdmaxport_data *memory_of(struct rdx_message *message, bool is_room)
-{
-	return is_room ? &rdx_public_call(message)->room : &rdx_public_msg(message)->data;
-}
 
 /* False if the pull is out of range, or more are open than was agreed. */
 bool rdx_grant_pulled(struct rdx_lane *lane, struct rdx_record *record)
@@ -31,46 +26,64 @@ bool rdx_grant_pulled(struct rdx_lane *lane, struct rdx_record *record)
 	demand.sequence = le64_to_cpu(body->sequence);
 	demand.offset = le32_to_cpu(body->offset);
 	demand.length = le32_to_cpu(body->length);
-	demand.is_room = record->argument;
+	demand.is_room = record->argument & RDX_PULL_ROOM;
+	demand.copies = lane->copies || ((lane->features & RDX_FEATURE_EAGER) &&
+					 (record->argument & RDX_PULL_COPY));
 	message = rdx_message_find(lane->conn, demand.sequence);
 	if (demand.sequence >= lane->conn->stream.next || !demand.length)
 		return false;
 	if (message && ((demand.is_room && !message->is_call) ||
 			(u64)demand.offset + demand.length >
-			memory_of(message, demand.is_room)->length))
+			rdx_message_memory(message, demand.is_room)->length))
 		return false;
 
 	*rdx_ring_at(target->demands, target->demands_heard++) = demand;
 	return true;
 }
 
-/* Finds a grant of @message: any, or with @demand one for writing that overlaps it. */
+/* Is it a grant of @message: any, or with @demand one for writing that overlaps it? */
+static bool matches(const struct rdx_grant *grant, const struct rdx_message *message,
+		    const struct rdx_demand *demand)
+{
+	return grant->message == message &&
+	       (!demand || (grant->mr.use == RDX_MR_PEER_WRITES &&
+			    grant->offset < demand->offset + demand->length &&
+			    demand->offset < grant->offset + grant->mr.length));
+}
+
 static bool has_grant(const struct rdx_lane *lane, const struct rdx_message *message,
 		      const struct rdx_demand *demand)
 {
 	const struct rdx_target *target = &lane->target;
 	u32 counter;
 
-	for (counter = target->grants_done; counter != target->grants_made; counter++) {
-		const struct rdx_grant *grant = *rdx_ring_at(target->grants, counter);
-
-		if (grant->message == message &&
-		    (!demand || (grant->mr.use == RDX_MR_PEER_WRITES &&
-				 grant->offset < demand->offset + demand->length &&
-				 demand->offset < grant->offset + grant->mr.length)))
+	for (counter = target->grants_done; counter != target->grants_made; counter++)
+		if (matches(*rdx_ring_at(target->grants, counter), message, demand))
 			return true;
-	}
+	return false;
+}
+
+static bool has_first_grant(const struct rdx_lane *lane, const struct rdx_message *message,
+			    const struct rdx_demand *demand)
+{
+	unsigned int index;
+	u32 rest;
+
+	rdx_for_each_bit(index, rest, lane->first_grants.mr_pool.busy)
+		if (matches(rdx_first_grant(&lane->first_grants, index), message, demand))
+			return true;
 	return false;
 }
 
 bool rdx_grant_holds(const struct rdx_lane *lane, const struct rdx_message *message)
 {
-	return has_grant(lane, message, NULL);
+	return has_grant(lane, message, NULL) || has_first_grant(lane, message, NULL);
 }
 
 /*
  * The peer writes a stripe again as soon as it has destroyed its own end of a failed link. If this
- * end were unmapped after that, a bounce buffer would put the old bytes back over the new.
+ * end were unmapped after that, a bounce buffer would put the old bytes back over the new. So it
+ * would for a first grant that the peer has passed over.
  */
 bool rdx_demand_must_wait(const struct rdx_lane *lane, const struct rdx_message *message,
 			  const struct rdx_demand *demand)
@@ -80,7 +93,8 @@ bool rdx_demand_must_wait(const struct rdx_lane *lane, const struct rdx_message 
 	if (!demand->is_room || !message->grants)
 		return false;
 	rdx_for_each_lane(other, lane->conn)
-		if (other != lane && has_grant(other, message, demand))
+		if ((other != lane && has_grant(other, message, demand)) ||
+		    has_first_grant(other, message, demand))
 			return true;
 	return false;
 }
@@ -95,7 +109,39 @@ const struct rdmaxport_data *rdx_demand_memory(struct rdx_lane *lane, struct rdx
 	if (target->cursor_of != cursor_of)
 		target->cursor = message->cursors[demand->is_room];
 	target->cursor_of = cursor_of;
-	return memory_of(message, demand->is_room);
+	return rdx_message_memory(message, demand->is_room);
+}
+
+/* The grant's MR is mapped, from @offset in the message's memory. */
+void rdx_grant_register(struct rdx_lane *lane, struct rdx_grant *grant, struct rdx_message *message,
+			u32 offset)
+{
+	grant->message = message;
+	grant->offset = offset;
+	grant->is_invalid = false;
+	message->grants++;
+	lane->conn->counters.registrations++;
+	rdx_link_post(&lane->link, &grant->mr.reg.wr, RDX_TAG_NONE);
+}
+
+void rdx_grant_invalidate(struct rdx_lane *lane, struct rdx_grant *grant, u32 tag)
+{
+	grant->invalidate = (struct ib_send_wr){
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = grant->mr.key,
+	};
+	rdx_link_post(&lane->link, &grant->invalidate, tag);
+}
+
+void rdx_grant_count(struct rdx_lane *lane, const struct rdx_grant *grant, u32 moved)
+{
+	if (grant->mr.use == RDX_MR_PEER_READS) {
+		lane->bytes_served += moved;
+		lane->conn->counters.rdma_bytes_served += moved;
+	} else {
+		lane->bytes_fetched += moved;
+		lane->conn->counters.rdma_bytes_placed += moved;
+	}
 }
 
 /* Registers the start of the demand. */
@@ -113,13 +159,8 @@ static int expose(struct rdx_lane *lane, struct rdx_grant *grant, struct rdx_mes
 	message->cursors[demand->is_room] = target->cursor;
 	lane->starved_ms = 0;
 
-	grant->message = message;
-	grant->offset = demand->offset;
-	grant->is_invalid = false;
-	message->grants++;
+	rdx_grant_register(lane, grant, message, demand->offset);
 	*rdx_ring_at(target->grants, target->grants_made++) = grant;
-	lane->conn->counters.registrations++;
-	rdx_link_post(&lane->link, &grant->mr.reg.wr, RDX_TAG_NONE);
 	lane->link.reserved++;
 	return 0;
 }
@@ -150,6 +191,7 @@ void rdx_grant_write(struct rdx_lane *lane, struct rdx_writer *writer)
 	struct rdx_target *target = &lane->target;
 
 	while (target->demands_met != target->demands_heard &&
+	       !rdx_ring_at(target->demands, target->demands_met)->copies &&
 	       target->grants_made - target->grants_done != lane->max_grants &&
 	       rdx_link_room(&lane->link) >= WRS_PER_GRANT &&
 	       rdx_record_size(sizeof(struct rdx_grant_body)) <= writer->left) {
@@ -173,7 +215,7 @@ void rdx_grant_write(struct rdx_lane *lane, struct rdx_writer *writer)
 			rdx_grant_answer(lane, writer, demand, &grant->mr, RDX_GRANT_OK);
 			continue;
 		}
-		rdx_mr_pool_put(&target->mr_pool, grant);
+		rdx_mr_pool_put(&target->mr_pool, &grant->mr);
 		if (rdx_mr_map_can_wait(lane, err))
 			return;
 		rdx_grant_answer(lane, writer, demand, NULL, RDX_GRANT_FAILED);
@@ -191,22 +233,16 @@ static void put_invalid_grants(struct rdx_lane *lane)
 			return;
 		target->grants_done++;
 		rdx_mr_unmap(&grant->mr);
-		if (grant->mr.use == RDX_MR_PEER_READS) {
-			lane->bytes_served += grant->mr.length;
-			lane->conn->counters.rdma_bytes_served += grant->mr.length;
-		} else {
-			lane->bytes_fetched += grant->mr.length;
-			lane->conn->counters.rdma_bytes_placed += grant->mr.length;
-		}
-		rdx_mr_pool_put(&target->mr_pool, grant);
+		rdx_grant_count(lane, grant, grant->mr.length);
+		rdx_mr_pool_put(&target->mr_pool, &grant->mr);
 		rdx_message_ungrant(lane->conn, grant->message);
 	}
 }
 
 /*
  * The peer has finished with its @count oldest grants. Its SEND may have invalidated the rkey of
- * the last, and the others are invalidated here. Returns false if there are not that many, or if
- * the SEND invalidated another rkey.
+ * the last, or with none that of a first grant. The others are invalidated here. Returns false if
+ * there are not that many, or if the SEND invalidated another rkey.
  */
 bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *inv_rkey)
 {
@@ -214,7 +250,7 @@ bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *inv_rkey)
 	u32 last = target->grants_finished + count - 1;
 
 	if (likely(!count))
-		return !inv_rkey;
+		return !inv_rkey || rdx_first_grant_inv_rkey(lane, *inv_rkey);
 	if (count > target->grants_made - target->grants_finished)
 		return false;
 	if (inv_rkey && *inv_rkey != (*rdx_ring_at(target->grants, last))->mr.key) {
@@ -235,11 +271,7 @@ bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *inv_rkey)
 			lane->conn->counters.remote_invalidations++;
 			continue;
 		}
-		grant->invalidate = (struct ib_send_wr){
-			.opcode = IB_WR_LOCAL_INV,
-			.ex.invalidate_rkey = grant->mr.key,
-		};
-		rdx_link_post(&lane->link, &grant->invalidate, RDX_TAG_INVALIDATED);
+		rdx_grant_invalidate(lane, grant, RDX_TAG_INVALIDATED);
 	}
 	put_invalid_grants(lane);
 	return true;

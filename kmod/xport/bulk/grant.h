@@ -14,7 +14,8 @@ struct rdx_demand {
 	u32 offset;
 	u32 length;
 	bool is_room;
-	/* On a link that copies, for a room: */
+	bool copies;
+	/* If it copies, for a room: */
 	u8 status;			/* enum rdx_grant_status */
 	u32 filled;
 };
@@ -46,6 +47,10 @@ bool rdx_demand_must_wait(const struct rdx_lane *lane, const struct rdx_message 
 			  const struct rdx_demand *demand);
 void rdx_grant_answer(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_demand *demand,
 		      const struct rdx_mr *mr, enum rdx_grant_status status);
+void rdx_grant_register(struct rdx_lane *lane, struct rdx_grant *grant, struct rdx_message *message,
+			u32 offset);
+void rdx_grant_invalidate(struct rdx_lane *lane, struct rdx_grant *grant, u32 tag);
+void rdx_grant_count(struct rdx_lane *lane, const struct rdx_grant *grant, u32 moved);
 void rdx_grant_write(struct rdx_lane *lane, struct rdx_writer *writer);
 bool rdx_grant_finished(struct rdx_lane *lane, u16 count, const u32 *inv_rkey);
 void rdx_grant_invalidated(struct rdx_lane *lane);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A lane's MRs, in two pools so that grants cannot starve its own READs and WRITEs. Each pool
- * starts with one, fills up when it runs out, and goes back to one after a long idle time.
+ * A lane's MRs, in three pools so that no use can starve another: for grants, for first grants,
+ * and for its own READs and WRITEs. A pool fills up when it runs out, and goes back to its least
+ * after a long idle time.
  * Making and destroying an MR are firmware commands, which sleep, so a worker does both.
  */
 #include <linux/sched/mm.h>
@@ -40,8 +41,7 @@ static int add_mr(struct rdx_lane *lane, struct rdx_mr_pool *pool)
 		return PTR_ERR(mr);
 
 	spin_lock_bh(&lane->conn->lock);
-	pool->all[pool->count++] = mr;
-	rdx_mr_pool_put(pool, mr);
+	rdx_mr_pool_add(pool, mr);
 	rdx_poller_kick(&lane->conn->poller);
 	spin_unlock_bh(&lane->conn->lock);
 	return 0;
@@ -52,20 +52,19 @@ static struct rdx_mr *take_surplus(struct rdx_lane *lane, struct rdx_mr_pool *po
 	struct rdx_mr *mr = NULL;
 
 	spin_lock_bh(&lane->conn->lock);
-	if (lane->idle && pool->count > 1 && pool->free_count == pool->count) {
+	if (lane->idle && pool->count > pool->least && !pool->busy)
 		mr = pool->all[--pool->count];
-		pool->free_count = pool->count;
-		memcpy(pool->free, pool->all, sizeof(pool->free));
-	}
 	spin_unlock_bh(&lane->conn->lock);
 	return mr;
 }
 
 static void adjust(struct rdx_lane *lane, struct rdx_mr_pool *pool)
 {
-	unsigned int wanted = READ_ONCE(pool->ran_out) ? RDX_BULK_DEPTH : 0;
+	unsigned int wanted = 0;
 	struct rdx_mr *mr;
 
+	if (READ_ONCE(pool->ran_out))
+		wanted = pool->count ? pool->most : 1;
 	WRITE_ONCE(pool->ran_out, false);
 	while (pool->count < wanted && rdx_budget_spares(MR_COST) && !add_mr(lane, pool))
 		;
@@ -82,16 +81,21 @@ static void resize_pools(struct work_struct *work)
 
 	adjust(lane, &lane->target.mr_pool);
 	adjust(lane, &lane->initiator.mr_pool);
+	adjust(lane, &lane->first_grants.mr_pool);
 	memalloc_noio_restore(noio);
 }
 
 /* Returns a struct rdx_grant or a struct rdx_rdma_op, or NULL until there is one. */
 void *rdx_mr_pool_take(struct rdx_lane *lane, struct rdx_mr_pool *pool)
 {
-	if (likely(pool->free_count))
-		return pool->free[--pool->free_count];
+	unsigned int index = __ffs64(~(u64)pool->busy);
 
-	if (pool->count < RDX_BULK_DEPTH && rdx_budget_spares(MR_COST)) {
+	if (likely(index < pool->count)) {
+		pool->busy |= BIT(index);
+		return pool->all[index];
+	}
+
+	if (pool->count < pool->most && rdx_budget_spares(MR_COST)) {
 		WRITE_ONCE(pool->ran_out, true);
 		queue_work(rdx_control_wq, &lane->resize_pools);
 	}
@@ -111,16 +115,28 @@ bool rdx_mr_map_can_wait(struct rdx_lane *lane, int err)
 	return false;
 }
 
+unsigned int rdx_mr_pools_count(const struct rdx_lane *lane)
+{
+	return lane->target.mr_pool.count + lane->initiator.mr_pool.count +
+	       lane->first_grants.mr_pool.count;
+}
+
 void rdx_mr_pools_trim(struct rdx_lane *lane)
 {
-	if (lane->target.mr_pool.count > 1 || lane->initiator.mr_pool.count > 1)
+	if (rdx_mr_pools_count(lane) > lane->target.mr_pool.least + lane->initiator.mr_pool.least)
 		queue_work(rdx_control_wq, &lane->resize_pools);
+}
+
+static void init_pool(struct rdx_mr_pool *pool, u16 size, u8 least, u8 most)
+{
+	*pool = (struct rdx_mr_pool){ .size = size, .least = least, .most = most };
 }
 
 void rdx_mr_pools_init(struct rdx_lane *lane)
 {
-	lane->target.mr_pool.size = sizeof(struct rdx_grant);
-	lane->initiator.mr_pool.size = sizeof(struct rdx_rdma_op);
+	init_pool(&lane->target.mr_pool, sizeof(struct rdx_grant), 1, RDX_BULK_DEPTH);
+	init_pool(&lane->initiator.mr_pool, sizeof(struct rdx_rdma_op), 1, RDX_BULK_DEPTH);
+	init_pool(&lane->first_grants.mr_pool, sizeof(struct rdx_grant), 0, RDX_FIRST_GRANTS);
 	INIT_WORK(&lane->resize_pools, resize_pools);
 }
 
@@ -142,7 +158,8 @@ static unsigned int revoke(struct rdx_mr_pool *pool)
 bool rdx_mr_pools_revoke(struct rdx_lane *lane)
 {
 	cancel_work_sync(&lane->resize_pools);
-	return !(revoke(&lane->target.mr_pool) + revoke(&lane->initiator.mr_pool));
+	return !(revoke(&lane->target.mr_pool) + revoke(&lane->initiator.mr_pool) +
+		 revoke(&lane->first_grants.mr_pool));
 }
 
 static void free_pool(struct rdx_mr_pool *pool)
@@ -155,4 +172,5 @@ void rdx_mr_pools_free(struct rdx_lane *lane)
 {
 	free_pool(&lane->target.mr_pool);
 	free_pool(&lane->initiator.mr_pool);
+	free_pool(&lane->first_grants.mr_pool);
 }

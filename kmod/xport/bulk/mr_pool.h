@@ -4,33 +4,46 @@
 #define RDX_MR_POOL_H
 
 #include "mr/mr.h"
+#include "xport/wire/wire.h"
 
 struct rdx_lane;
 
 /* Pulls, grants, and READs or WRITEs in flight on a link, each way. A power of two. */
 #define RDX_BULK_DEPTH	16
 
-#define rdx_ring_at(ring, counter) (&(ring)[(counter) % RDX_BULK_DEPTH])
+#define rdx_ring_at(ring, counter) (&(ring)[(counter) % ARRAY_SIZE(ring)])
+
+/* Goes through the bits that a u32 has at the start, with @rest as the cursor. */
+#define rdx_for_each_bit(index, rest, mask) \
+	for ((rest) = (mask); (rest) && ((index) = __ffs(rest), true); (rest) &= (rest) - 1)
 
 /* MRs, each at the start of an object of @size bytes. */
 struct rdx_mr_pool {
-	struct rdx_mr *all[RDX_BULK_DEPTH];
-	struct rdx_mr *free[RDX_BULK_DEPTH];
+	struct rdx_mr *all[RDX_FIRST_GRANTS];
+	u32 busy;		/* a bit for each */
 	u8 count;
-	u8 free_count;
+	u8 least;
+	u8 most;
 	bool ran_out;
 	u16 size;
 };
 
-static inline void rdx_mr_pool_put(struct rdx_mr_pool *pool, void *mr)
+static inline void rdx_mr_pool_add(struct rdx_mr_pool *pool, struct rdx_mr *mr)
 {
-	pool->free[pool->free_count++] = mr;
+	mr->index = pool->count;
+	pool->all[pool->count++] = mr;
+}
+
+static inline void rdx_mr_pool_put(struct rdx_mr_pool *pool, const struct rdx_mr *mr)
+{
+	pool->busy &= ~BIT(mr->index);
 }
 
 void rdx_mr_pools_init(struct rdx_lane *lane);
 int rdx_mr_pools_fill(struct rdx_lane *lane);
 void *rdx_mr_pool_take(struct rdx_lane *lane, struct rdx_mr_pool *pool);
 bool rdx_mr_map_can_wait(struct rdx_lane *lane, int err);
+unsigned int rdx_mr_pools_count(const struct rdx_lane *lane);
 void rdx_mr_pools_trim(struct rdx_lane *lane);
 bool rdx_mr_pools_revoke(struct rdx_lane *lane);
 void rdx_mr_pools_free(struct rdx_lane *lane);

@@ -3,8 +3,8 @@
 #include "xport/conn/conn.h"
 #include "xport/link/faults.h"
 
-/* An invalidation, a registration and two READs; and room for frames behind them. */
-#define WRS_PER_OP 6
+/* Beside an op's own: an invalidation, a registration, a check, and frames behind them. */
+#define OTHER_WRS 5
 
 /*
  * On iWARP the peer can write to the buffer of a READ, so the READ itself invalidates its key.
@@ -20,7 +20,7 @@ static void post_registration(struct rdx_lane *lane, struct rdx_rdma_op *op, u32
 		rdx_link_post(&lane->link, &op->invalidate, RDX_TAG_NONE);
 	}
 	rdx_link_post(&lane->link, &op->mr.reg.wr, RDX_TAG_NONE);
-	op->key_is_valid = op->wr.wr.opcode != IB_WR_RDMA_READ_WITH_INV;
+	op->key_is_valid = !lane->link.iwarp;
 	lane->conn->counters.registrations++;
 }
 
@@ -29,30 +29,76 @@ static void post_registration(struct rdx_lane *lane, struct rdx_rdma_op *op, u32
  * way, and only then break the queue pair. So there a READ counts once another, of its
  * first byte, has completed behind it. An empty one would upset rxe's retransmission.
  */
-static void post_checked(struct rdx_lane *lane, struct rdx_rdma_op *op)
+static void post_last(struct rdx_lane *lane, struct rdx_rdma_op *op, struct ib_rdma_wr *wr)
 {
 	u32 tag = RDX_TAG_RDMA_OP + lane->initiator.ops_posted % RDX_BULK_DEPTH;
 
 	op->has_completed = false;
-	if (op->wr.wr.opcode != IB_WR_RDMA_READ ||
-	    lane->link.driver != RDMA_DRIVER_RXE)
-		return rdx_link_post(&lane->link, &op->wr.wr, tag);
+	if (wr->wr.opcode != IB_WR_RDMA_READ || lane->link.driver != RDMA_DRIVER_RXE)
+		return rdx_link_post(&lane->link, &wr->wr, tag);
 
-	op->check_sge = (struct ib_sge){ op->sge.addr, 1, op->sge.lkey };
-	op->check_wr = op->wr;
+	op->check_sge = (struct ib_sge){ wr->wr.sg_list->addr, 1, op->mr.key };
+	op->check_wr = *wr;
 	op->check_wr.wr.sg_list = &op->check_sge;
-	rdx_link_post(&lane->link, &op->wr.wr, RDX_TAG_NONE);
+	op->check_wr.wr.num_sge = 1;
+	rdx_link_post(&lane->link, &wr->wr, RDX_TAG_NONE);
 	rdx_link_post(&lane->link, &op->check_wr.wr, tag);
+}
+
+/* Returns how many SGEs the op has. */
+static unsigned int fill_sges(struct rdx_rdma_op *op)
+{
+	const struct rdx_mr *mr = &op->mr;
+	unsigned int i;
+
+	if (mr->registered) {
+		op->sges[0] = (struct ib_sge){ mr->address, mr->length, mr->key };
+		return 1;
+	}
+	for (i = 0; i < mr->segments; i++)
+		op->sges[i] = (struct ib_sge){ sg_dma_address(&mr->sg[i]), sg_dma_len(&mr->sg[i]),
+					       mr->key };
+	return mr->segments;
+}
+
+static void post_chain(struct rdx_lane *lane, struct rdx_rdma_op *op, const struct rdx_offer *offer,
+		       unsigned int sges_per_wr)
+{
+	enum ib_wr_opcode read = lane->link.iwarp ? IB_WR_RDMA_READ_WITH_INV : IB_WR_RDMA_READ;
+	struct ib_sge *sge = op->sges, *end = sge + fill_sges(op);
+	u64 address = offer->address;
+	struct ib_rdma_wr *wr;
+
+	for (wr = op->wrs;; wr++) {
+		*wr = (struct ib_rdma_wr){
+			.wr.opcode = offer->is_push ? IB_WR_RDMA_WRITE : read,
+			.wr.ex.invalidate_rkey = op->mr.key,
+			.wr.sg_list = sge,
+			.wr.num_sge = min_t(unsigned int, end - sge, sges_per_wr),
+			.remote_addr = address,
+			.rkey = offer->key,
+		};
+		if (sge + wr->wr.num_sge == end)
+			return post_last(lane, op, wr);
+		for (; sge < wr->wr.sg_list + wr->wr.num_sge; sge++)
+			address += sge->length;
+		rdx_link_post(&lane->link, &wr->wr, RDX_TAG_NONE);
+	}
 }
 
 static int post_op(struct rdx_lane *lane, struct rdx_rdma_op *op, struct rdx_offer *offer)
 {
-	enum ib_wr_opcode read = lane->link.iwarp ? IB_WR_RDMA_READ_WITH_INV : IB_WR_RDMA_READ;
+	const struct rdx_link *link = &lane->link;
+	unsigned int wrs = min_t(u32, rdx_link_room(link) - OTHER_WRS, RDX_WRS_PER_OP);
+	unsigned int sges_per_wr = link->shape.send_sges;
 	struct rdx_mr *mr = &op->mr;
 	struct rdx_pull *pull = offer->pull;
 	u32 old_key = mr->ibmr->lkey;
 	int err;
 
+	if (!offer->is_push)
+		sges_per_wr = min_t(u32, sges_per_wr, link->device->attrs.max_sge_rd) ?: 1;
+	mr->max_sges = min_t(u32, wrs * sges_per_wr, RDX_MR_ENTRIES);
 	err = rdx_mr_map(mr, offer->is_push ? RDX_MR_WRITE_FROM : RDX_MR_READ_INTO, &pull->cursor,
 			 pull->transfer->memory, offer->position, offer->length);
 	if (err)
@@ -60,19 +106,11 @@ static int post_op(struct rdx_lane *lane, struct rdx_rdma_op *op, struct rdx_off
 
 	lane->starved_ms = 0;
 	op->pull = pull;
-	op->sge = (struct ib_sge){ mr->address, mr->length, mr->key };
-	op->wr = (struct ib_rdma_wr){
-		.wr.opcode = offer->is_push ? IB_WR_RDMA_WRITE : read,
-		.wr.ex.invalidate_rkey = mr->key,
-		.wr.sg_list = &op->sge,
-		.wr.num_sge = 1,
-		.remote_addr = offer->address,
-		.rkey = offer->key,
-	};
 	if (mr->registered)
 		post_registration(lane, op, old_key);
-	post_checked(lane, op);
+	post_chain(lane, op, offer, sges_per_wr);
 
+	lane->initiator.write_bytes += offer->is_push ? mr->length : 0;
 	pull->posted += mr->length;
 	offer->address += mr->length;
 	offer->position += mr->length;
@@ -98,22 +136,30 @@ static void pass_over(struct rdx_lane *lane, struct rdx_offer *offer)
 	rdx_transfers_put_settled(lane);
 }
 
+/* A SEND waits for the WRITEs before it, so the link that has the messages queues two stripes. */
+static bool is_held_back(const struct rdx_lane *lane, const struct rdx_offer *offer)
+{
+	return offer->is_push && lane == lane->conn->ordered &&
+	       lane->initiator.write_bytes > RDX_MR_BYTES;
+}
+
 /* Returns true if it stopped because a frame should go now, and may have more to post. */
 bool rdx_rdma_rw_post(struct rdx_lane *lane)
 {
 	struct rdx_initiator *initiator = &lane->initiator;
 
 	while (initiator->offers_posted != initiator->offers_heard &&
-	       rdx_link_room(&lane->link) >= WRS_PER_OP) {
+	       rdx_link_room(&lane->link) > OTHER_WRS) {
 		struct rdx_offer *offer = rdx_ring_at(initiator->offers, initiator->offers_posted);
-		struct rdx_rdma_op *op = rdx_mr_pool_take(lane, &initiator->mr_pool);
+		struct rdx_rdma_op *op;
 		int err;
 
+		op = is_held_back(lane, offer) ? NULL : rdx_mr_pool_take(lane, &initiator->mr_pool);
 		if (!op)
 			break;
 		err = post_op(lane, op, offer);
 		if (err) {
-			rdx_mr_pool_put(&initiator->mr_pool, op);
+			rdx_mr_pool_put(&initiator->mr_pool, &op->mr);
 			if (rdx_mr_map_can_wait(lane, err))
 				break;
 			pass_over(lane, offer);
@@ -147,11 +193,12 @@ static void put_oldest_op(struct rdx_lane *lane)
 		lane->bytes_fetched += length;
 		lane->conn->counters.rdma_bytes_fetched += length;
 	} else {
+		initiator->write_bytes -= length;
 		lane->bytes_served += length;
 		lane->conn->counters.rdma_bytes_written += length;
 	}
 	op->pull->settled += length;
-	rdx_mr_pool_put(&initiator->mr_pool, op);
+	rdx_mr_pool_put(&initiator->mr_pool, &op->mr);
 }
 
 /* siw completes a WRITE ahead of an earlier READ, so the tag says which one it was. */

@@ -19,6 +19,7 @@ struct rdx_transfer {
 	u32 pulls;
 	int status;
 	bool is_push;
+	bool copies;			/* the peer's memory is too fragmented for grants */
 };
 
 /* A stripe of a transfer, asked of the peer. */
@@ -32,6 +33,7 @@ struct rdx_pull {
 	u32 posted;
 	u32 settled;		/* moved, or refused */
 	u32 unconfirmed;	/* offers to be written, that the peer has not heard the end of */
+	bool copies;
 };
 
 /* The part of a grant from the peer that no READ or WRITE covers yet. */
@@ -42,9 +44,13 @@ struct rdx_offer {
 	u32 position;
 	u32 length;
 	bool is_push;
+	u8 first;		/* 1 plus its index if it came with its message, or 0 */
 };
 
-/* One READ or WRITE. */
+#define RDX_MAX_SGES	16
+#define RDX_WRS_PER_OP	DIV_ROUND_UP(RDX_MR_ENTRIES, RDX_MAX_SGES)
+
+/* A chain of READs or WRITEs, of memory that is mapped as one. */
 struct rdx_rdma_op {
 	struct rdx_mr mr;
 	struct rdx_pull *pull;
@@ -52,25 +58,27 @@ struct rdx_rdma_op {
 	bool has_completed;
 	bool key_is_valid;	/* from the last use, and must be invalidated first */
 	struct ib_send_wr invalidate;
-	struct ib_rdma_wr wr;
-	struct ib_sge sge;
 	struct ib_rdma_wr check_wr;
 	struct ib_sge check_sge;
+	struct ib_rdma_wr wrs[RDX_WRS_PER_OP];
+	struct ib_sge sges[RDX_MR_ENTRIES];
 };
 
 /*
  * A link keeps order, so each of these is a ring. Its counters only rise, and wrap. Each is at or
- * behind the one to its right, and the first and the last are at most RDX_BULK_DEPTH apart.
+ * behind the one to its right, and the first and the last are at most the ring's size apart.
  */
 struct rdx_initiator {
 	struct rdx_pull pulls[RDX_BULK_DEPTH];
 	u32 pulls_done, pulls_answered, pulls_sent, pulls_made;
-	struct rdx_offer offers[RDX_BULK_DEPTH];
+	struct rdx_offer offers[2 * RDX_BULK_DEPTH];
 	u32 offers_confirmed, offers_told, offers_done, offers_posted, offers_heard;
+	u32 first_offers;	/* of those; they may fill half of the ring */
 	struct rdx_rdma_op *ops[RDX_BULK_DEPTH];
 	u32 ops_done, ops_posted;
 	u32 bytes;		/* in the pulls */
-	/* On a link that copies: the next pull's PULL has gone, and so many of its bytes. */
+	u32 write_bytes;	/* in the ops */
+	/* If it copies: the next pull's PULL has gone, and so many of its bytes. */
 	bool is_pushing;
 	u32 pushed;
 	struct rdx_mr_pool mr_pool;
@@ -83,6 +91,11 @@ static inline struct rdmaxport_fetch *rdx_public_fetch(struct rdx_transfer *tran
 	return container_of((void *)transfer, struct rdmaxport_fetch, internal);
 }
 
+static inline bool rdx_pull_brings_bytes(const struct rdx_pull *pull)
+{
+	return pull->copies && pull->transfer->is_push;
+}
+
 void rdx_transfer_init(struct rdx_transfer *transfer, const struct rdmaxport_data *memory,
 		       u32 offset, bool is_push);
 void rdx_transfer_fetch(struct rdmaxport_conn *conn, struct rdx_transfer *transfer);
@@ -92,9 +105,14 @@ bool rdx_transfer_is_ahead(const struct rdx_lane *lane, const struct rdx_transfe
 bool rdx_transfer_uses(const struct rdx_lane *lane, const struct rdx_transfer *transfer);
 void rdx_transfers_spread(struct rdmaxport_conn *conn);
 bool rdx_pull_write(struct rdx_lane *lane, struct rdx_writer *writer, const struct rdx_pull *pull);
+struct rdx_offer *rdx_pull_offer(struct rdx_lane *lane, struct rdx_pull *pull, u64 address, u32 key,
+				 u32 length);
+void rdx_pull_sent(struct rdx_initiator *initiator);
 void rdx_pull_answered(struct rdx_lane *lane, struct rdx_pull *pull, u32 length);
 void rdx_transfers_write_pulls(struct rdx_lane *lane, struct rdx_writer *writer);
 void rdx_transfers_put_settled(struct rdx_lane *lane);
+bool rdx_initiator_is_half_full(const struct rdx_lane *lane);
+u16 rdx_transfers_tell(struct rdx_lane *lane, struct rdx_writer *writer, const u32 **inv_rkey);
 bool rdx_transfers_confirmed(struct rdx_lane *lane, u16 count);
 void rdx_transfers_qp_destroyed(struct rdx_lane *lane);
 void rdx_transfers_fail_all(struct rdmaxport_conn *conn);

@@ -44,7 +44,8 @@ static void conn_free(struct work_struct *work)
 {
 	struct rdmaxport_conn *conn = container_of(to_rcu_work(work), typeof(*conn), life.free);
 
-	rdx_window_destroy(&conn->window);
+	rdx_window_destroy(conn);
+	rdx_eager_trim(&conn->eager);
 	rdx_settings_put(conn->settings);
 	put_net(conn->net);
 	rdx_free(conn, sizeof(*conn));

@@ -103,6 +103,7 @@ struct rdmaxport_conn {
 	struct rdx_stream stream;
 	union rdx_counters counters;
 	struct rdx_window window;
+	struct rdx_eager eager;
 	struct rdx_pending pending;
 	struct rdx_timers timers;
 	struct rdx_status status;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The calls that work in any context. Each only leaves a note for the conn's engine,
- * so none can sleep, run out of memory, or call back into its caller.
+ * The calls that work in any context. Each leaves a note for the conn's engine, or at most posts a
+ * SEND, so none can sleep, run out of memory, or call back into its caller.
  */
-#include "xport/conn/conn.h"
+#include "xport/conn/engine.h"
 #include "xport/msg/reply.h"
 
 /* A done() may hand in more, which is taken in the same pass, this many times over. */
@@ -61,6 +61,7 @@ static int prepare(struct rdmaxport_msg *msg, bool is_call)
 		return err ?: -EINVAL;
 
 	message->is_call = is_call;
+	message->flags = 0;
 	message->is_inline = !data_len || (data_len <= RDX_INLINE_DATA &&
 					   rdx_data_is_copyable(&msg->data, data_len));
 	message->entry.cost = rdx_message_cost(rdx_message_carried(message));
@@ -68,11 +69,43 @@ static int prepare(struct rdmaxport_msg *msg, bool is_call)
 	return 0;
 }
 
+/* Behind a record that has no ack, or after a burst, others may well come to share the SEND. */
+static bool is_idle(const struct rdmaxport_conn *conn)
+{
+	return conn->status.state == RDMAXPORT_UP && rdx_lane_is_up(conn->ordered) &&
+	       conn->stream.acked == conn->stream.next && list_empty(&conn->pending.waiting) &&
+	       list_empty(&conn->inbox.sends) && !conn->inbox.in_bursts &&
+	       !READ_ONCE(conn->inbox.aborted);
+}
+
+/*
+ * Spares a task the switch to a worker. All who hold the conn's lock have softirqs off, so a caller
+ * that has them on is no callback.
+ */
+static bool post_at_once(struct rdmaxport_conn *conn, struct rdx_message *message)
+{
+	bool idle;
+
+	if (in_interrupt() || irqs_disabled() || READ_ONCE(conn->inbox.attended) ||
+	    !spin_trylock_bh(&conn->lock))
+		return false;
+	idle = is_idle(conn);
+	if (idle) {
+		list_add_tail(&message->entry.node, &conn->pending.waiting);
+		rdx_transmit_frames(conn->ordered);
+	}
+	spin_unlock_bh(&conn->lock);
+	return idle;
+}
+
 static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool is_call)
 {
 	struct rdx_message *message = (void *)msg->internal;
+	int err = prepare(msg, is_call);
 
-	return prepare(msg, is_call) ?: enqueue(conn, &message->entry.node, &conn->inbox.sends);
+	if (err || post_at_once(conn, message))
+		return err;
+	return enqueue(conn, &message->entry.node, &conn->inbox.sends);
 }
 
 /**
@@ -143,8 +176,10 @@ int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
 	if (unlikely(err))
 		return err;
 
-	if (slot->is_direct && msg->data.length)
+	if ((slot->flags & RDX_RECORD_DIRECT) && msg->data.length)
 		reply->is_inline = false;
+	reply->is_copied = !reply->is_inline && (slot->flags & RDX_RECORD_COPY_ROOM) &&
+			   rdx_data_is_copyable(&msg->data, msg->data.length);
 	reply->transfer.slot = slot;
 	/* Once it is handed in, its done() may release the slot. */
 	slot->replied = true;
@@ -163,8 +198,9 @@ EXPORT_SYMBOL_GPL(rdmaxport_reply);
  * A message that has not left is withdrawn, with RDMAXPORT_UNSENT. One that has left
  * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
  * keeps its place in the order, but a fetch may fail, and a late reply is dropped. done()
- * comes at once, unless a device is moving the data. If that takes over a second the link
- * is broken, so done() follows within 2.25 seconds plus the time to destroy a queue pair.
+ * comes at once, unless the peer's device has a key to the memory: that takes a round trip, or
+ * as long as the data moves. If it takes over a second the link is broken, so done() follows
+ * within 2.25 seconds plus the time to destroy a queue pair.
  *
  * Context: Any but NMI.
  */
@@ -311,6 +347,8 @@ static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 	bool cancels, again;
 
 	spin_lock_irqsave(&inbox->lock, flags);
+	if (!list_empty(&inbox->sends))
+		inbox->in_bursts = !list_is_singular(&inbox->sends);
 	list_splice_tail_init(&inbox->sends, &conn->pending.waiting);
 	list_splice_init(&inbox->fetches, &fetches);
 	list_splice_init(&inbox->replies, &replies);

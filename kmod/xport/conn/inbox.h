@@ -14,6 +14,7 @@ struct rdx_inbox {
 	struct list_head replies;
 	struct list_head releases;
 	u64 released;
+	bool in_bursts;			/* the last sends that the engine took were several */
 	bool cancels;
 	bool aborted;
 	bool attended;			/* the engine will look again without a kick */

@@ -26,7 +26,6 @@ static struct rdx_link_shape shape_of(const struct rdx_settings *settings)
 		.buffer_size = settings->buffer_size << 10,
 		.segment_size = settings->buffer_size << 10,
 		.send_buffers = settings->send_buffers,
-		.send_sges = 1,
 		.send_queue = settings->send_buffers + RDX_OTHER_REQUESTS,
 		.first_receives = RDX_MIN_CREDITS,
 		.receives = is_auto ? RDX_OWN_RECEIVES : settings->receive_queue_len,
@@ -49,7 +48,7 @@ size_t rdx_lanes_cost(const struct rdx_settings *settings)
 	struct rdx_link_shape shape = shape_of(settings);
 	size_t buffers = 1 + (shape.srq_size ? 0 : shape.first_receives);
 
-	return settings->rails.count *
+	return rdx_settings_links(settings) *
 	       (sizeof(struct rdx_lane) + buffers * roundup_pow_of_two(shape.buffer_size) +
 		2 * RDX_MR_ENTRIES * sizeof(struct scatterlist));
 }
@@ -86,6 +85,7 @@ void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn)
 		return;
 	conn->ordered = best;
 	conn->pending.lacks = 0;
+	rdx_eager_rewind(&conn->eager);
 	rdx_stream_rewind(&conn->stream);
 	rdx_poller_kick(&conn->poller);
 }
@@ -187,6 +187,14 @@ void rdx_lane_supersede(struct rdx_lane *lane, enum rdx_lane_state below)
 				      "the peer has asked again");
 }
 
+/* Doubles them, as far as the settings and the memory allow. */
+void rdx_lane_add_receives(struct rdx_lane *lane)
+{
+	u16 own = lane->credit.own_buffers, more = min_t(u16, own, lane->link.shape.receives - own);
+
+	rdx_credit_resize(&lane->credit, rdx_link_add_receives(&lane->link, more));
+}
+
 /* A change of allow or key ends links at once. Other settings wait for a replacement. */
 void rdx_lanes_check_access(struct rdmaxport_conn *conn)
 {
@@ -252,6 +260,12 @@ void rdx_lane_up(struct rdx_lane *lane)
 		dialled_lane_up(lane);
 }
 
+/* bnxt_re refuses inline data to a queue pair that has all the SGEs that it offers. */
+static void fit(struct rdx_link *link)
+{
+	link->shape.send_sges = clamp(link->device->attrs.max_send_sge - 1, 1, RDX_MAX_SGES);
+}
+
 static int prepare(struct rdx_link *link, struct rdx_error *error)
 {
 	struct rdx_lane *lane = to_lane(link);
@@ -300,6 +314,8 @@ static void completed(struct rdx_link *link, u32 tag)
 {
 	if (tag >= RDX_TAG_RDMA_OP)
 		rdx_rdma_rw_done(to_lane(link), tag - RDX_TAG_RDMA_OP);
+	else if (tag >= RDX_TAG_FIRST_GRANT)
+		rdx_first_grant_invalidated(to_lane(link), tag - RDX_TAG_FIRST_GRANT);
 	else
 		rdx_grant_invalidated(to_lane(link));
 }
@@ -371,6 +387,9 @@ static void qp_destroyed(struct rdx_link *link)
 	if (!rdx_mr_pools_revoke(lane) && link->srq)
 		rdx_srq_retire(link->srq);
 	spin_lock_bh(&conn->lock);
+	rdx_eager_abandon(lane);
+	rdx_first_offers_qp_destroyed(lane);
+	rdx_first_grants_qp_destroyed(lane);
 	rdx_grants_qp_destroyed(lane);
 	rdx_transfers_qp_destroyed(lane);
 	rdx_poller_kick(&conn->poller);
@@ -396,6 +415,7 @@ static void release(struct rdx_link *link)
 }
 
 static const struct rdx_link_ops link_ops = {
+	.fit = fit,
 	.prepare = prepare,
 	.established = established,
 	.wake = wake,

@@ -3,9 +3,12 @@
 #ifndef RDX_LANE_H
 #define RDX_LANE_H
 
+#include "xport/bulk/first_grant.h"
+#include "xport/bulk/first_offer.h"
 #include "xport/bulk/grant.h"
 #include "xport/bulk/transfer.h"
 #include "xport/link/link.h"
+#include "xport/msg/eager.h"
 #include "xport/setup/auth.h"
 #include "xport/wire/credit.h"
 
@@ -30,7 +33,9 @@ enum rdx_drop {
 enum rdx_tag {
 	RDX_TAG_NONE,
 	RDX_TAG_INVALIDATED,
-	RDX_TAG_RDMA_OP,	/* plus the op's index in its ring */
+	RDX_TAG_FIRST_GRANT,	/* plus the index of the one that was invalidated */
+	/* Plus the op's index in its ring. */
+	RDX_TAG_RDMA_OP = RDX_TAG_FIRST_GRANT + RDX_FIRST_GRANTS,
 };
 
 struct rdx_lane {
@@ -50,12 +55,13 @@ struct rdx_lane {
 
 	/* Agreed in the handshake. */
 	u64 generation;
-	u8 dial_rail;			/* the dialling side's rail */
+	u8 dial_rail;			/* its index among the links that are dialled */
 	u16 fabric;
 	u16 features;
 	bool copies;			/* bulk data goes in SENDs, as one end has no MRs */
 	u16 max_pulls;
 	u16 max_grants;
+	u32 eager_size;
 	u32 heartbeat_ms;
 	u32 peer_fingerprint;
 	enum rdx_intent intent;
@@ -83,7 +89,10 @@ struct rdx_lane {
 	struct rdx_link link;
 	struct rdx_initiator initiator;
 	struct rdx_target target;
-	u64 bytes_fetched;		/* by RDMA, whichever side moved them */
+	struct rdx_first_grants first_grants;
+	struct rdx_first_offers first_offers;
+	struct rdx_eager_arrival eager;
+	u64 bytes_fetched;		/* all but inline data, whichever side moved it */
 	u64 bytes_served;
 	struct work_struct resize_pools;
 	struct rdx_auth auth;
@@ -115,6 +124,7 @@ void rdx_lane_retire(struct rdx_lane *lane);
 void rdx_lane_dropped(struct rdmaxport_conn *conn, u64 generation, bool planned);
 void rdx_lane_confirmed(struct rdx_lane *lane);
 bool rdx_lane_is_stale(const struct rdx_lane *lane);
+void rdx_lane_add_receives(struct rdx_lane *lane);
 void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn);
 void rdx_lanes_check_access(struct rdmaxport_conn *conn);
 void rdx_lane_supersede(struct rdx_lane *lane, enum rdx_lane_state below);

@@ -7,6 +7,14 @@
 #include "xport/setup/handshake.h"
 #include "xport/trace.h"
 
+#define EAGER_FLAGS (RDX_RECORD_AHEAD | RDX_RECORD_COPY_DATA | RDX_RECORD_COPY_ROOM)
+
+/* What the records of a frame pass on to those behind them. */
+struct place {
+	u64 sequence;			/* of the next that is ordered */
+	struct rdx_slot *slot;		/* of the last message, unless that was a duplicate */
+};
+
 /* Reads a body of @size bytes that starts with the lengths, and returns it or NULL. */
 static const void *read_content(struct rdx_record *record, size_t size, struct rdx_content *content)
 {
@@ -27,14 +35,14 @@ static const void *read_content(struct rdx_record *record, size_t size, struct r
 	return body;
 }
 
-static void deliver(struct rdmaxport_conn *conn, u64 sequence, const struct rdx_record *record,
-		    const struct rdx_content *content, const struct rdx_call_body *call)
+static struct rdx_slot *deliver(struct rdmaxport_conn *conn, u64 sequence,
+				const struct rdx_record *record, const struct rdx_content *content,
+				const struct rdx_call_body *call)
 {
 	struct rdx_slot *slot = rdx_window_take(&conn->window, record->body.at, record->body.left);
 
 	slot->sequence = sequence;
-	slot->is_inline = content->is_inline;
-	slot->is_direct = record->flags & RDX_RECORD_DIRECT;
+	slot->flags = record->flags;
 	slot->answer = call || content->data_len ? RDX_ANSWER_OWED : RDX_ANSWER_NONE;
 	slot->rx.type = record->argument;
 	slot->rx.head_len = content->head_len;
@@ -47,6 +55,7 @@ static void deliver(struct rdmaxport_conn *conn, u64 sequence, const struct rdx_
 	trace_rdmaxport_receive(conn->number, sequence, record->argument, content->head_len,
 				content->data_len);
 	conn->ops->receive(conn->priv, conn, &slot->rx);
+	return slot;
 }
 
 /* The ack of a release frees only a slot, so it is urgent only if a message waits for one. */
@@ -61,8 +70,20 @@ static enum rdx_arrival arrive(struct rdmaxport_conn *conn, u64 *sequence,
 	return rdx_stream_arrive(&conn->stream, sequence, cost);
 }
 
-static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_record *record)
+/* A fetch from receive() is only queued, so it is not too late to give the slot its data. */
+static void claim_eager(struct rdx_lane *lane, struct rdx_slot *slot)
 {
+	if (slot && !lane->eager.data)
+		lane->conn->counters.eager_bytes_dropped += lane->eager.length;
+	else if (slot)
+		swap(slot->eager, lane->eager.data);
+	rdx_eager_abandon(lane);
+	lane->eager.length = 0;
+}
+
+static bool take_message(struct rdx_lane *lane, struct place *place, struct rdx_record *record)
+{
+	struct rdmaxport_conn *conn = lane->conn;
 	struct rdx_content content = { .head_len = record->body.left };
 	const struct rdx_call_body *call = NULL;
 	enum rdx_arrival arrival;
@@ -80,9 +101,16 @@ static bool take_message(struct rdmaxport_conn *conn, u64 *sequence, struct rdx_
 		return false;
 	}
 
-	arrival = arrive(conn, sequence, record, rdx_message_cost(record->body.left));
-	if (likely(arrival == RDX_ARRIVAL_NEW))
-		deliver(conn, *sequence - 1, record, &content, call);
+	if (!(lane->features & RDX_FEATURE_EAGER))
+		record->flags &= ~EAGER_FLAGS;
+	if ((record->flags & RDX_RECORD_AHEAD) && content.data_len != lane->eager.length)
+		return false;
+
+	arrival = arrive(conn, &place->sequence, record, rdx_message_cost(record->body.left));
+	place->slot = likely(arrival == RDX_ARRIVAL_NEW) ?
+		      deliver(conn, place->sequence - 1, record, &content, call) : NULL;
+	if (record->flags & RDX_RECORD_AHEAD)
+		claim_eager(lane, place->slot);
 	conn->counters.duplicates_dropped += arrival == RDX_ARRIVAL_DUPLICATE;
 	return arrival != RDX_ARRIVAL_INVALID;
 }
@@ -142,27 +170,53 @@ static void take_close(struct rdmaxport_conn *conn, const struct rdx_record *rec
 			      "the conn has ended");
 }
 
-static bool take_record(struct rdx_lane *lane, u64 *sequence, struct rdx_record *record)
+static bool is_agreed(const struct rdx_lane *lane, u8 kind)
+{
+	switch (kind) {
+	case RDX_RECORD_BYTES:
+		return lane->copies || (lane->features & RDX_FEATURE_EAGER);
+	case RDX_RECORD_EAGER:
+		return lane->features & RDX_FEATURE_EAGER;
+	case RDX_RECORD_FIRST_GRANT:
+	case RDX_RECORD_RETURN:
+	case RDX_RECORD_REVOKE:
+		return lane->features & RDX_FEATURE_FIRST_GRANT;
+	default:
+		return true;
+	}
+}
+
+static bool take_record(struct rdx_lane *lane, struct place *place, struct rdx_record *record)
 {
 	struct rdmaxport_conn *conn = lane->conn;
+
+	if (!is_agreed(lane, record->kind))
+		return rdx_handshake_take(lane, record);
 
 	switch (record->kind) {
 	case RDX_RECORD_MESSAGE:
 	case RDX_RECORD_DATA:
 	case RDX_RECORD_CALL:
-		return take_message(conn, sequence, record);
+		return take_message(lane, place, record);
 	case RDX_RECORD_RELEASE:
 	case RDX_RECORD_REPLY:
-		return take_answer(conn, sequence, record);
+		return take_answer(conn, &place->sequence, record);
 	case RDX_RECORD_SKIP:
-		return take_skip(conn, sequence, record);
+		return take_skip(conn, &place->sequence, record);
 	case RDX_RECORD_PULL:
 		return rdx_grant_pulled(lane, record);
 	case RDX_RECORD_GRANT:
 		return rdx_transfer_granted(lane, record);
 	case RDX_RECORD_BYTES:
-		return lane->copies ? rdx_copy_take(lane, record) :
-				      rdx_handshake_take(lane, record);
+		return rdx_copy_take(lane, record);
+	case RDX_RECORD_EAGER:
+		return rdx_eager_take(lane, record);
+	case RDX_RECORD_FIRST_GRANT:
+		return rdx_first_offer_take(lane, record, place->slot);
+	case RDX_RECORD_RETURN:
+		return rdx_first_grant_returned(lane, record);
+	case RDX_RECORD_REVOKE:
+		return rdx_first_offer_revoked(lane, record);
 	case RDX_RECORD_DROP:
 		return take_drop(conn, record);
 	default:
@@ -201,10 +255,8 @@ static void violation(struct rdx_lane *lane, const char *what, int kind)
 
 static void meet_wants(struct rdx_lane *lane, u8 wants)
 {
-	u16 own = lane->credit.own_buffers, more = min_t(u16, own, lane->link.shape.receives - own);
-
 	if (wants & RDX_WANTS_CREDITS)
-		rdx_credit_resize(&lane->credit, rdx_link_add_receives(&lane->link, more));
+		rdx_lane_add_receives(lane);
 	rdx_window_grow(lane->conn, wants);
 }
 
@@ -217,7 +269,7 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 	bool is_up = lane->state >= RDX_LANE_UP;
 	struct rdmaxport_conn *conn = lane->conn;
 	struct rdx_record record;
-	u64 sequence;
+	struct place place;
 
 	conn->counters.frames_received++;
 	if (!frame || !rdx_credit_receive(&lane->credit, le16_to_cpu(frame->credits)) ||
@@ -229,7 +281,7 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 
 	if (reader.left)
 		rdx_lane_worked(lane);
-	sequence = le64_to_cpu(frame->sequence);
+	place = (struct place){ .sequence = le64_to_cpu(frame->sequence) };
 	while (reader.left && !rdx_link_failed(link)) {
 		if (!rdx_read_record(&reader, &record))
 			return violation(lane, "record length in a frame of length", length);
@@ -239,7 +291,7 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 			return take_close(conn, &record);
 		if (conn->status.state == RDMAXPORT_LOST)
 			continue;
-		if (is_up ? !take_record(lane, &sequence, &record) :
+		if (is_up ? !take_record(lane, &place, &record) :
 			    !rdx_handshake_take(lane, &record))
 			return violation(lane, "record of kind", record.kind);
 		rdx_fault_point(link, is_up ? RDX_FAULT_SEND : RDX_FAULT_HANDSHAKE);

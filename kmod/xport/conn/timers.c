@@ -93,6 +93,7 @@ static void check_use(struct rdx_lane *lane, unsigned int passed_ms)
 	lane->heartbeat_due |= lane->link.unsignalled_sends;
 	lane->idle = true;
 	rdx_link_trim_sends(&lane->link);
+	rdx_eager_abandon(lane);
 	if (lane->idle_ms == KEEP_MRS_MS)
 		rdx_mr_pools_trim(lane);
 }
@@ -106,6 +107,7 @@ static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsig
 		rdx_link_fail(&lane->link, -ECONNABORTED, RDMAXPORT_CAUSE_CLOSED,
 			      "the conn has ended");
 	} else if (lane->state == RDX_LANE_UP) {
+		lane->must_speak |= lane->first_grants.finished;
 		check_pulse(lane, passed_ms);
 		check_use(lane, passed_ms);
 		rdx_link_check_srq(&lane->link);
@@ -140,6 +142,13 @@ static void check_window(struct rdmaxport_conn *conn, unsigned int passed_ms)
 		rdx_stream_yield(&conn->stream);
 }
 
+static void check_eager(struct rdx_eager *eager, unsigned int passed_ms)
+{
+	eager->idle_ms = min(eager->idle_ms + passed_ms, IDLE_AFTER_MS);
+	if (eager->idle_ms == IDLE_AFTER_MS)
+		rdx_eager_trim(eager);
+}
+
 static void check_loss(struct rdmaxport_conn *conn)
 {
 	const struct rdx_error *last = &conn->status.problem;
@@ -170,6 +179,7 @@ void rdx_timers_run(struct rdmaxport_conn *conn)
 	rdx_for_each_lane(lane, conn)
 		check_lane(conn, lane, passed_ms);
 	check_window(conn, passed_ms);
+	check_eager(&conn->eager, passed_ms);
 	check_loss(conn);
 	rdx_timers_arm(conn);
 }

@@ -15,10 +15,10 @@ static struct rdx_slot *slot_of(struct rdx_entry *entry)
 		       NULL;
 }
 
-static bool write_entry(struct rdx_entry *entry, struct rdx_writer *writer)
+static bool write_entry(struct rdx_lane *lane, struct rdx_entry *entry, struct rdx_writer *writer)
 {
 	if (slot_of(entry))
-		return rdx_answer_write(slot_of(entry), writer);
+		return rdx_answer_write(lane, slot_of(entry), writer);
 	return rdx_message_write(container_of(entry, struct rdx_message, entry), writer);
 }
 
@@ -32,7 +32,8 @@ static bool write_replays(struct rdx_lane *lane, struct rdx_writer *writer)
 
 		if (slot_of(entry) && !rdx_answer_is_ready(lane, slot_of(entry)))
 			return false;
-		if (entry ? !write_entry(entry, writer) : !rdx_stream_write_skip(stream, writer))
+		if (entry ? !write_entry(lane, entry, writer) :
+			    !rdx_stream_write_skip(stream, writer))
 			return false;
 		if (entry) {
 			rdx_stream_replayed(stream);
@@ -58,9 +59,8 @@ static void write_messages(struct rdx_lane *lane, struct rdx_writer *writer)
 			return;
 		}
 		conn->pending.lacks = 0;
-		if (!rdx_message_write(message, writer))
+		if (!rdx_message_send(lane, message, writer))
 			return;
-		rdx_message_sent(conn, message);
 	}
 	conn->pending.lacks = 0;
 }
@@ -77,7 +77,7 @@ static void write_stream(struct rdx_lane *lane, struct rdx_writer *writer)
 	list_for_each_entry_safe(slot, next, &conn->pending.answers, entry.node) {
 		if (!rdx_answer_is_ready(lane, slot))
 			continue;
-		if (!rdx_answer_write(slot, writer))
+		if (!rdx_answer_write(lane, slot, writer))
 			return;
 		rdx_answer_sent(conn, slot);
 	}
@@ -100,52 +100,68 @@ static void write_drops(struct rdx_lane *lane, struct rdx_writer *writer)
 				      other->generation);
 }
 
-/* The frame is empty, so the small records at its start always fit. */
-static void write_records(struct rdx_lane *lane, struct rdx_writer *writer)
+/*
+ * The frame is all but empty, so the small records at its start always fit. Returns true if there
+ * may be more to write though it is not full.
+ */
+static bool write_records(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdmaxport_conn *conn = lane->conn;
+	bool has_bulk = conn->status.state != RDMAXPORT_LOST &&
+			(lane->target.demands_met != lane->target.demands_heard ||
+			 lane->initiator.pulls_sent != lane->initiator.pulls_made);
 
 	if (unlikely(lane->owes_drops))
 		write_drops(lane, writer);
 	if (unlikely(lane->owes_rails))
 		lane->owes_rails = !rdx_advert_write(&conn->plan.advert, writer);
-	if (likely(conn->status.state != RDMAXPORT_LOST && !lane->copies)) {
+	if (unlikely(lane->first_grants.to_revoke))
+		rdx_first_grants_write_revokes(lane, writer);
+	if (has_bulk) {
 		rdx_grant_write(lane, writer);
 		rdx_transfers_write_pulls(lane, writer);
 	}
 	if (lane == conn->ordered)
 		write_stream(lane, writer);
-	/* It would fill the frame, so it gets what the messages leave. */
-	if (unlikely(lane->copies) && conn->status.state != RDMAXPORT_LOST)
-		rdx_copy_write(lane, writer);
+	/* Copies would fill the frame, so they get what the messages leave. */
+	return has_bulk && rdx_copy_write(lane, writer);
 }
 
 static bool header_has_news(const struct rdx_lane *lane)
 {
-	return lane->must_speak || lane->heartbeat_due || rdx_credit_is_due(&lane->credit) ||
-	       lane->initiator.offers_told != lane->initiator.offers_done ||
+	return lane->must_speak || lane->heartbeat_due ||
 	       (lane == lane->conn->ordered && rdx_stream_has_news(&lane->conn->stream));
 }
 
-/* Returns the key of the last grant that the header calls finished, or NULL if it calls none. */
-static const u32 *write_header(struct rdx_lane *lane, struct rdx_frame *frame, u64 sequence)
+/*
+ * With the fewest receives, two ends that take turns can go on answering each other's frames just
+ * for credits. So a link that is in use gets more when it first has to send such a frame.
+ */
+static bool must_return_credits(struct rdx_lane *lane)
+{
+	if (!rdx_credit_is_due(&lane->credit))
+		return false;
+	if (lane->worked && lane->credit.own_buffers < 2 * RDX_MIN_CREDITS)
+		rdx_lane_add_receives(lane);
+	return true;
+}
+
+static void write_header(struct rdx_lane *lane, struct rdx_frame *frame, u64 sequence, u16 finished)
 {
 	struct rdx_target *target = &lane->target;
-	struct rdx_initiator *initiator = &lane->initiator;
 
 	*frame = (struct rdx_frame){
 		.sequence = cpu_to_le64(sequence),
 		.credits = cpu_to_le16(rdx_credit_spend(&lane->credit)),
-		.finished = cpu_to_le16(initiator->offers_done - initiator->offers_told),
-		.confirmed = cpu_to_le16(target->grants_finished - target->grants_confirmed),
+		.finished = cpu_to_le16(finished),
+		.confirmed = cpu_to_le16(target->grants_finished - target->grants_confirmed +
+					 lane->first_grants.finished),
 		.wants = lane == lane->conn->ordered ? lane->conn->pending.lacks : 0,
 	};
 	if (lane->credit.available <= 1 && !lane->idle)
 		frame->wants |= RDX_WANTS_CREDITS;
 	target->grants_confirmed = target->grants_finished;
-	initiator->offers_told = initiator->offers_done;
-	return frame->finished ? &rdx_ring_at(initiator->offers, initiator->offers_told - 1)->key :
-				 NULL;
+	lane->first_grants.finished = 0;
 }
 
 /* Returns true if it queued a frame, and another may be needed. */
@@ -153,10 +169,11 @@ static bool send_frame(struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	u64 sequence = conn->stream.cursor;
-	bool is_up = lane->state == RDX_LANE_UP;
+	bool is_up = lane->state == RDX_LANE_UP, more = true;
+	const u32 *inv_rkey = NULL;
 	struct rdx_writer writer;
 	struct rdx_frame *frame;
-	const u32 *inv_rkey;
+	u16 finished = 0;
 	u32 length;
 
 	if (!(is_up || lane->owes_handshake) || !rdx_credit_can_send(&lane->credit))
@@ -166,17 +183,19 @@ static bool send_frame(struct rdx_lane *lane)
 		return false;
 
 	writer = (struct rdx_writer){ frame + 1, lane->frame_size - sizeof(*frame) };
-	if (likely(is_up))
-		write_records(lane, &writer);
-	else
+	if (likely(is_up)) {
+		finished = rdx_transfers_tell(lane, &writer, &inv_rkey);
+		more = write_records(lane, &writer);
+	} else {
 		rdx_handshake_write(lane, &writer);
+	}
 	length = lane->frame_size - writer.left;
 	if (length != sizeof(*frame))
 		rdx_lane_worked(lane);
-	else if (!header_has_news(lane))
+	else if (!finished && !header_has_news(lane) && !must_return_credits(lane))
 		return false;
 
-	inv_rkey = write_header(lane, frame, sequence);
+	write_header(lane, frame, sequence, finished);
 	if (likely(is_up)) {
 		rdx_stream_tell(&conn->stream, frame);
 		lane->must_speak = false;
@@ -193,12 +212,24 @@ static bool send_frame(struct rdx_lane *lane)
 	lane->heartbeat_due = false;
 	lane->spoke = true;
 	rdx_fault_point(&lane->link, RDX_FAULT_SEND);
-	return !is_up || writer.left < RDX_MIN_FRAME;
+	return more || writer.left < RDX_MIN_FRAME;
+}
+
+/* Only frames, on a link that is up. Unlike READs and WRITEs, they never lead to a callback. */
+void rdx_transmit_frames(struct rdx_lane *lane)
+{
+	lockdep_assert_held(&lane->conn->lock);
+	while (send_frame(lane))
+		;
+	if (!rdx_link_failed(&lane->link))
+		rdx_link_flush(&lane->link);
 }
 
 void rdx_transmit(struct rdx_lane *lane)
 {
 	lockdep_assert_held(&lane->conn->lock);
+	if (lane->first_grants.to_invalidate)
+		rdx_first_grants_invalidate(lane);
 	do {
 		while (send_frame(lane))
 			;

@@ -339,7 +339,9 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 void rdx_link_post(struct rdx_link *link, struct ib_send_wr *wr, u32 tag)
 {
 	wr->send_flags = 0;
-	chain(link, wr, tag, tag);
+	/* As with a SEND, siw would lend TCP the pages of a WRITE that is not signalled. */
+	chain(link, wr, tag,
+	      tag || (link->driver == RDMA_DRIVER_SIW && wr->opcode == IB_WR_RDMA_WRITE));
 }
 
 /*

@@ -19,7 +19,8 @@
 
 /* The private data that fits in a request on every transport. */
 #define RDX_PRIVATE_DATA_MAX	56
-#define RDX_POLL_BATCH		32
+/* With more, a lane would not fit the allocator's 8 KiB. */
+#define RDX_POLL_BATCH		24
 #define RDX_TRANSPORT_RETRIES	7
 #define RDX_RETRY_FOR_EVER	7
 

@@ -23,12 +23,12 @@ static u8 ack_flags(const struct rdmaxport_msg *msg)
 
 /* Writes a body of @size bytes that starts with the lengths, and returns it or NULL. */
 void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *writer,
-			       enum rdx_record_kind kind, u8 flags, size_t size)
+			       enum rdx_record_kind kind, size_t size)
 {
+	u8 flags = message->flags | (message->is_inline ? RDX_RECORD_INLINE : 0);
 	const struct rdmaxport_msg *msg = rdx_public_msg(message);
 	struct rdx_data_body *body;
 
-	flags |= message->is_inline ? RDX_RECORD_INLINE : 0;
 	flags |= kind != RDX_RECORD_REPLY ? RDX_RECORD_UNHURRIED : ack_flags(msg);
 	body = rdx_write_record(writer, kind, flags, msg->type,
 				size + rdx_message_carried(message));
@@ -44,19 +44,12 @@ void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *w
 	return body;
 }
 
-static bool takes_inline_reply(const struct rdmaxport_call *call)
-{
-	return rdx_data_is_copyable(&call->room, min(call->room.length, RDX_INLINE_DATA));
-}
-
 static bool write_call(struct rdx_message *message, struct rdx_writer *writer)
 {
 	const struct rdmaxport_call *call = rdx_public_call(message);
 	struct rdx_call_body *body;
 
-	body = rdx_message_write_record(message, writer, RDX_RECORD_CALL,
-					takes_inline_reply(call) ? 0 : RDX_RECORD_DIRECT,
-					sizeof(*body));
+	body = rdx_message_write_record(message, writer, RDX_RECORD_CALL, sizeof(*body));
 	if (!body)
 		return false;
 	body->data_room = cpu_to_le32(call->room.length);
@@ -72,7 +65,7 @@ bool rdx_message_write(struct rdx_message *message, struct rdx_writer *writer)
 	if (message->is_call)
 		return write_call(message, writer);
 	if (msg->data.length)
-		return rdx_message_write_record(message, writer, RDX_RECORD_DATA, 0,
+		return rdx_message_write_record(message, writer, RDX_RECORD_DATA,
 						sizeof(struct rdx_data_body));
 
 	head = rdx_write_record(writer, RDX_RECORD_MESSAGE, ack_flags(msg), msg->type,
@@ -91,7 +84,7 @@ void rdx_message_count(struct rdmaxport_conn *conn, struct rdx_message *message)
 }
 
 /* The message has been written for the first time. */
-void rdx_message_sent(struct rdmaxport_conn *conn, struct rdx_message *message)
+static void sent(struct rdmaxport_conn *conn, struct rdx_message *message)
 {
 	const struct rdmaxport_msg *msg = rdx_public_msg(message);
 
@@ -114,11 +107,69 @@ void rdx_message_sent(struct rdmaxport_conn *conn, struct rdx_message *message)
 	hash_add(conn->pending.exposed, &message->lookup, message->entry.sequence);
 }
 
+/* Is it short enough to go eagerly, or too fragmented for grants; and may the CPU touch it? */
+static bool is_for_copying(const struct rdx_lane *lane, const struct rdmaxport_data *data)
+{
+	return data->length > RDX_INLINE_DATA && (lane->features & RDX_FEATURE_EAGER) &&
+	       (data->length <= lane->eager_size || rdx_data_is_fragmented(data)) &&
+	       rdx_data_is_copyable(data, data->length);
+}
+
+static u8 room_flags(const struct rdx_lane *lane, const struct rdmaxport_data *room)
+{
+	if (!rdx_data_is_copyable(room, min(room->length, RDX_INLINE_DATA)))
+		return RDX_RECORD_DIRECT;
+	return is_for_copying(lane, room) ? RDX_RECORD_COPY_ROOM : 0;
+}
+
+static bool wants_grant_of_room(struct rdx_message *message)
+{
+	return message->is_call && !(message->flags & RDX_RECORD_COPY_ROOM) &&
+	       (rdx_public_call(message)->room.length > RDX_INLINE_DATA ||
+		(message->flags & RDX_RECORD_DIRECT));
+}
+
+/*
+ * Writes a message for the first time, with its data ahead of it or its first grants behind it.
+ * A replay has neither. Returns false if the frame is full first.
+ */
+bool rdx_message_send(struct rdx_lane *lane, struct rdx_message *message, struct rdx_writer *writer)
+{
+	const struct rdmaxport_data *data = &rdx_public_msg(message)->data;
+	bool is_copied = !message->is_inline && is_for_copying(lane, data);
+	bool is_eager = is_copied && data->length <= lane->eager_size;
+	struct rdx_record_header *header;
+
+	if (is_eager && !rdx_eager_write(lane, writer, message, NULL))
+		return false;
+	message->flags = is_copied && !is_eager ? RDX_RECORD_COPY_DATA : 0;
+	if (message->is_call)
+		message->flags |= room_flags(lane, &rdx_public_call(message)->room);
+	header = writer->at;
+	if (!rdx_message_write(message, writer))
+		return false;
+	sent(lane->conn, message);
+
+	if (is_eager) {
+		header->flags |= RDX_RECORD_AHEAD;
+		rdx_eager_forget(&lane->conn->eager, message);
+	} else if (!message->is_inline && !is_copied) {
+		rdx_first_grant_write(lane, writer, message, false);
+	}
+	/* What the CPU writes to memory that is mapped for a device can be lost at the unmap. */
+	if (wants_grant_of_room(message) && rdx_first_grant_write(lane, writer, message, true)) {
+		message->flags |= RDX_RECORD_DIRECT;
+		header->flags |= RDX_RECORD_DIRECT;
+	}
+	return true;
+}
+
 /* The message is on no list. */
 static void finish(struct rdmaxport_conn *conn, struct rdx_message *message, int status)
 {
 	struct rdmaxport_msg *msg = rdx_public_msg(message);
 
+	rdx_eager_forget(&conn->eager, message);
 	trace_rdmaxport_done(conn->number, msg->type, status);
 	msg->done(msg, status);
 }
@@ -200,7 +251,7 @@ bool rdx_message_replied(struct rdmaxport_conn *conn, u64 sequence, u32 type,
 	call = rdx_public_call(message);
 	if (!message->is_call || content->head_len > call->head_room ||
 	    content->data_len > call->room.length ||
-	    (content->is_inline && content->data_len && !takes_inline_reply(call)))
+	    (content->is_inline && content->data_len && (message->flags & RDX_RECORD_DIRECT)))
 		return false;
 
 	call->reply.type = type;
@@ -277,6 +328,7 @@ void rdx_messages_cancel(struct rdmaxport_conn *conn)
 			message->cancelled = true;
 			message->deadline = jiffies + CANCEL_GRACE;
 			rdx_timers_arm(conn);
+			rdx_first_grants_revoke(conn, message);
 		}
 	}
 }

@@ -13,6 +13,8 @@ struct rdx_message {
 	int status;
 	bool is_call;
 	bool is_inline;
+	bool is_copied;			/* a reply whose room asks for that */
+	u8 flags;			/* of its record, that a replay has too */
 	bool launched;			/* a reply that no fetch holds up */
 	bool draining;			/* it has its status, and waits only for devices */
 	bool cancel;			/* written by the consumer */
@@ -47,6 +49,12 @@ static inline struct rdmaxport_call *rdx_public_call(struct rdx_message *message
 	return container_of(rdx_public_msg(message), struct rdmaxport_call, msg);
 }
 
+static inline const struct rdmaxport_data *rdx_message_memory(struct rdx_message *message,
+							      bool is_room)
+{
+	return is_room ? &rdx_public_call(message)->room : &rdx_public_msg(message)->data;
+}
+
 /* The bytes of a message that travel in its SEND. */
 static inline u32 rdx_message_carried(struct rdx_message *message)
 {
@@ -61,10 +69,11 @@ static inline enum rdx_cost rdx_message_cost(u32 carried)
 }
 
 void *rdx_message_write_record(struct rdx_message *message, struct rdx_writer *writer,
-			       enum rdx_record_kind kind, u8 flags, size_t size);
+			       enum rdx_record_kind kind, size_t size);
 void rdx_message_count(struct rdmaxport_conn *conn, struct rdx_message *message);
 bool rdx_message_write(struct rdx_message *message, struct rdx_writer *writer);
-void rdx_message_sent(struct rdmaxport_conn *conn, struct rdx_message *message);
+bool rdx_message_send(struct rdx_lane *lane, struct rdx_message *message,
+		      struct rdx_writer *writer);
 void rdx_message_acked(struct rdmaxport_conn *conn, struct rdx_message *message);
 struct rdx_message *rdx_message_find(struct rdmaxport_conn *conn, u64 sequence);
 bool rdx_message_released(struct rdmaxport_conn *conn, u64 sequence, enum rdx_release release);

@@ -14,12 +14,18 @@ static bool is_pushing(const struct rdx_message *reply)
 	return reply->transfer.pulls || !list_empty(&reply->transfer.node);
 }
 
+static bool is_eager(struct rdx_message *reply)
+{
+	return reply->is_copied && rdx_public_msg(reply)->data.length <= RDX_MAX_EAGER;
+}
+
 /* The consumer has handed in a reply. */
 void rdx_reply_start(struct rdmaxport_conn *conn, struct rdx_message *reply)
 {
 	struct rdx_slot *slot = reply->transfer.slot;
 
 	rdx_transfer_init(&reply->transfer, &rdx_public_msg(reply)->data, 0, true);
+	reply->transfer.copies = reply->is_copied;
 	reply->launched = false;
 	reply->draining = false;
 	reply->cancelled = false;
@@ -34,7 +40,7 @@ void rdx_reply_launch(struct rdmaxport_conn *conn, struct rdx_message *reply)
 	if (reply->launched)
 		return;
 	reply->launched = true;
-	if (reply->is_inline)
+	if (reply->is_inline || is_eager(reply))
 		rdx_window_answer(conn, reply->transfer.slot);
 	else
 		list_add_tail(&reply->transfer.node, &conn->pending.transfers);
@@ -81,22 +87,28 @@ bool rdx_answer_is_ready(const struct rdx_lane *lane, const struct rdx_slot *slo
 	return !reply || !is_pushing(reply) || rdx_transfer_is_ahead(lane, &reply->transfer);
 }
 
-static bool write_reply(const struct rdx_slot *slot, struct rdx_writer *writer)
+static bool write_reply(struct rdx_lane *lane, const struct rdx_slot *slot,
+			struct rdx_writer *writer)
 {
+	struct rdx_message *reply = slot->reply;
 	struct rdx_reply_body *body;
 
-	body = rdx_message_write_record(slot->reply, writer, RDX_RECORD_REPLY, 0, sizeof(*body));
-	if (body)
-		body->sequence = cpu_to_le64(slot->sequence);
-	return body;
+	if (is_eager(reply) && !rdx_eager_write(lane, writer, reply, &slot->sequence))
+		return false;
+	body = rdx_message_write_record(reply, writer, RDX_RECORD_REPLY, sizeof(*body));
+	if (!body)
+		return false;
+	body->sequence = cpu_to_le64(slot->sequence);
+	rdx_eager_forget(&lane->conn->eager, reply);
+	return true;
 }
 
-bool rdx_answer_write(const struct rdx_slot *slot, struct rdx_writer *writer)
+bool rdx_answer_write(struct rdx_lane *lane, const struct rdx_slot *slot, struct rdx_writer *writer)
 {
 	enum rdx_release release = RDX_RELEASE_UNFETCHED;
 
 	if (slot->reply)
-		return write_reply(slot, writer);
+		return write_reply(lane, slot, writer);
 	if (READ_ONCE(slot->too_large))
 		release = RDX_RELEASE_TOO_LARGE;
 	else if (slot->fetched)

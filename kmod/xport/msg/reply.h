@@ -11,7 +11,8 @@ void rdx_reply_launch(struct rdmaxport_conn *conn, struct rdx_message *reply);
 void rdx_reply_pushed(struct rdmaxport_conn *conn, struct rdx_transfer *transfer);
 void rdx_reply_withdraw(struct rdmaxport_conn *conn, struct rdx_message *reply);
 bool rdx_answer_is_ready(const struct rdx_lane *lane, const struct rdx_slot *slot);
-bool rdx_answer_write(const struct rdx_slot *slot, struct rdx_writer *writer);
+bool rdx_answer_write(struct rdx_lane *lane, const struct rdx_slot *slot,
+		      struct rdx_writer *writer);
 void rdx_answer_sent(struct rdmaxport_conn *conn, struct rdx_slot *slot);
 void rdx_answer_acked(struct rdmaxport_conn *conn, struct rdx_slot *slot);
 

@@ -22,7 +22,7 @@ static unsigned int most_slots(const struct rdmaxport_conn *conn)
 	return conn->settings->receive_buffers;
 }
 
-static unsigned int most_buffers(const struct rdmaxport_conn *conn)
+unsigned int rdx_window_most_buffers(const struct rdmaxport_conn *conn)
 {
 	return DIV_ROUND_UP(most_slots(conn), 8);
 }
@@ -120,13 +120,15 @@ int rdx_window_create(struct rdmaxport_conn *conn)
 	return made ? 0 : -ENOMEM;
 }
 
-void rdx_window_destroy(struct rdx_window *window)
+void rdx_window_destroy(struct rdmaxport_conn *conn)
 {
+	struct rdx_window *window = &conn->window;
 	struct rdx_slot *slot, *next;
 
 	list_for_each_entry_safe(slot, next, &window->slots, member) {
 		if (slot->buffer)
 			drop_buffer(window, slot->buffer);
+		rdx_eager_put(&conn->eager, &slot->eager);
 		drop_slot(window, slot);
 	}
 	while (!list_empty(&window->free_buffers))
@@ -152,7 +154,8 @@ void rdx_window_grow(struct rdmaxport_conn *conn, u8 wants)
 	target = wants & RDX_WANTS_SLOTS ? doubled(window->slot_count, most_slots(conn)) : 0;
 	while (window->slot_count < target && add_slot(conn, spare(conn, window->slot_size)))
 		;
-	target = wants & RDX_WANTS_BUFFERS ? doubled(window->buffer_count, most_buffers(conn)) : 0;
+	target = wants & RDX_WANTS_BUFFERS ?
+		 doubled(window->buffer_count, rdx_window_most_buffers(conn)) : 0;
 	while (window->buffer_count < target && add_buffer(conn, spare(conn, RDX_BUFFER_BYTES)))
 		;
 }
@@ -191,6 +194,8 @@ void rdx_window_answer(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 	if (slot->answer != RDX_ANSWER_OWED)
 		return;
 	slot->answer = RDX_ANSWER_QUEUED;
+	rdx_first_offer_return(slot, false);
+	rdx_first_offer_return(slot, true);
 	list_add_tail(&slot->entry.node, &conn->pending.answers);
 }
 
@@ -198,9 +203,10 @@ static void empty_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 {
 	slot->emptied = true;
 	conn->counters.messages_released++;
+	rdx_eager_put(&conn->eager, &slot->eager);
 	if (!slot->buffer)
 		return;
-	if (likely(conn->window.buffer_count <= most_buffers(conn)))
+	if (likely(conn->window.buffer_count <= rdx_window_most_buffers(conn)))
 		offer_buffer(conn, slot->buffer);
 	else
 		drop_buffer(&conn->window, slot->buffer);

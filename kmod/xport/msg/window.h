@@ -20,11 +20,13 @@ struct rdx_slot {
 	struct rdmaxport_conn *conn;
 	struct rdx_message *reply;
 	void *buffer;
+	struct rdx_eager_data *eager;	/* the data, if it came ahead and was kept */
+	struct rdx_lane *offering;	/* on which it has first offers */
 	u64 sequence;			/* of the message */
 	u32 fetches;
 	enum rdx_answer answer;
-	bool is_inline;
-	bool is_direct;
+	u8 first_offers[2];		/* 1 plus an index, or 0: of its data, and of its room */
+	u8 flags;			/* of its record */
 	bool fetched;
 	bool released;
 	bool emptied;
@@ -48,9 +50,10 @@ static inline struct rdx_slot *rdx_slot_of(struct rdmaxport_rx *rx)
 	return container_of(rx, struct rdx_slot, rx);
 }
 
+unsigned int rdx_window_most_buffers(const struct rdmaxport_conn *conn);
 void rdx_window_init(struct rdx_window *window);
 int rdx_window_create(struct rdmaxport_conn *conn);
-void rdx_window_destroy(struct rdx_window *window);
+void rdx_window_destroy(struct rdmaxport_conn *conn);
 struct rdx_slot *rdx_window_take(struct rdx_window *window, const void *bytes, u32 length);
 void rdx_window_grow(struct rdmaxport_conn *conn, u8 wants);
 void rdx_window_shrink(struct rdmaxport_conn *conn, u32 slots, u32 buffers);

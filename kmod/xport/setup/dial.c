@@ -3,6 +3,9 @@
  * The dialling side keeps one link on each of its rails. Every plan starts from a fresh snapshot
  * of the ports and the present settings, so the first connect, a reconnect, failback and a change
  * of settings are one code path. An old link goes only when another is up.
+ *
+ * With links_per_rail the list of rails is gone through again, so that here and on the wire each
+ * further link is a rail of its own, with the port and the routes of the one that it repeats.
  */
 #include <linux/random.h>
 #include <linux/slab.h>
@@ -112,11 +115,22 @@ static struct rdx_lane *lane_on_rail(struct rdmaxport_conn *conn, unsigned int r
 	return up;
 }
 
+static unsigned int listed_rail(const struct plan *plan, unsigned int rail)
+{
+	return rail % plan->settings->rails.count;
+}
+
+static bool shares_fabric(const struct plan *plan, unsigned int rail)
+{
+	return rdx_pairing_shares_fabric(&plan->pairing, listed_rail(plan, rail));
+}
+
 static int list_routes(struct plan *plan, unsigned int rail)
 {
 	plan->pairing.has_link = plan->conn->status.links_up;
 	plan->pairing.port = rdx_sockaddr_port(&plan->conn->status.peer);
-	return rdx_pairing_routes(&plan->pairing, rail, &plan->routes, &plan->error);
+	return rdx_pairing_routes(&plan->pairing, listed_rail(plan, rail), &plan->routes,
+				  &plan->error);
 }
 
 static void review_rail(struct plan *plan, unsigned int rail)
@@ -129,7 +143,10 @@ static void review_rail(struct plan *plan, unsigned int rail)
 	int index;
 
 	/* A rail that the peer has no fabric for is idle by design, unless all of them are. */
-	if (conn->status.links_up && !rdx_pairing_shares_fabric(&plan->pairing, rail))
+	if (conn->status.links_up && !shares_fabric(plan, rail))
+		return;
+	/* Until one link is up, more on the same port would only fail with it. */
+	if (!conn->status.links_up && rail != listed_rail(plan, rail))
 		return;
 	plan->has_current_link |= current_link;
 
@@ -140,8 +157,8 @@ static void review_rail(struct plan *plan, unsigned int rail)
 			return;
 		plan->complete = false;
 		if (conn->plan.advert.serial || !rail)
-			rdx_conn_problem(conn, plan->error.cause, "rail %u: %s", rail,
-					 plan->error.text);
+			rdx_conn_problem(conn, plan->error.cause, "rail %u: %s",
+					 listed_rail(plan, rail), plan->error.text);
 		return;
 	}
 
@@ -166,9 +183,8 @@ static void retire_orphans(struct plan *plan)
 	rdx_for_each_lane(lane, plan->conn) {
 		if (lane->state != RDX_LANE_UP || !rdx_lane_is_stale(lane))
 			continue;
-		if (lane->dial_rail >= plan->settings->rails.count ||
-		    !rdx_pairing_shares_fabric(&plan->pairing, lane->dial_rail) ||
-		    list_routes(plan, lane->dial_rail))
+		if (lane->dial_rail >= rdx_settings_links(plan->settings) ||
+		    !shares_fabric(plan, lane->dial_rail) || list_routes(plan, lane->dial_rail))
 			rdx_lane_retire(lane);
 	}
 }
@@ -179,7 +195,7 @@ static void review(struct plan *plan)
 	unsigned int rail;
 
 	plan->complete = true;
-	for (rail = 0; rail < plan->settings->rails.count; rail++)
+	for (rail = 0; rail < rdx_settings_links(plan->settings); rail++)
 		review_rail(plan, rail);
 	if (plan->has_current_link)
 		retire_orphans(plan);
@@ -238,8 +254,9 @@ static unsigned long start_lane(struct plan *plan, unsigned int rail, struct rdx
 	lane->generation = ++conn->plan.generation;
 	lane->intent = conn->status.state == RDMAXPORT_CONNECTING ? RDX_INTENT_NEW :
 								    RDX_INTENT_JOIN;
-	lane->link.rail = rail;
-	lane->link.routed = rdx_rail_is_routed(plan->settings, &plan->settings->rails.rail[rail]);
+	lane->link.rail = listed_rail(plan, rail);
+	lane->link.routed = rdx_rail_is_routed(plan->settings,
+					       &plan->settings->rails.rail[lane->link.rail]);
 	if (!lane->link.routed)
 		lane->link.source = *route->source;
 	write_request(lane);

@@ -161,6 +161,9 @@ void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 	memset(rdx_write_record(writer, RDX_RECORD_PAD, RDX_RECORD_OPTIONAL, 0, RDX_HANDSHAKE_PAD),
 	       0, RDX_HANDSHAKE_PAD);
 	rdx_auth_write(&lane->auth, &lane->link, writer);
+	if (lane->features & RDX_FEATURE_EAGER)
+		rdx_write_record(writer, RDX_RECORD_EAGER_SIZE, RDX_RECORD_OPTIONAL,
+				 lane->link.settings->eager_size << 10, 0);
 	if (!conn->accepted) {
 		hello_len = lane->intent == RDX_INTENT_NEW ? conn->origin.hello_len : 0;
 		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0,
@@ -191,6 +194,8 @@ static const struct rdx_terms *agree(struct rdx_lane *lane, struct rdx_record *r
 	lane->max_pulls = min_t(u16, le16_to_cpu(terms->pulls), RDX_BULK_DEPTH);
 	lane->max_grants = min_t(u16, le16_to_cpu(terms->grants), RDX_BULK_DEPTH);
 	lane->features &= le64_to_cpu(terms->features);
+	if (!(lane->features & RDX_FEATURE_EAGER))
+		lane->eager_size = 0;
 	lane->copies = lane->link.lacks_mrs ||
 		       (le16_to_cpu(terms->needs) & lane->features & RDX_FEATURE_COPY);
 	if (lane->copies && !(lane->features & RDX_FEATURE_COPY))
@@ -351,6 +356,11 @@ bool rdx_handshake_take(struct rdx_lane *lane, struct rdx_record *record)
 	case RDX_RECORD_WELCOME:
 		return lane->state == RDX_LANE_GREETING && !lane->owes_handshake &&
 		       take_greeting(lane, record);
+	case RDX_RECORD_EAGER_SIZE:
+		if (lane->state == RDX_LANE_GREETING)
+			lane->eager_size = min_t(u32, record->argument,
+						 lane->link.settings->eager_size << 10);
+		fallthrough;
 	default:
 		return record->kind >= RDX_RECORD_PAD && (record->flags & RDX_RECORD_OPTIONAL);
 	}

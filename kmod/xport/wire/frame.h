@@ -4,6 +4,8 @@
 #define RDX_FRAME_H
 
 #include <linux/align.h>
+#include <linux/limits.h>
+#include <linux/minmax.h>
 #include <asm/byteorder.h>
 
 #include "xport/wire/wire.h"
@@ -63,6 +65,14 @@ static inline bool rdx_read_record(struct rdx_reader *reader, struct rdx_record 
 static inline u32 rdx_record_size(u32 length)
 {
 	return sizeof(struct rdx_record_header) + ALIGN(length, RDX_RECORD_ALIGN);
+}
+
+/* The longest body that the frame has room for. */
+static inline u32 rdx_writer_room(const struct rdx_writer *writer)
+{
+	u32 left = writer->left - min(writer->left, rdx_record_size(0));
+
+	return ALIGN_DOWN(min_t(u32, left, U16_MAX), RDX_RECORD_ALIGN);
 }
 
 /* Returns room for a body of @length bytes, or NULL if the frame is too full. */

@@ -26,6 +26,11 @@
 #define RDX_SLOT_BYTES		256U
 #define RDX_BUFFER_BYTES	(RDMAXPORT_MAX_HEAD + RDX_INLINE_DATA)
 
+/* No more than this goes ahead of one record, in EAGER records. */
+#define RDX_MAX_EAGER		65536U
+/* Open on a link, each way. Their indexes are below this. */
+#define RDX_FIRST_GRANTS	32U
+
 /* A sender that has been idle gives back the room that it has beyond this. */
 #define RDX_IDLE_SLOTS		8U
 #define RDX_IDLE_BUFFERS	1U
@@ -107,7 +112,7 @@ enum rdx_record_kind {
 	RDX_RECORD_CALL,	/* as DATA, with struct rdx_call_body */
 	RDX_RECORD_REPLY,	/* as DATA, with struct rdx_reply_body */
 	/* About the link that carries them. */
-	RDX_RECORD_PULL,	/* argument: 1 for a call's room; body: struct rdx_pull_body */
+	RDX_RECORD_PULL,	/* argument: RDX_PULL_*; body: struct rdx_pull_body */
 	RDX_RECORD_GRANT,	/* argument: enum rdx_grant_status; body: struct rdx_grant_body */
 	RDX_RECORD_HELLO,	/* body: struct rdx_terms, the consumer's hello */
 	RDX_RECORD_WELCOME,	/* argument: enum rdx_verdict; body: struct rdx_terms */
@@ -117,8 +122,15 @@ enum rdx_record_kind {
 	RDX_RECORD_DROP,	/* argument: 1 if replaced; body: another link's generation */
 	RDX_RECORD_CLOSE,	/* argument: 1 if the receiver broke the protocol */
 	RDX_RECORD_PAD,		/* sent as optional, and so passed over */
-	/* With RDX_FEATURE_COPY. It is about the link that carries it. */
+	/* The rest are about the link that carries them. With RDX_FEATURE_COPY: */
 	RDX_RECORD_BYTES,	/* argument: 1 if they are for a call's room; body: bulk data */
+	/* With RDX_FEATURE_EAGER: */
+	RDX_RECORD_EAGER_SIZE,	/* optional, in the handshake; argument: the sender's limit */
+	RDX_RECORD_EAGER,	/* argument: 1 for a call's room; body: struct rdx_eager_body */
+	/* With RDX_FEATURE_FIRST_GRANT. The argument is the grant's index. */
+	RDX_RECORD_FIRST_GRANT,	/* body: struct rdx_grant_body */
+	RDX_RECORD_RETURN,	/* body: the bytes that were moved with it, in 64 bits */
+	RDX_RECORD_REVOKE,
 };
 
 /* Each side's handshake has this much padding, so that it needs a packet of the full MTU. */
@@ -133,6 +145,12 @@ enum rdx_record_kind {
 /* Nothing at the sender waits for the ack, which may be RDX_LATE_ACK_MS late. */
 #define RDX_RECORD_UNHURRIED	BIT(3)
 #define RDX_LATE_ACK_MS		10U
+/* On a FIRST_GRANT: it is of the call's room, and not of its data. */
+#define RDX_RECORD_OF_ROOM	BIT(4)
+/* With RDX_FEATURE_EAGER: the data has gone ahead; it, or the room, is best moved by copying. */
+#define RDX_RECORD_AHEAD	BIT(5)
+#define RDX_RECORD_COPY_DATA	BIT(6)
+#define RDX_RECORD_COPY_ROOM	BIT(7)
 
 #define RDX_RECORD_ALIGN	8
 
@@ -166,6 +184,16 @@ enum rdx_release {
 	RDX_RELEASE_TOO_LARGE,	/* the consumer's reply was */
 };
 
+struct rdx_eager_body {
+	__le64 sequence;	/* of the call, if the bytes are for its room */
+	__le32 offset;
+	__le32 reserved;
+};
+
+#define RDX_PULL_ROOM	BIT(0)
+/* With RDX_FEATURE_EAGER: this stripe goes in BYTES records. */
+#define RDX_PULL_COPY	BIT(1)
+
 struct rdx_pull_body {
 	__le64 sequence;
 	__le32 offset;
@@ -195,7 +223,11 @@ enum rdx_verdict {
 
 /* Bulk data can go in BYTES records. */
 #define RDX_FEATURE_COPY	BIT(0)
-#define RDX_FEATURES		RDX_FEATURE_COPY
+/* Data can go ahead of its record, and single stripes can be copied. */
+#define RDX_FEATURE_EAGER	BIT(1)
+/* A message can bring a grant with it. */
+#define RDX_FEATURE_FIRST_GRANT	BIT(2)
+#define RDX_FEATURES		(RDX_FEATURE_COPY | RDX_FEATURE_EAGER | RDX_FEATURE_FIRST_GRANT)
 
 struct rdx_terms {
 	__le64 features;	/* HELLO offers them, and WELCOME has those that both ends know */
@@ -252,6 +284,7 @@ static_assert(sizeof(struct rdx_record_header) == 8);
 static_assert(sizeof(struct rdx_data_body) == 8);
 static_assert(sizeof(struct rdx_call_body) == 16);
 static_assert(sizeof(struct rdx_reply_body) == 16);
+static_assert(sizeof(struct rdx_eager_body) == 16);
 static_assert(sizeof(struct rdx_pull_body) == 16);
 static_assert(sizeof(struct rdx_grant_body) == 16);
 static_assert(sizeof(struct rdx_terms) == 32);

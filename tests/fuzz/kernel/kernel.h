@@ -54,6 +54,8 @@ typedef unsigned int gfp_t;
 #define ALIGN(x, unit)			(DIV_ROUND_UP(x, unit) * (unit))
 #define round_down(x, unit)		((x) / (unit) * (unit))
 #define roundup_pow_of_two(x)		BIT(64 - __builtin_clzl((x) - 1))
+#define __ffs				__builtin_ctz
+#define __ffs64				__builtin_ctzll
 #define lower_32_bits(x)		((u32)(x))
 #define upper_32_bits(x)		((u32)((x) >> 32))
 #define min(a, b)			({ __auto_type _a = (a); __auto_type _b = (b); \
@@ -61,6 +63,7 @@ typedef unsigned int gfp_t;
 #define max(a, b)			({ __auto_type _c = (a); __auto_type _d = (b); \
 					   _c > _d ? _c : _d; })
 #define min3(a, b, c)			({ __auto_type _e = min(a, b); min(_e, c); })
+#define clamp(x, least, most)		min(max(x, least), most)
 #define min_t(type, a, b)		min((type)(a), (type)(b))
 #define max_t(type, a, b)		max((type)(a), (type)(b))
 #define swap(a, b)			({ __auto_type _f = (a); (a) = (b); (b) = _f; })
@@ -86,6 +89,7 @@ struct list_head {
 #define LIST_HEAD(name)			struct list_head name = { &(name), &(name) }
 #define list_entry			container_of
 #define list_empty(head)		((head)->next == (head))
+#define list_is_singular(head)		(!list_empty(head) && (head)->next == (head)->prev)
 #define list_empty_careful		list_empty
 #define list_add_tail(node, head)	list_add(node, (head)->prev)
 #define list_del_init(node)		(list_del(node), INIT_LIST_HEAD(node))
@@ -232,6 +236,7 @@ static inline void lock_turn(bool *held, bool to, int spinlocks)
 #define spin_unlock(lock)		lock_turn(&(lock)->held, false, -1)
 #define spin_lock_bh			spin_lock
 #define spin_unlock_bh			spin_unlock
+#define spin_trylock_bh(lock)		(spin_lock(lock), true)
 #define spin_lock_irq			spin_lock
 #define spin_unlock_irq			spin_unlock
 #define spin_lock_irqsave(lock, flags)	((flags) = 0, spin_lock(lock))
@@ -311,6 +316,8 @@ u64 ktime_get_ns(void);
 #define raw_smp_processor_id()		0
 #define cpu_online(cpu)			true
 #define in_task()			(!spinlocks_held)
+#define in_interrupt()			spinlocks_held
+#define irqs_disabled()			false
 #define cond_resched			might_sleep
 #define nr_cpu_ids			1
 

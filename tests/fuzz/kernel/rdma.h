@@ -45,8 +45,8 @@ union ib_gid {
 
 struct ib_device_attr {
 	u64 device_cap_flags, page_size_cap;
-	u32 max_fast_reg_page_list_len;
-	int max_srq, max_srq_wr;
+	u32 max_fast_reg_page_list_len, max_sgl_rd;
+	int max_srq, max_srq_wr, max_send_sge, max_sge_rd;
 };
 
 struct ib_device {

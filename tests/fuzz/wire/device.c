@@ -33,6 +33,10 @@ int rdx_link_create_qp(struct rdx_link *link, struct rdx_error *error)
 	link->cq = (void *)&end->qp;
 	link->inline_size = INLINE_SIZE;
 	link->notified = true;
+	device.attrs.max_send_sge = SGES + 1;
+	device.attrs.max_sge_rd = link->iwarp ? 1 : SGES - 1;
+	device.attrs.max_sgl_rd = link->driver == RDMA_DRIVER_MLX5 ? 3 : 0;
+	link->ops->fit(link);
 	if (rdx_link_create_buffers(link))
 		return rdx_no_memory(error);
 	return link->ops->prepare(link, error);
@@ -107,8 +111,10 @@ int ib_post_send(struct ib_qp *qp, const struct ib_send_wr *wr, void *bad)
 		/* A slot is free only after a later request has been signalled. */
 		expect(end->requests_posted - end->requests_retired < end->link->shape.send_queue);
 		request->wr = *wr;
-		if (wr->num_sge)
-			request->sge = *wr->sg_list;
+		expect(wr->num_sge <= (wr->opcode == IB_WR_RDMA_WRITE ? SGES :
+									device.attrs.max_sge_rd));
+		for (int i = 0; i < wr->num_sge; i++)
+			request->sges[i] = wr->sg_list[i];
 		if (wr->opcode == IB_WR_REG_MR)
 			request->reg = *container_of(wr, struct ib_reg_wr, wr);
 	}
@@ -146,17 +152,18 @@ static int execute(struct end *end, const struct request *request)
 	switch (request->wr.opcode) {
 	case IB_WR_SEND:
 	case IB_WR_SEND_WITH_INV:
-		peer_hear(end, memory_of(&request->sge), request->sge.length);
+		peer_hear(end, memory_of(request->sges), request->sges->length);
 		return IB_WC_SEND;
 	case IB_WR_RDMA_WRITE:
-		if (request->wr.num_sge)
-			key_expect_covers(end, &request->sge, false);
+		for (int i = 0; i < request->wr.num_sge; i++)
+			key_expect_covers(end, &request->sges[i], false);
 		return IB_WC_RDMA_WRITE;
 	case IB_WR_RDMA_READ:
 	case IB_WR_RDMA_READ_WITH_INV:
-		key_expect_covers(end, &request->sge, true);
+		for (int i = 0; i < request->wr.num_sge; i++)
+			key_expect_covers(end, &request->sges[i], true);
 		if (request->wr.opcode == IB_WR_RDMA_READ_WITH_INV)
-			key_invalidate(end, request->sge.lkey);
+			key_invalidate(end, request->sges->lkey);
 		return IB_WC_RDMA_READ;
 	case IB_WR_LOCAL_INV:
 		key_invalidate(end, request->wr.ex.invalidate_rkey);

@@ -57,7 +57,7 @@ static bool is_for_strangers(const struct end *end, const struct rdx_record *rec
 	if (lane_of(end)->conn->accepted)
 		return record->kind == RDX_RECORD_WELCOME && !record->body.left;
 	return record->kind == RDX_RECORD_PAD || record->kind == RDX_RECORD_PROOF ||
-	       record->kind == RDX_RECORD_HELLO;
+	       record->kind == RDX_RECORD_EAGER_SIZE || record->kind == RDX_RECORD_HELLO;
 }
 
 /* Whatever it has been sent, the host must keep to the peer's limits and write whole records. */
@@ -155,11 +155,14 @@ static void write_header(struct end *end, struct rdx_frame *frame, u8 choices)
 		frame->wants = take_byte();
 }
 
-static u32 last_key(const struct rdx_target *target)
+static u32 last_key(const struct rdx_lane *lane)
 {
-	if (target->grants_made == target->grants_done)
-		return 0;
-	return (*rdx_ring_at(target->grants, target->grants_made - 1))->mr.key;
+	const struct rdx_first_grants *first = &lane->first_grants;
+	const struct rdx_target *target = &lane->target;
+
+	if (target->grants_made != target->grants_done)
+		return (*rdx_ring_at(target->grants, target->grants_made - 1))->mr.key;
+	return first->lent ? rdx_first_grant(first, __ffs(first->lent))->mr.key : 0;
 }
 
 /* Takes an enum header_choice. Damage that was done to the header's place carries over to it. */
@@ -175,7 +178,7 @@ void peer_send(void)
 		for (int i = 0; i < sizeof(header); i++)
 			draft[i] ^= ((u8 *)&header)[i];
 		end->credits += le16_to_cpu(((struct rdx_frame *)draft)->credits);
-		inv_rkey = last_key(&lane_of(end)->target);
+		inv_rkey = last_key(lane_of(end));
 		device_receive(end, draft, length - min(cut, length),
 			       choices & INVALIDATES ? &inv_rkey : NULL);
 	}

@@ -15,6 +15,7 @@ struct draft {
 		struct rdx_reply_body reply;
 		struct rdx_pull_body pull;
 		struct rdx_grant_body grant;
+		struct rdx_eager_body eager;
 		struct rdx_terms terms;
 		__le64 number;
 		struct rdx_proof_body proof;
@@ -34,6 +35,8 @@ static size_t draft_data(struct draft *draft)
 {
 	u32 head_len = take_length(), data_len = take_length();
 
+	/* The type has the flags for which there is no room beside the kind. */
+	draft->flags |= draft->argument & ~0x1f;
 	draft->data = (struct rdx_data_body){ cpu_to_le32(data_len), cpu_to_le32(head_len) };
 	draft->filler = head_len + (draft->flags & RDX_RECORD_INLINE ? data_len : 0);
 	return sizeof(draft->data);
@@ -157,10 +160,40 @@ static size_t draft_drop(struct draft *draft)
 	return sizeof(draft->number);
 }
 
-/* Takes a byte with the kind below the flags, the argument, and what that kind needs. */
+static size_t draft_eager_size(struct draft *draft)
+{
+	draft->argument *= RDX_INLINE_DATA;
+	return 0;
+}
+
+static size_t draft_eager(struct draft *draft)
+{
+	draft->eager.sequence = take_exposed(draft->lane->conn);
+	draft->eager.offset = cpu_to_le32(take_length());
+	draft->filler = take_length();
+	return sizeof(draft->eager);
+}
+
+static size_t draft_first_grant(struct draft *draft)
+{
+	draft->flags = draft->flags ? RDX_RECORD_OF_ROOM : 0;
+	draft->grant.length = cpu_to_le32(take_length());
+	return sizeof(draft->grant);
+}
+
+static size_t draft_return(struct draft *draft)
+{
+	draft->number = cpu_to_le64(take_length());
+	return sizeof(draft->number);
+}
+
+/*
+ * Takes a byte with the kind below the flags, the argument, and what that kind needs. With the kind
+ * 0, the top three bits of the argument count kinds from BYTES.
+ */
 void record_write(struct end *end, struct rdx_writer *writer)
 {
-	static size_t (*const drafters[16])(struct draft *draft) = {
+	static size_t (*const drafters[24])(struct draft *draft) = {
 		[RDX_RECORD_DATA] = draft_data,
 		[RDX_RECORD_RELEASE] = draft_release,
 		[RDX_RECORD_SKIP] = draft_skip,
@@ -173,15 +206,21 @@ void record_write(struct end *end, struct rdx_writer *writer)
 		[RDX_RECORD_PROOF] = draft_proof,
 		[RDX_RECORD_RAILS] = draft_rails,
 		[RDX_RECORD_DROP] = draft_drop,
+		[RDX_RECORD_EAGER_SIZE] = draft_eager_size,
+		[RDX_RECORD_EAGER] = draft_eager,
+		[RDX_RECORD_FIRST_GRANT] = draft_first_grant,
+		[RDX_RECORD_RETURN] = draft_return,
 	};
-	u8 byte = take_byte(), kind = byte % ARRAY_SIZE(drafters);
-	struct draft draft = { end, lane_of(end), byte / ARRAY_SIZE(drafters), take_byte() };
-	size_t size = (drafters[kind] ?: draft_plain)(&draft);
+	u8 byte = take_byte(), kind = byte % 16;
+	struct draft draft = { end, lane_of(end), byte / 16, take_byte() };
+	size_t size;
 	void *body;
 
-	/* No record has the kind 0, and this one does not fit below the flags. */
-	if (!kind && draft.lane->copies)
-		kind = RDX_RECORD_BYTES;
+	if (!kind) {
+		kind = RDX_RECORD_BYTES + draft.argument / 32;
+		draft.argument %= 32;
+	}
+	size = (drafters[kind] ?: draft_plain)(&draft);
 	body = rdx_write_record(writer, kind, draft.flags, draft.argument,
 				size + draft.filler % U16_MAX);
 	if (body)

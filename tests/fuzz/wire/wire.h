@@ -7,12 +7,13 @@
 
 #define PORT		7471
 #define RING		256
+#define SGES		3
 #define ring_at(ring, counter) (&(ring)[(counter) % RING])
 
 /* A work request, as it was when it was posted. */
 struct request {
 	struct ib_send_wr wr;
-	struct ib_sge sge;
+	struct ib_sge sges[SGES];
 	struct ib_reg_wr reg;
 };
 

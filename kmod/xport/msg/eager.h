@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Data that goes ahead of its record, on the same link. */
+#ifndef RDX_EAGER_H
+#define RDX_EAGER_H
+
+#include "xport/wire/frame.h"
+
+struct rdx_lane;
+struct rdx_message;
+
+/* The data of one message, in pieces that the allocator finds without waiting. */
+struct rdx_eager_data {
+	struct rdx_eager_data *next_free;
+	void *buffers[RDX_MAX_EAGER / RDX_BUFFER_BYTES];
+};
+
+/* What has come on a link for its next message. */
+struct rdx_eager_arrival {
+	struct rdx_eager_data *data;	/* NULL if the bytes are being dropped */
+	u32 length;
+};
+
+struct rdx_eager_progress {
+	const struct rdx_message *message;	/* whose data is partly written, or NULL */
+	u32 written;
+};
+
+struct rdx_eager {
+	struct rdx_eager_progress out[2];	/* of a message, and of a reply */
+	struct rdx_eager_data *free;
+	unsigned int count;		/* free or not */
+	unsigned int idle_ms;
+};
+
+/* Another link is about to carry the stream, so what was begun starts again. */
+static inline void rdx_eager_rewind(struct rdx_eager *eager)
+{
+	eager->out[0].message = NULL;
+	eager->out[1].message = NULL;
+}
+
+/* Its record has been written, or never will be. */
+static inline void rdx_eager_forget(struct rdx_eager *eager, const struct rdx_message *message)
+{
+	if (eager->out[0].message == message)
+		eager->out[0].message = NULL;
+	if (eager->out[1].message == message)
+		eager->out[1].message = NULL;
+}
+
+/* Takes NULL too, and leaves that. */
+static inline void rdx_eager_put(struct rdx_eager *eager, struct rdx_eager_data **data)
+{
+	if (!*data)
+		return;
+	(*data)->next_free = eager->free;
+	eager->free = *data;
+	*data = NULL;
+}
+
+bool rdx_eager_write(struct rdx_lane *lane, struct rdx_writer *writer, struct rdx_message *message,
+		     const u64 *call);
+bool rdx_eager_take(struct rdx_lane *lane, struct rdx_record *record);
+void rdx_eager_scatter(const struct rdx_eager_data *data, u32 offset,
+		       const struct rdmaxport_data *to);
+void rdx_eager_abandon(struct rdx_lane *lane);
+void rdx_eager_trim(struct rdx_eager *eager);
+
+#endif
