@@ -4,16 +4,7 @@
 def works: {
 	round_trip: "64 B round trip, us",
 	rate: "64 B messages/s",
-	call_1: "4 KiB calls/s, depth 1",
-	call_32: "4 KiB calls/s, depth 32",
 	bulk_out: "1 MiB messages, MiB/s",
-	bulk_in: "1 MiB replies, MiB/s",
-	disk_read_4k_1: "Disk, 4 KiB reads/s, depth 1",
-	disk_read_4k_32: "Disk, 4 KiB reads/s, depth 32",
-	disk_write_4k_1: "Disk, 4 KiB writes/s, depth 1",
-	disk_write_4k_32: "Disk, 4 KiB writes/s, depth 32",
-	disk_read_1m_8: "Disk, 1 MiB reads/s, depth 8",
-	disk_write_1m_8: "Disk, 1 MiB writes/s, depth 8",
 	growth_size: "100 MiB messages, MiB/s",
 	growth_depth: "64 B messages/s, depth 1,000",
 };
@@ -29,10 +20,9 @@ def counted: {
 # How many times as fast rdmaxport is meant to be.
 def target($work; $peer):
 	if $peer == "tcp" then null
-	elif $work == "round_trip" and $peer == "floor" then 1 / 1.1
-	elif $peer == "ib_send_bw" then 10
+	elif $work == "round_trip" and $peer == "floor" then 1 / 1.05
+	elif $peer == "ib_send_bw" then 12
 	elif $peer == "ib_read_bw" then 0.95
-	elif $work | startswith("call") then 1.2
 	elif $work | startswith("growth") then 1 / 1.1
 	else 1 end;
 
@@ -54,9 +44,42 @@ def rows($work):
 		met: (if $target then $ratio >= $target else null end),
 	};
 
+def size_name:
+	tonumber | if . < 1024 then "\(.) B" elif . < 1048576 then "\(. / 1024) KiB" else "\(. / 1048576) MiB" end;
+
+# From {DIRECTION: {SIZE: VALUE}} to a list.
+def points:
+	. // {} | to_entries[] | .key as $direction | .value | to_entries[]
+	| {direction: $direction, bytes: (.key | tonumber), size: (.key | size_name), value};
+
+def us: if . then . / 1000 | if . >= 100 then round else places(1) end else null end;
+def times($theirs; $ours): if $theirs and $ours then $theirs / $ours | places(2) else null end;
+
+def sweep:
+	points | del(.value) + (.value | to_entries[] | {depth: (.key | tonumber)} + (.value | {
+		callback_us: (.rdmaxport_callback | us),
+		rtrs: times(.rtrs_callback; .rdmaxport_callback),
+		quickest: times(.quickest_callback; .rdmaxport_callback),
+		task_us: (.rdmaxport_task | us),
+		rtrs_task: times(.rtrs_task; .rdmaxport_task),
+		disk_us: (.disk | us),
+		nvme: times(.nvme; .disk),
+	}));
+
+def edges:
+	.sweep as $sweep | .edges // {} | to_entries[] | $sweep[.key] as $usual | {
+		direction: .key,
+		past_inline: times(.value.past_inline; $usual["4096"]["1"].rdmaxport_callback),
+		gaps: times(.value.gaps; $usual["65536"]["1"].rdmaxport_callback),
+	};
+
 reduce (split("\n")[] | select(. != "") | split(" ")) as [$name, $figure]
 	({}; setpath($name | split("."); $figure | tonumber))
 | {
-	rows: [del(.counts) | to_entries[] | .key as $work | .value | rows($work)],
+	sweep: [.sweep | sweep],
+	edges: [edges],
+	trips: [.trips | points | del(.value) + (.value | map_values(places(1)))],
+	profile: [.profile | points | del(.value) + (.value | map_values(map_values(us)))],
+	rows: [del(.counts, .sweep, .edges, .trips, .profile) | to_entries[] | .key as $work | .value | rows($work)],
 	counts: [.counts // {} | to_entries[] | {work: counted[.key]} + (.value | map_values(brief))],
 }

@@ -1,37 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The kernel's own transport library, driven through its API. The server answers each request
- * at once from its completion handler, and the client sends the next from its own.
- *
- * run: ADDRESS COUNT DEPTH read|write BYTES. Each request also has a 64-byte message.
+ * The kernel's own transport library, driven through its API as flights.h describes. The server
+ * answers each request at once from its completion handler.
  */
-#include <linux/inet.h>
-#include <linux/slab.h>
 #include <linux/uio.h>
 
-#include "peer.h"
 #include "rtrs/rtrs.h"
 
-#define PORT		7491
-#define MAX_PAGES	128
-
-struct flight {
+struct request_state {
 	struct rtrs_clt_req_ops ops;
 	struct rtrs_permit *permit;
-	struct scatterlist sg[MAX_PAGES];
 };
 
-static struct {
-	struct rtrs_clt_sess *session;
-	struct page *pages[MAX_PAGES];
-	u32 page_count, bytes;
-	int direction;
-	atomic_t left, flying;
-	int error;
-	struct completion over;
-	u8 message[64];
-} job;
+#include "flights.h"
 
+#define PORT 7491
+
+static struct rtrs_clt_sess *session;
 static struct rtrs_srv_ctx *server;
 
 static int serve(void *priv, struct rtrs_srv_op *op, void *data, size_t data_len,
@@ -41,7 +26,7 @@ static int serve(void *priv, struct rtrs_srv_op *op, void *data, size_t data_len
 	return 0;
 }
 
-static int server_event(struct rtrs_srv_sess *session, enum rtrs_srv_link_ev event, void *priv)
+static int server_event(struct rtrs_srv_sess *accepted, enum rtrs_srv_link_ev event, void *priv)
 {
 	return 0;
 }
@@ -50,112 +35,66 @@ static void client_event(void *priv, enum rtrs_clt_link_ev event)
 {
 }
 
-static void fly(void *priv, int err)
+static void confirmed(void *flight, int err)
 {
-	const struct kvec message = { job.message, sizeof(job.message) };
-	struct flight *flight = priv;
-
-	if (!err && atomic_dec_return(&job.left) >= 0) {
-		err = rtrs_clt_request(job.direction, &flight->ops, job.session, flight->permit,
-				       &message, 1, job.bytes, flight->sg, job.page_count);
-		if (!err)
-			return;
-	}
-	if (err)
-		job.error = err;
-	if (atomic_dec_and_test(&job.flying))
-		complete(&job.over);
+	land(flight, err);
 }
 
-static void prepare(struct flight *flight)
+static int request(struct flight *flight)
 {
-	u32 i;
+	const struct kvec head = { job.head, sizeof(job.head) };
 
-	flight->ops = (struct rtrs_clt_req_ops){ flight, fly };
-	flight->permit = rtrs_clt_get_permit(job.session, RTRS_IO_CON, RTRS_PERMIT_WAIT);
-	sg_init_table(flight->sg, max(job.page_count, 1U));
-	for (i = 0; i < job.page_count; i++)
-		sg_set_page(&flight->sg[i], job.pages[i],
-			    min_t(u32, job.bytes - i * PAGE_SIZE, PAGE_SIZE), 0);
+	return rtrs_clt_request(job.is_read ? READ : WRITE, &flight->state.ops, session,
+				flight->state.permit, &head, 1, job.bytes, flight->sg, job.entries);
 }
 
-static int measure(u32 count, u32 depth)
+static int measure_session(struct flight *flights)
 {
-	struct flight *flights;
 	struct rtrs_attrs attrs;
-	u64 start;
+	int err;
 	u32 i;
 
-	if (rtrs_clt_query(job.session, &attrs) || depth > attrs.queue_depth ||
+	if (rtrs_clt_query(session, &attrs) || job.depth > attrs.queue_depth ||
 	    job.bytes > attrs.max_io_size)
 		return -ERANGE;
-	flights = kvcalloc(depth, sizeof(*flights), GFP_KERNEL);
-	if (!flights)
-		return -ENOMEM;
-	for (i = 0; i < depth; i++)
-		prepare(&flights[i]);
-
-	job.error = 0;
-	atomic_set(&job.left, count);
-	atomic_set(&job.flying, depth);
-	init_completion(&job.over);
-	start = ktime_get_ns();
-	for (i = 0; i < depth; i++)
-		fly(&flights[i], 0);
-	wait_for_completion(&job.over);
-	elapsed_ns = ktime_get_ns() - start;
-
-	for (i = 0; i < depth; i++)
-		rtrs_clt_put_permit(job.session, flights[i].permit);
-	kvfree(flights);
-	return job.error;
+	for (i = 0; i < job.depth; i++)
+		flights[i].state = (struct request_state){
+			.ops = { &flights[i], confirmed },
+			.permit = rtrs_clt_get_permit(session, RTRS_IO_CON, RTRS_PERMIT_WAIT),
+		};
+	err = measure(flights);
+	for (i = 0; i < job.depth; i++)
+		rtrs_clt_put_permit(session, flights[i].state.permit);
+	return err;
 }
 
 static int run(const char *arguments, const struct kernel_param *parameter)
 {
+	struct flight *flights = take_arguments(arguments, __stringify(PORT));
 	struct rtrs_clt_ops ops = { .link_ev = client_event };
-	struct sockaddr_storage peer = {};
-	struct rtrs_addr path = { .dst = &peer };
-	char address[48], direction[8];
-	u32 count, depth;
+	struct rtrs_addr path = { .dst = &job.peer };
 	int err;
 
-	if (sscanf(arguments, "%47s %u %u %7s %u", address, &count, &depth, direction,
-		   &job.bytes) != 5 || !depth || job.bytes > MAX_PAGES * PAGE_SIZE ||
-	    inet_pton_with_scope(&init_net, AF_UNSPEC, address, __stringify(PORT), &peer))
-		return -EINVAL;
-	job.direction = strcmp(direction, "read") ? WRITE : READ;
-	job.page_count = DIV_ROUND_UP(job.bytes, PAGE_SIZE);
-
-	job.session = rtrs_clt_open(&ops, "bench", &path, 1, PORT, 0, 1, 0, 0);
-	if (IS_ERR(job.session))
-		return PTR_ERR(job.session);
-	err = measure(count, depth);
-	rtrs_clt_close(job.session);
+	if (IS_ERR(flights))
+		return PTR_ERR(flights);
+	session = rtrs_clt_open(&ops, "bench", &path, 1, PORT, 0, 1, 0, 0);
+	err = PTR_ERR_OR_ZERO(session);
+	if (!err) {
+		err = measure_session(flights);
+		rtrs_clt_close(session);
+	}
+	kvfree(flights);
 	return err;
-}
-
-static void free_pages_of_job(void)
-{
-	int i;
-
-	for (i = 0; i < MAX_PAGES && job.pages[i]; i++)
-		__free_page(job.pages[i]);
 }
 
 static int __init peer_init(void)
 {
 	static struct rtrs_srv_ops ops = { .rdma_ev = serve, .link_ev = server_event };
-	int i;
 
-	for (i = 0; i < MAX_PAGES; i++) {
-		job.pages[i] = alloc_page(GFP_KERNEL | __GFP_ZERO);
-		if (!job.pages[i])
-			break;
-	}
-	server = i == MAX_PAGES ? rtrs_srv_open(&ops, PORT) : ERR_PTR(-ENOMEM);
+	init_waitqueue_head(&job.changed);
+	server = alloc_page_list(job.pages) ? ERR_PTR(-ENOMEM) : rtrs_srv_open(&ops, PORT);
 	if (IS_ERR(server))
-		free_pages_of_job();
+		free_page_list(job.pages);
 	return PTR_ERR_OR_ZERO(server);
 }
 module_init(peer_init);
@@ -163,7 +102,7 @@ module_init(peer_init);
 static void __exit peer_exit(void)
 {
 	rtrs_srv_close(server);
-	free_pages_of_job();
+	free_page_list(job.pages);
 }
 module_exit(peer_exit);
 
