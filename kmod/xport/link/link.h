@@ -30,7 +30,7 @@ struct rdx_link;
 struct rdx_link_ops {
 	/* In a worker, after rdx_link_negotiate() and each rdx_link_renegotiate(). */
 	int (*negotiate)(struct rdx_link *link, struct rdx_error *error);
-	/* In a worker, if it is set. The device is known: suit the shape to it. */
+	/* In a worker. The device is known: suit the shape to it. */
 	void (*fit)(struct rdx_link *link);
 	/* In a worker. The PD exists: make memory regions. */
 	int (*prepare)(struct rdx_link *link, struct rdx_error *error);

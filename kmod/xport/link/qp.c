@@ -195,24 +195,23 @@ static int get_pd(struct rdx_link *link)
 	struct rdx_srq *srq;
 	struct ib_pd *pd;
 
-	if (!link->shape.srq_size) {
-		pd = ib_alloc_pd(link->device, 0);
-		link->pd = IS_ERR(pd) ? NULL : pd;
-		return PTR_ERR_OR_ZERO(pd);
-	}
-
-	srq = rdx_srq_get(link->device, &kind);
-	/* pvrdma offers shared queues, but not to the kernel. */
-	if (IS_ERR(srq) && link->settings->srq == RDX_AUTO && link->ops->fit) {
+	if (link->shape.srq_size) {
+		srq = rdx_srq_get(link->device, &kind);
+		if (!IS_ERR(srq)) {
+			link->srq = srq;
+			link->pd = srq->pd;
+			return 0;
+		}
+		if (link->settings->srq != RDX_AUTO)
+			return PTR_ERR(srq);
+		/* pvrdma offers shared queues, but not to the kernel. */
 		link->avoids_srq = true;
 		link->ops->fit(link);
-		return get_pd(link);
 	}
-	if (IS_ERR(srq))
-		return PTR_ERR(srq);
-	link->srq = srq;
-	link->pd = srq->pd;
-	return 0;
+
+	pd = ib_alloc_pd(link->device, 0);
+	link->pd = IS_ERR(pd) ? NULL : pd;
+	return PTR_ERR_OR_ZERO(pd);
 }
 
 static struct ib_device *attach_device(struct rdx_link *link)
@@ -243,8 +242,7 @@ int rdx_link_create_qp(struct rdx_link *link, struct rdx_error *error)
 					  device->attrs.max_qp_rd_atom);
 	link->initiator_depth = min_t(u32, link->initiator_depth,
 				      device->attrs.max_qp_init_rd_atom);
-	if (link->ops->fit)
-		link->ops->fit(link);
+	link->ops->fit(link);
 	err = check_device(link, error);
 	if (err)
 		return err;
