@@ -16,9 +16,9 @@ skip() {
 	exit 0
 }
 
-# count PASS|FAIL|SKIP
+# count PASS|FAIL|SKIP|''
 count() {
-	grep -c "^$1" "$RESULTS" || true
+	grep -c "^${1:-[A-Z]}" "$RESULTS" || true
 }
 
 # record PASS|FAIL|SKIP NAME REMARK [DETAILS]
@@ -28,6 +28,8 @@ record() {
 	{
 		flock 8
 		echo "$1 $2 ($3)" >&8
+		# For the summary, which may be all that a CI system keeps. The guests' logs are too long.
+		[ "$1" != FAIL ] || sed '/^--- from guest/,$d' <<<"${4:-}" | tail -n 8 | sed 's/^/     /' >&8
 		[ -z "$PLANNED" ] ||
 			printf -v place '[%d/%d %d:%02d] ' "$(count '')" "$PLANNED" $((SECONDS / 60)) $((SECONDS % 60))
 		echo "$place$1 $2 ($3)"

@@ -207,7 +207,8 @@ mistakes_are_named_and_harm_no_daemon() {
 		cfg set gid_index=auto device=rxe1; map_fails "no route leads from there"
 		exits 1 "in use" rmmod rdmaxport_ceph'
 	capture_stop 0
-	equal "$(kinds 0 tcp tcp.dstport)" ""
+	# Minutes after another test's cut, a daemon may still close a socket whose FIN was lost in it.
+	equal "$(kinds 0 'tcp.flags.syn == 1 || tcp.len > 0' tcp.dstport)" ""
 }
 vm_test mistakes_are_named_and_harm_no_daemon ceph18/6.12 soak:ceph16/debug
 
