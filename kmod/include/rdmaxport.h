@@ -295,31 +295,234 @@ struct rdmaxport_info {
 	char problem[512];
 };
 
+/**
+ * rdmaxport_listen() - take conns from peers
+ * @args: copied, with all that they point to but @args->ops
+ *
+ * accept() may be called before this returns. A wildcard listener also serves
+ * devices that arrive later. Any other follows its address if the device comes back.
+ *
+ * Context: Sleeps.
+ * Return: A listener, or an ERR_PTR(): -EINVAL for bad arguments, -EAFNOSUPPORT,
+ * -EADDRINUSE, -EADDRNOTAVAIL or -ENODEV if no RDMA device has the address, -EACCES
+ * for a privileged port, or -ENOMEM.
+ */
 struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args);
+
+/**
+ * rdmaxport_unlisten() - stop taking conns
+ * @listener: freed
+ *
+ * Waits for any accept() that is running. Accepted conns live on, but their links
+ * come in through a listener: one that loses them all is lost, unless another
+ * listener has the port by then. With closes_conns they are closed instead, and
+ * on return no callback follows.
+ *
+ * Context: Sleeps. Not from a callback.
+ */
 void rdmaxport_unlisten(struct rdmaxport_listener *listener);
 
+/**
+ * rdmaxport_connect() - open a conn, without waiting for the peer
+ * @args: copied, with all that they point to but @args->ops
+ *
+ * Messages may be sent at once, and callbacks may come before this returns. The conn
+ * keeps trying until it is up or its loss timeout has passed.
+ *
+ * Context: Sleeps.
+ * Return: A conn that must be closed one day, or an ERR_PTR(): -EINVAL for bad
+ * arguments, -EAFNOSUPPORT, -EMSGSIZE for a long hello, -EUSERS if this host is at
+ * its max_conns, -ENOBUFS at its memory_limit, -ENOMEM, or -ERESTARTSYS if a signal
+ * came while the kernel was still seeding its random numbers.
+ */
 struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *args);
+
+/**
+ * rdmaxport_query() - describe a conn
+ * @conn: not yet closed
+ * @info: filled in
+ *
+ * Context: Any but NMI.
+ */
 void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info);
+
+/**
+ * rdmaxport_abort() - end a conn without waiting
+ * @conn: rdmaxport_close() must still follow
+ *
+ * Sends and fetches fail from here on. Called from receive(), it makes that the last.
+ *
+ * Context: Any but NMI.
+ */
 void rdmaxport_abort(struct rdmaxport_conn *conn);
+
+/**
+ * rdmaxport_close() - end a conn, and give it up
+ * @conn: once for every conn, also one that was accepted or is lost
+ *
+ * Messages are not flushed: wait for their done() first if they matter. On return
+ * every done() has run, and no callback follows. An rx that is held stays valid.
+ *
+ * Context: Sleeps, for up to a second longer if the peer is silent. Not from a callback.
+ */
 void rdmaxport_close(struct rdmaxport_conn *conn);
 
+/**
+ * rdmaxport_send() - queue a message
+ * @conn: need not be up yet
+ * @msg: belongs to the transport, with its head and data, until its done()
+ *
+ * A full window never makes this fail: the message waits its turn.
+ *
+ * Context: Any but NMI.
+ * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
+ * conn is lost, -EMSGSIZE if the head or the data is too long, or -EINVAL if there
+ * is no done(), no head, an unknown flag, or less memory than the data's length.
+ */
 int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
+
+/**
+ * rdmaxport_call() - queue a message that the peer is to reply to
+ * @conn: need not be up yet
+ * @call: belongs to the transport, with all its memory, until the done() of @call->msg
+ *
+ * The call keeps its place among the conn's messages, and arrives once. Its status is 0
+ * with the reply, RDMAXPORT_UNANSWERED, RDMAXPORT_TOO_LARGE, RDMAXPORT_UNSENT or
+ * RDMAXPORT_IN_DOUBT. It waits for as long as the peer holds it: to give up, cancel it.
+ *
+ * Context: Any but NMI.
+ * Return: As for rdmaxport_send(), whose limits the room has too.
+ */
 int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call);
+
+/**
+ * rdmaxport_cancel() - ask for a message, a call or a reply back
+ * @conn: the conn that it was sent on
+ * @msg: harmless after its done(), so long as its memory is still the caller's
+ *
+ * A message that has not left is withdrawn, with RDMAXPORT_UNSENT. One that has left
+ * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
+ * keeps its place in the order, but a fetch may fail, and a late reply is dropped. done()
+ * comes at once, unless the peer's device has a key to the memory: that takes a round trip, or
+ * as long as the data moves. If it takes over a second the link is broken, so done() follows
+ * within 2.25 seconds plus the time to destroy a queue pair.
+ *
+ * Context: Any but NMI.
+ */
 void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
+
+/**
+ * rdmaxport_fetch() - bring a message's data, or a part of it
+ * @rx: not yet released
+ * @fetch: belongs to the transport, with its destination, until its done()
+ *
+ * There may be any number of fetches of one rx, and they finish in any order.
+ *
+ * Context: Any but NMI.
+ * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
+ * conn is lost, -ERANGE if the range is empty or passes the end of the data, or
+ * -EINVAL if there is no done(), or less memory than the length.
+ */
 int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch);
+
+/**
+ * rdmaxport_reply() - answer a call
+ * @rx: not yet released. It must still be, and that may follow at once.
+ * @msg: belongs to the transport, with its head and data, until its done()
+ *
+ * Calls may be answered in any order. The reply goes when the fetches of @rx that came
+ * before it are over, however they ended: a reply that vouches for one belongs in its done().
+ * It never waits for the window. Its status is 0 once the caller's host has it, even if the
+ * call has been cancelled there. Otherwise it is RDMAXPORT_UNSENT or RDMAXPORT_IN_DOUBT: after
+ * a cancel, a lost conn, or if either host could not map the memory. A call whose reply did
+ * not go is unanswered.
+ *
+ * Context: Any but NMI.
+ * Return: As for rdmaxport_send(); or -EINVAL if @rx is no call, or -EALREADY if it has
+ * had a reply. -EMSGSIZE also says that @msg does not fit the call's room. Unless a
+ * smaller reply follows, the release then ends the call with RDMAXPORT_TOO_LARGE.
+ */
 int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg);
+
+/**
+ * rdmaxport_release() - give an rx back
+ * @rx: once for every rx, even after its conn is closed
+ *
+ * Fetches and a reply that are under way go on. The sender's done() comes after them.
+ *
+ * Context: Any but NMI.
+ */
 void rdmaxport_release(struct rdmaxport_rx *rx);
 
+/**
+ * rdmaxport_send_wait() - send a message, and wait for its end
+ * @conn: not closed before this returns
+ * @msg: as for rdmaxport_send(); its done() is ignored
+ * @timeout_ms: when to cancel it, or RDMAXPORT_NEVER. A fatal signal cancels it too.
+ *
+ * Context: Sleeps, for as long after the timeout as a cancel takes. Not from a callback.
+ * Return: An error of rdmaxport_send(), or what done() would have been told.
+ */
 int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg *msg,
 			unsigned int timeout_ms);
+
+/**
+ * rdmaxport_call_wait() - make a call, and wait for its reply
+ * @conn: not closed before this returns
+ * @call: as for rdmaxport_call(); its done() is ignored
+ * @timeout_ms: as for rdmaxport_send_wait()
+ *
+ * Context: As for rdmaxport_send_wait().
+ * Return: An error of rdmaxport_call(), or what done() would have been told.
+ */
 int rdmaxport_call_wait(struct rdmaxport_conn *conn, struct rdmaxport_call *call,
 			unsigned int timeout_ms);
+
+/**
+ * rdmaxport_fetch_wait() - fetch, and wait for the data
+ * @rx: not released before this returns
+ * @fetch: as for rdmaxport_fetch(); its done() is ignored
+ * @timeout_ms: when to give up, or RDMAXPORT_NEVER. A fetch cannot be cancelled, so giving
+ *              up aborts the conn, as does a fatal signal.
+ *
+ * Context: Sleeps, for as long after the timeout as a close takes. Not from a callback.
+ * Return: An error of rdmaxport_fetch(), or what done() would have been told.
+ */
 int rdmaxport_fetch_wait(struct rdmaxport_rx *rx, const struct rdmaxport_fetch *fetch,
 			 unsigned int timeout_ms);
+
+/**
+ * rdmaxport_reply_wait() - reply, and wait until the caller's host has it
+ * @rx: not released before this returns
+ * @msg: as for rdmaxport_reply(); its done() is ignored
+ * @timeout_ms: as for rdmaxport_send_wait()
+ *
+ * Context: As for rdmaxport_send_wait().
+ * Return: An error of rdmaxport_reply(), or what done() would have been told.
+ */
 int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *msg,
 			 unsigned int timeout_ms);
 
+/**
+ * rdmaxport_region_create() - make device memory fit to be sent from and placed into
+ * @dmabuf: the region takes a reference of its own
+ *
+ * The buffer is pinned and mapped for each device that has a link, now or later. On
+ * one that comes later and cannot reach it, transfers fail. The transport does not
+ * order its transfers against the exporter's own work: that is the consumer's to do.
+ *
+ * Context: Sleeps. Without the buffer's reservation lock.
+ * Return: A region, or an ERR_PTR(): -ENOMEM, or why a device that is in use cannot
+ * reach the buffer.
+ */
 struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf);
+
+/**
+ * rdmaxport_region_destroy() - unmap a region and let go of its buffer
+ * @region: all that named it have had their done()
+ *
+ * Context: Sleeps. Without the buffer's reservation lock.
+ */
 void rdmaxport_region_destroy(struct rdmaxport_region *region);
 
 #endif

@@ -124,18 +124,6 @@ void rdx_regions_leave(struct ib_device *device)
 	mutex_unlock(&regions_mutex);
 }
 
-/**
- * rdmaxport_region_create() - make device memory fit to be sent from and placed into
- * @dmabuf: the region takes a reference of its own
- *
- * The buffer is pinned and mapped for each device that has a link, now or later. On
- * one that comes later and cannot reach it, transfers fail. The transport does not
- * order its transfers against the exporter's own work: that is the consumer's to do.
- *
- * Context: Sleeps. Without the buffer's reservation lock.
- * Return: A region, or an ERR_PTR(): -ENOMEM, or why a device that is in use cannot
- * reach the buffer.
- */
 struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf)
 {
 	struct rdmaxport_region *region = kzalloc(sizeof(*region), GFP_KERNEL);
@@ -164,12 +152,6 @@ struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf)
 }
 EXPORT_SYMBOL_GPL(rdmaxport_region_create);
 
-/**
- * rdmaxport_region_destroy() - unmap a region and let go of its buffer
- * @region: all that named it have had their done()
- *
- * Context: Sleeps. Without the buffer's reservation lock.
- */
 void rdmaxport_region_destroy(struct rdmaxport_region *region)
 {
 	unsigned int noio = memalloc_noio_save();

@@ -387,19 +387,6 @@ static int take_peers(struct rdmaxport_conn *conn, const struct rdmaxport_connec
 	return 0;
 }
 
-/**
- * rdmaxport_connect() - open a conn, without waiting for the peer
- * @args: copied, with all that they point to but @args->ops
- *
- * Messages may be sent at once, and callbacks may come before this returns. The conn
- * keeps trying until it is up or its loss timeout has passed.
- *
- * Context: Sleeps.
- * Return: A conn that must be closed one day, or an ERR_PTR(): -EINVAL for bad
- * arguments, -EAFNOSUPPORT, -EMSGSIZE for a long hello, -EUSERS if this host is at
- * its max_conns, -ENOBUFS at its memory_limit, -ENOMEM, or -ERESTARTSYS if a signal
- * came while the kernel was still seeding its random numbers.
- */
 struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *args)
 {
 	char profile[RDMAXPORT_NAME_SIZE];
@@ -446,15 +433,6 @@ put:
 }
 EXPORT_SYMBOL_GPL(rdmaxport_connect);
 
-/**
- * rdmaxport_close() - end a conn, and give it up
- * @conn: once for every conn, also one that was accepted or is lost
- *
- * Messages are not flushed: wait for their done() first if they matter. On return
- * every done() has run, and no callback follows. An rx that is held stays valid.
- *
- * Context: Sleeps, for up to a second longer if the peer is silent. Not from a callback.
- */
 void rdmaxport_close(struct rdmaxport_conn *conn)
 {
 	might_sleep();

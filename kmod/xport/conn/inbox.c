@@ -108,36 +108,12 @@ static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool i
 	return enqueue(conn, &message->entry.node, &conn->inbox.sends);
 }
 
-/**
- * rdmaxport_send() - queue a message
- * @conn: need not be up yet
- * @msg: belongs to the transport, with its head and data, until its done()
- *
- * A full window never makes this fail: the message waits its turn.
- *
- * Context: Any but NMI.
- * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
- * conn is lost, -EMSGSIZE if the head or the data is too long, or -EINVAL if there
- * is no done(), no head, an unknown flag, or less memory than the data's length.
- */
 int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
 {
 	return submit(conn, msg, false);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_send);
 
-/**
- * rdmaxport_call() - queue a message that the peer is to reply to
- * @conn: need not be up yet
- * @call: belongs to the transport, with all its memory, until the done() of @call->msg
- *
- * The call keeps its place among the conn's messages, and arrives once. Its status is 0
- * with the reply, RDMAXPORT_UNANSWERED, RDMAXPORT_TOO_LARGE, RDMAXPORT_UNSENT or
- * RDMAXPORT_IN_DOUBT. It waits for as long as the peer holds it: to give up, cancel it.
- *
- * Context: Any but NMI.
- * Return: As for rdmaxport_send(), whose limits the room has too.
- */
 int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call)
 {
 	return check_memory(call->head, call->head_room, &call->room) ?:
@@ -145,23 +121,6 @@ int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call)
 }
 EXPORT_SYMBOL_GPL(rdmaxport_call);
 
-/**
- * rdmaxport_reply() - answer a call
- * @rx: not yet released. It must still be, and that may follow at once.
- * @msg: belongs to the transport, with its head and data, until its done()
- *
- * Calls may be answered in any order. The reply goes when the fetches of @rx that came
- * before it are over, however they ended: a reply that vouches for one belongs in its done().
- * It never waits for the window. Its status is 0 once the caller's host has it, even if the
- * call has been cancelled there. Otherwise it is RDMAXPORT_UNSENT or RDMAXPORT_IN_DOUBT: after
- * a cancel, a lost conn, or if either host could not map the memory. A call whose reply did
- * not go is unanswered.
- *
- * Context: Any but NMI.
- * Return: As for rdmaxport_send(); or -EINVAL if @rx is no call, or -EALREADY if it has
- * had a reply. -EMSGSIZE also says that @msg does not fit the call's room. Unless a
- * smaller reply follows, the release then ends the call with RDMAXPORT_TOO_LARGE.
- */
 int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
 {
 	struct rdx_message *reply = (void *)msg->internal;
@@ -190,20 +149,6 @@ int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
 }
 EXPORT_SYMBOL_GPL(rdmaxport_reply);
 
-/**
- * rdmaxport_cancel() - ask for a message, a call or a reply back
- * @conn: the conn that it was sent on
- * @msg: harmless after its done(), so long as its memory is still the caller's
- *
- * A message that has not left is withdrawn, with RDMAXPORT_UNSENT. One that has left
- * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
- * keeps its place in the order, but a fetch may fail, and a late reply is dropped. done()
- * comes at once, unless the peer's device has a key to the memory: that takes a round trip, or
- * as long as the data moves. If it takes over a second the link is broken, so done() follows
- * within 2.25 seconds plus the time to destroy a queue pair.
- *
- * Context: Any but NMI.
- */
 void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
 {
 	struct rdx_message *message = (void *)msg->internal;
@@ -217,18 +162,6 @@ void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg)
 }
 EXPORT_SYMBOL_GPL(rdmaxport_cancel);
 
-/**
- * rdmaxport_fetch() - bring a message's data, or a part of it
- * @rx: not yet released
- * @fetch: belongs to the transport, with its destination, until its done()
- *
- * There may be any number of fetches of one rx, and they finish in any order.
- *
- * Context: Any but NMI.
- * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
- * conn is lost, -ERANGE if the range is empty or passes the end of the data, or
- * -EINVAL if there is no done(), or less memory than the length.
- */
 int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch)
 {
 	struct rdx_transfer *transfer = (void *)fetch->internal;
@@ -249,14 +182,6 @@ static bool none_held(struct rdmaxport_conn *conn)
 	return conn->inbox.released == conn->counters.messages_received;
 }
 
-/**
- * rdmaxport_release() - give an rx back
- * @rx: once for every rx, even after its conn is closed
- *
- * Fetches and a reply that are under way go on. The sender's done() comes after them.
- *
- * Context: Any but NMI.
- */
 void rdmaxport_release(struct rdmaxport_rx *rx)
 {
 	struct rdx_slot *slot = rdx_slot_of(rx);
@@ -279,14 +204,6 @@ void rdmaxport_release(struct rdmaxport_rx *rx)
 }
 EXPORT_SYMBOL_GPL(rdmaxport_release);
 
-/**
- * rdmaxport_abort() - end a conn without waiting
- * @conn: rdmaxport_close() must still follow
- *
- * Sends and fetches fail from here on. Called from receive(), it makes that the last.
- *
- * Context: Any but NMI.
- */
 void rdmaxport_abort(struct rdmaxport_conn *conn)
 {
 	unsigned long flags;
@@ -298,13 +215,6 @@ void rdmaxport_abort(struct rdmaxport_conn *conn)
 }
 EXPORT_SYMBOL_GPL(rdmaxport_abort);
 
-/**
- * rdmaxport_query() - describe a conn
- * @conn: not yet closed
- * @info: filled in
- *
- * Context: Any but NMI.
- */
 void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info)
 {
 	unsigned long flags;

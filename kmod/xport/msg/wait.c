@@ -56,15 +56,6 @@ static int await_msg(struct rdmaxport_conn *conn, struct waiter *waiter, unsigne
 	return waiter->status;
 }
 
-/**
- * rdmaxport_send_wait() - send a message, and wait for its end
- * @conn: not closed before this returns
- * @msg: as for rdmaxport_send(); its done() is ignored
- * @timeout_ms: when to cancel it, or RDMAXPORT_NEVER. A fatal signal cancels it too.
- *
- * Context: Sleeps, for as long after the timeout as a cancel takes. Not from a callback.
- * Return: An error of rdmaxport_send(), or what done() would have been told.
- */
 int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg *msg,
 			unsigned int timeout_ms)
 {
@@ -74,15 +65,6 @@ int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg 
 }
 EXPORT_SYMBOL_GPL(rdmaxport_send_wait);
 
-/**
- * rdmaxport_call_wait() - make a call, and wait for its reply
- * @conn: not closed before this returns
- * @call: as for rdmaxport_call(); its done() is ignored
- * @timeout_ms: as for rdmaxport_send_wait()
- *
- * Context: As for rdmaxport_send_wait().
- * Return: An error of rdmaxport_call(), or what done() would have been told.
- */
 int rdmaxport_call_wait(struct rdmaxport_conn *conn, struct rdmaxport_call *call,
 			unsigned int timeout_ms)
 {
@@ -96,15 +78,6 @@ int rdmaxport_call_wait(struct rdmaxport_conn *conn, struct rdmaxport_call *call
 }
 EXPORT_SYMBOL_GPL(rdmaxport_call_wait);
 
-/**
- * rdmaxport_reply_wait() - reply, and wait until the caller's host has it
- * @rx: not released before this returns
- * @msg: as for rdmaxport_reply(); its done() is ignored
- * @timeout_ms: as for rdmaxport_send_wait()
- *
- * Context: As for rdmaxport_send_wait().
- * Return: An error of rdmaxport_reply(), or what done() would have been told.
- */
 int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *msg,
 			 unsigned int timeout_ms)
 {
@@ -115,16 +88,6 @@ int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *ms
 }
 EXPORT_SYMBOL_GPL(rdmaxport_reply_wait);
 
-/**
- * rdmaxport_fetch_wait() - fetch, and wait for the data
- * @rx: not released before this returns
- * @fetch: as for rdmaxport_fetch(); its done() is ignored
- * @timeout_ms: when to give up, or RDMAXPORT_NEVER. A fetch cannot be cancelled, so giving
- *              up aborts the conn, as does a fatal signal.
- *
- * Context: Sleeps, for as long after the timeout as a close takes. Not from a callback.
- * Return: An error of rdmaxport_fetch(), or what done() would have been told.
- */
 int rdmaxport_fetch_wait(struct rdmaxport_rx *rx, const struct rdmaxport_fetch *fetch,
 			 unsigned int timeout_ms)
 {

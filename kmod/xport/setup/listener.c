@@ -169,18 +169,6 @@ static int take_address(struct rdmaxport_listener *listener, const struct sockad
 	return 0;
 }
 
-/**
- * rdmaxport_listen() - take conns from peers
- * @args: copied, with all that they point to but @args->ops
- *
- * accept() may be called before this returns. A wildcard listener also serves
- * devices that arrive later. Any other follows its address if the device comes back.
- *
- * Context: Sleeps.
- * Return: A listener, or an ERR_PTR(): -EINVAL for bad arguments, -EAFNOSUPPORT,
- * -EADDRINUSE, -EADDRNOTAVAIL or -ENODEV if no RDMA device has the address, -EACCES
- * for a privileged port, or -ENOMEM.
- */
 struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args)
 {
 	struct rdmaxport_listener *listener;
@@ -236,17 +224,6 @@ static void close_conns(struct rdmaxport_listener *listener)
 	wait_var_event(&listener->to_close, !atomic_read(&listener->to_close));
 }
 
-/**
- * rdmaxport_unlisten() - stop taking conns
- * @listener: freed
- *
- * Waits for any accept() that is running. Accepted conns live on, but their links
- * come in through a listener: one that loses them all is lost, unless another
- * listener has the port by then. With closes_conns they are closed instead, and
- * on return no callback follows.
- *
- * Context: Sleeps. Not from a callback.
- */
 void rdmaxport_unlisten(struct rdmaxport_listener *listener)
 {
 	spin_lock(&listeners_lock);
