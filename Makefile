@@ -21,7 +21,8 @@ module_sources := $(filter-out Makefile,$(dkms_sources)) \
 	$(shell find tests/hooks tests/kunit tests/stress -type f 2>/dev/null)
 kit := kmod/include/rdmaxport.h kmod/include/rdmaxport.mk uapi/rdmaxport_causes.h
 examples := $(abspath $(BUILD))/examples
-example_sources = $(shell cd examples && find * -type f)
+EXAMPLES_FROM := $(CURDIR)/examples
+example_sources = $(shell cd $(EXAMPLES_FROM) && find * -type f)
 dcb := $(abspath $(BUILD))/dcb
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
@@ -46,7 +47,7 @@ modules:
 # Like any other consumer, they see only the kit. Kbuild does not notice new symbol versions.
 examples: modules
 	@[ $(examples)/Module.symvers -nt $(modules)/Module.symvers ] || rm -f $(examples)/Module.symvers
-	@$(call link_sources,$(CURDIR)/examples,$(example_sources),$(examples))
+	@$(call link_sources,$(EXAMPLES_FROM),$(example_sources),$(examples))
 	@install -C -D -m 644 -t $(examples)/include/rdmaxport $(kit)
 	+$(MAKE) -C $(KDIR) M=$(examples) -I $(examples)/include \
 		RDMAXPORT_SYMVERS=$(modules)/Module.symvers modules

@@ -35,6 +35,14 @@ static inline bool rdx_ip_is_link_local(const struct in6_addr *ip)
 	return ipv6_addr_type(ip) & IPV6_ADDR_LINKLOCAL;
 }
 
+static inline void rdx_sockaddr_set_port(union rdx_sockaddr *address, u16 port)
+{
+	if (address->sa.sa_family == AF_INET)
+		address->v4.sin_port = htons(port);
+	else
+		address->v6.sin6_port = htons(port);
+}
+
 struct in6_addr rdx_sockaddr_ip(const union rdx_sockaddr *address);
 u16 rdx_sockaddr_port(const union rdx_sockaddr *address);
 bool rdx_sockaddr_is_any(const union rdx_sockaddr *address);

@@ -11,6 +11,8 @@
 	X(messages_released)	\
 	X(messages_replayed)	\
 	X(messages_cancelled)	\
+	X(cancels_received)	\
+	X(callbacks_deferred)	\
 	X(calls_sent)		\
 	X(replies_sent)		\
 	X(duplicates_dropped)	\

@@ -4,6 +4,12 @@
  *
  * Zero every argument struct and message before filling it in. They grow only
  * by fields whose zero means "as before".
+ *
+ * Either end of a conn may send and call. While the conn lives, receive() sees each
+ * message once and in the order sent, whatever happens to the links. Only a cancel
+ * leaves a hole in that order, and only an urgent message passes another.
+ *
+ * Submitting never sleeps, and never fails for lack of memory or of room at the peer.
  */
 #ifndef _RDMAXPORT_H
 #define _RDMAXPORT_H
@@ -25,11 +31,17 @@ struct rdmaxport_conn;
 struct rdmaxport_listener;
 struct rdmaxport_region;
 
+/* It rises when this header gains something. Version 1 lacks the macro. */
+#define RDMAXPORT_API_VERSION	2
+
 #define RDMAXPORT_MAX_HEAD	4096U
 #define RDMAXPORT_MAX_DATA	0x40000000U	/* 1 GiB */
 #define RDMAXPORT_MAX_HELLO	1024U
 #define RDMAXPORT_MAX_PEERS	8U
 #define RDMAXPORT_MAX_SCRATCH	4096U
+#define RDMAXPORT_MAX_INLINE	4096U
+#define RDMAXPORT_MAX_URGENT	256U		/* bytes of head and data together */
+#define RDMAXPORT_MAX_URGENT_WINDOW 64U
 
 /* As a timeout: for ever. */
 #define RDMAXPORT_NEVER		UINT_MAX
@@ -40,6 +52,7 @@ struct rdmaxport_region;
 #define RDMAXPORT_UNFETCHED	(-ENODATA)	/* the peer released it without a fetch */
 #define RDMAXPORT_UNANSWERED	(-ENOMSG)	/* the peer released the call without a reply */
 #define RDMAXPORT_TOO_LARGE	(-EOVERFLOW)	/* the peer's reply did not fit the call's room */
+#define RDMAXPORT_UNSUPPORTED	(-EOPNOTSUPP)	/* it is urgent, and the peer takes none */
 
 /*
  * A flag of a message or a reply: its done() may come some 10 ms late. The peer's ack can then
@@ -47,14 +60,23 @@ struct rdmaxport_region;
  */
 #define RDMAXPORT_UNHURRIED	BIT(0)
 
+/*
+ * A flag of a message or a call: it passes all that wait for the peer's window, and may use the
+ * peer's &rdmaxport_ops.urgent_window, which no other message can. Urgent messages keep their own
+ * order, and no later message passes one.
+ */
+#define RDMAXPORT_URGENT	BIT(1)
+
 /**
  * struct rdmaxport_data - a range of bytes, at any alignment
  * @bvec: the pages as an array; or
  * @sgl: the pages as a scatterlist that is not DMA-mapped; or
- * @region: device memory
+ * @region: device memory; or @buffer
  * @count: entries in @bvec or @sgl
- * @offset: bytes to skip at the start of the entries, or of the region
+ * @offset: bytes to skip at the start of the entries, the region or the buffer
  * @length: bytes in the range; with 0, the other fields are ignored
+ * @buffer: memory from kmalloc, vmalloc or the page allocator. Not the stack, nor a module's
+ *          static data. As for any DMA, a destination must have its cache lines to itself.
  *
  * The entries and their pages must stay as they are until done(). The pages may
  * be PCI P2PDMA memory. The CPU touches neither that nor a region.
@@ -66,12 +88,13 @@ struct rdmaxport_data {
 	u64 offset;
 	unsigned int count;
 	u32 length;
+	void *buffer;
 };
 
 /**
  * struct rdmaxport_msg - a message to send, which the caller owns and may embed
  * @type: any number; the peer sees it
- * @flags: 0 or RDMAXPORT_UNHURRIED
+ * @flags: any of RDMAXPORT_UNHURRIED and RDMAXPORT_URGENT
  * @head_len: bytes at @head, up to RDMAXPORT_MAX_HEAD
  * @head: bytes that arrive with the message
  * @data: up to RDMAXPORT_MAX_DATA bytes that the peer may fetch
@@ -79,7 +102,10 @@ struct rdmaxport_data {
  *        Status 0 says that a message without data was delivered, that one with
  *        data was fetched and released, that a call's reply is here, or that a
  *        reply has reached the caller's host. The message may be sent again or
- *        freed from here.
+ *        freed from here. Any other status is one of the RDMAXPORT_* above.
+ * @wait_error: Optional, for the functions that wait. They store here why they did not see the
+ *              message through: -ETIMEDOUT, -EINTR for a fatal signal, or -ENOTCONN if the conn
+ *              is lost. Otherwise they store 0.
  * @internal: belongs to the transport
  */
 struct rdmaxport_msg {
@@ -89,6 +115,7 @@ struct rdmaxport_msg {
 	const void *head;
 	struct rdmaxport_data data;
 	void (*done)(struct rdmaxport_msg *msg, int status);
+	int *wait_error;
 	u64 internal[16];
 };
 
@@ -175,37 +202,58 @@ enum rdmaxport_state {
  * @hello: the bytes that it gave to rdmaxport_connect(), aligned to 8
  * @hello_len: how many
  * @priv: for accept() to set; the conn's other callbacks are given it
+ * @key: the name of the first of the profile's keys that the peer has proved to hold, or ""
+ * @answer: room for bytes that the peer finds in &rdmaxport_info.answer, whether it is taken or
+ *          refused; aligned to 8
+ * @answer_room: RDMAXPORT_MAX_HELLO, or 0 if the peer has version 1 and would not hear them
+ * @answer_len: for accept() to set. No more than @answer_room bytes are sent.
  */
 struct rdmaxport_request {
 	const struct sockaddr *peer;
 	const void *hello;
 	u32 hello_len;
 	void *priv;
+	const char *key;
+	void *answer;
+	u32 answer_room;
+	u32 answer_len;
 };
 
 /**
  * struct rdmaxport_ops - a consumer's callbacks
  * @accept: Listeners only, for a peer that has passed the profile's allow and key.
- *          May sleep, and may run for several conns at once.
+ *          May sleep, up to the peer's loss timeout, and may run for several conns at once.
  *          Returning 0 takes the conn, which must then be closed one day. Any
  *          other value refuses it, and the peer finds that value in
  *          &rdmaxport_info.refusal. Use the conn only if taking it.
  * @receive: A message has arrived: each once, and in the order sent. The rx must
- *           be released, now or later. Holding it slows this conn alone.
- * @event: Optional. The conn is up, down or lost. Lost comes exactly once, after
- *         every done(), also when the consumer itself aborts or closes. Its
- *         reason is -ECONNABORTED for that, -ESHUTDOWN if the peer closed,
- *         -ECONNRESET if the peer restarted, -ETIMEDOUT after the loss timeout,
- *         -ECONNREFUSED if accept() refused, -ENETUNREACH if the hosts share no
- *         fabric, -EUSERS or -ENOBUFS if the peer is at its max_conns or its
- *         memory_limit, -EKEYREJECTED if the hosts share no secret, and -EPROTO
- *         if either broke the protocol.
+ *           be released, now or later. When a window of them are held, the peer's
+ *           messages wait, and nothing else does: not its replies, nor other conns.
+ * @event: Optional. The conn is up, down or lost. The reason for down is the errno of
+ *         its last link, such as -ETIMEDOUT for silence or -ECONNRESET for a disconnect.
+ *         Lost comes exactly once, after every done(), also when the consumer itself
+ *         aborts or closes. Its reason is -ECONNABORTED for that, -ESHUTDOWN if the peer
+ *         closed or aborted, -ECONNRESET if the peer restarted, -ETIMEDOUT after the loss
+ *         timeout, -ECONNREFUSED if accept() refused or fail_fast found no listener,
+ *         -ENETUNREACH if the hosts share no fabric, -EUSERS or -ENOBUFS if the peer is
+ *         at its max_conns or its memory_limit, -EKEYREJECTED if the hosts share no
+ *         secret, and -EPROTO if either broke the protocol.
  * @scratch_size: Optional. Bytes that each rx is to have at its scratch, up to
  *                RDMAXPORT_MAX_SCRATCH: room for its fetch and its reply, say.
+ * @urgent_window: Optional. So many urgent messages can arrive while the window is full, up to
+ *                 RDMAXPORT_MAX_URGENT_WINDOW. With 0 the peer can send none.
+ * @cancelled: Optional. The sender has cancelled a call, or a message with data, that is held here
+ *             and has no reply. Release it to give its place in the window back. It comes once,
+ *             and before receive() of any message that was submitted after the sender's done().
+ *             It can cross a reply or a release on another CPU. The rx and its scratch are valid
+ *             here even so, and the scratch can say, under a lock, whose it is to release.
+ * @rails: Optional. A rail is lost or back, or has its first link. @rails is as in
+ *         &rdmaxport_info. The end of a conn is told by @event alone.
  *
- * @receive, @event and every done() must not sleep, and may run in a softirq.
- * They run one at a time for each conn, and never inside a call to this API. They
- * may call all of it except the functions that sleep.
+ * All but @accept, and every done(), must not sleep, and may run in a softirq, so a lock
+ * that they share with a task needs spin_lock_bh(). They run one at a time for each conn,
+ * and never inside a call to this API. They may call all of it except the functions that
+ * sleep. Slow ones only make the peer wait, so long as each is well within a heartbeat.
  */
 struct rdmaxport_ops {
 	int (*accept)(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_request *request);
@@ -213,6 +261,9 @@ struct rdmaxport_ops {
 	void (*event)(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,
 		      int reason);
 	unsigned int scratch_size;
+	unsigned int urgent_window;
+	void (*cancelled)(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx);
+	void (*rails)(void *priv, struct rdmaxport_conn *conn, u32 rails);
 };
 
 /**
@@ -227,6 +278,7 @@ struct rdmaxport_ops {
  * @priv: given to accept()
  * @closes_conns: The consumer never closes accepted conns. Each is closed for it after the
  *                event that says lost, and rdmaxport_unlisten() ends those that are left.
+ * @bound_port: Optional. The port is stored here, and @port may then be 0 for any that is free.
  */
 struct rdmaxport_listen_args {
 	struct net *net;
@@ -237,6 +289,7 @@ struct rdmaxport_listen_args {
 	const struct rdmaxport_ops *ops;
 	void *priv;
 	bool closes_conns;
+	u16 *bound_port;
 };
 
 /**
@@ -253,6 +306,8 @@ struct rdmaxport_listen_args {
  *            0 spreads conns over the CPUs that are nearest to the device
  * @ops: callbacks, which must outlive the conn
  * @priv: given to the callbacks
+ * @fail_fast: The conn is lost at once if the peer's host says that nothing listens, with the
+ *             cause RDMAXPORT_CAUSE_NOT_LISTENING. It has no effect once the conn has been up.
  */
 struct rdmaxport_connect_args {
 	struct net *net;
@@ -265,6 +320,7 @@ struct rdmaxport_connect_args {
 	unsigned int cpu_hint;
 	const struct rdmaxport_ops *ops;
 	void *priv;
+	bool fail_fast;
 };
 
 /**
@@ -275,11 +331,27 @@ struct rdmaxport_connect_args {
  * @refusal: what the peer's accept() returned, if it refused
  * @max_head: the longest head that both ends allow
  * @max_data: the longest data
- * @window: the most messages that the peer will hold; 0 until the conn has been up
+ * @window: the most messages that the peer will hold, of any size; 0 until the conn has been up.
+ *          A peer that is short of memory may hold as few as eight, and one of over 256 bytes.
  * @links: links that are up
  * @cause: of @problem. After the loss timeout, it is why the last link failed.
  * @failovers: links that failed while they were up
  * @problem: the latest thing that went wrong, in words; empty if all is well
+ * @number: of the conn, as in the log and in "rdmaxport-cfg conns"
+ * @queued: messages and calls that have been submitted and have not left this host
+ * @queued_bytes: their heads and data
+ * @rails: bit N is set while the profile's rail N has a link
+ * @peer_version: The RDMAXPORT_API_VERSION that both ends have. Version 1 takes no urgent message,
+ *                is not told of cancels, gives no answer, and holds only an eighth of @window of
+ *                messages with over 256 bytes of head and inline data. This and the rest are
+ *                zero until the conn has been up.
+ * @urgent_window: the peer's. With 0, urgent messages end as RDMAXPORT_UNSUPPORTED.
+ * @answer_len: bytes at @answer
+ * @answer: from the peer's accept(), also after a refusal; aligned to 8, and valid until close
+ * @local: this host's address on the first link. Only an accepted conn has a port.
+ * @key: as in &rdmaxport_request, for the latest link
+ *
+ * It is too large to share a stack frame with much else.
  */
 struct rdmaxport_info {
 	struct sockaddr_storage peer;
@@ -293,6 +365,16 @@ struct rdmaxport_info {
 	enum rdmaxport_cause cause;
 	u64 failovers;
 	char problem[512];
+	u64 number;
+	u64 queued;
+	u64 queued_bytes;
+	u32 rails;
+	u32 peer_version;
+	u32 urgent_window;
+	u32 answer_len;
+	const void *answer;
+	struct sockaddr_storage local;
+	char key[32];
 };
 
 /**
@@ -347,6 +429,29 @@ struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *ar
 void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info);
 
 /**
+ * rdmaxport_set_loss_timeout() - change how long a conn may be without a link
+ * @conn: not yet closed
+ * @timeout_ms: as at its start; 0 follows the profile. If it has no link now, the time that it
+ *              has had none counts.
+ *
+ * Context: Any but NMI.
+ */
+void rdmaxport_set_loss_timeout(struct rdmaxport_conn *conn, unsigned int timeout_ms);
+
+/**
+ * rdmaxport_flush() - wait for the done() of all that has been submitted
+ * @conn: not closed before this returns
+ * @timeout_ms: when to give up, or RDMAXPORT_NEVER; 0 only looks. Nothing is cancelled.
+ *
+ * It waits for messages, calls and replies, and so for a call as long as the peer holds it.
+ * It does not wait for fetches, nor for what is submitted meanwhile.
+ *
+ * Context: Sleeps. Not from a callback.
+ * Return: 0, -ETIMEDOUT, -EINTR after a fatal signal, or -ENOTCONN if the conn was lost first.
+ */
+int rdmaxport_flush(struct rdmaxport_conn *conn, unsigned int timeout_ms);
+
+/**
  * rdmaxport_abort() - end a conn without waiting
  * @conn: rdmaxport_close() must still follow
  *
@@ -360,7 +465,7 @@ void rdmaxport_abort(struct rdmaxport_conn *conn);
  * rdmaxport_close() - end a conn, and give it up
  * @conn: once for every conn, also one that was accepted or is lost
  *
- * Messages are not flushed: wait for their done() first if they matter. On return
+ * Messages that are under way are dropped, unless rdmaxport_flush() comes first. On return
  * every done() has run, and no callback follows. An rx that is held stays valid.
  *
  * Context: Sleeps, for up to a second longer if the peer is silent. Not from a callback.
@@ -377,7 +482,8 @@ void rdmaxport_close(struct rdmaxport_conn *conn);
  * Context: Any but NMI.
  * Return: 0 if done() will be called. Otherwise it will not be: -ENOTCONN if the
  * conn is lost, -EMSGSIZE if the head or the data is too long, or -EINVAL if there
- * is no done(), no head, an unknown flag, or less memory than the data's length.
+ * is no done(), no head, an unknown flag, less memory than the data's length, or a
+ * buffer that no device can reach.
  */
 int rdmaxport_send(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
 
@@ -402,10 +508,13 @@ int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call);
  *
  * A message that has not left is withdrawn, with RDMAXPORT_UNSENT. One that has left
  * ends as RDMAXPORT_IN_DOUBT unless the peer's answer is here first: if it arrives it
- * keeps its place in the order, but a fetch may fail, and a late reply is dropped. done()
- * comes at once, unless the peer's device has a key to the memory: that takes a round trip, or
- * as long as the data moves. If it takes over a second the link is broken, so done() follows
- * within 2.25 seconds plus the time to destroy a queue pair.
+ * keeps its place in the order, but a fetch may fail, and a late reply is dropped. A peer
+ * that holds it is told by &rdmaxport_ops.cancelled, and must still release it.
+ *
+ * done() comes at once, unless the peer's device has a key to the memory, as it may to data
+ * or room of over the profile's eager_size. That takes a round trip, or as long as the data
+ * moves. If it takes over a second the link is broken, so done() follows within 2.25 seconds
+ * plus the time to destroy a queue pair.
  *
  * Context: Any but NMI.
  */
@@ -426,6 +535,19 @@ void rdmaxport_cancel(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg);
 int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch);
 
 /**
+ * rdmaxport_fetch_inline() - read a message's data where it has arrived
+ * @rx: not yet released
+ *
+ * Data of up to RDMAXPORT_MAX_INLINE bytes arrives with its message, unless the sender has it in
+ * device memory. For the sender's status, this counts as a fetch.
+ *
+ * Context: Any.
+ * Return: @rx->data_len bytes, straight behind the head and valid as long as that is; or NULL if
+ * there is no data, or it takes rdmaxport_fetch().
+ */
+const void *rdmaxport_fetch_inline(struct rdmaxport_rx *rx);
+
+/**
  * rdmaxport_reply() - answer a call
  * @rx: not yet released. It must still be, and that may follow at once.
  * @msg: belongs to the transport, with its head and data, until its done()
@@ -438,9 +560,9 @@ int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch);
  * not go is unanswered.
  *
  * Context: Any but NMI.
- * Return: As for rdmaxport_send(); or -EINVAL if @rx is no call, or -EALREADY if it has
- * had a reply. -EMSGSIZE also says that @msg does not fit the call's room. Unless a
- * smaller reply follows, the release then ends the call with RDMAXPORT_TOO_LARGE.
+ * Return: As for rdmaxport_send(); or -EINVAL if @rx is no call or @msg is urgent, or
+ * -EALREADY if it has had a reply. -EMSGSIZE also says that @msg does not fit the call's room.
+ * Unless a smaller reply follows, the release then ends the call with RDMAXPORT_TOO_LARGE.
  */
 int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg);
 
@@ -458,10 +580,11 @@ void rdmaxport_release(struct rdmaxport_rx *rx);
  * rdmaxport_send_wait() - send a message, and wait for its end
  * @conn: not closed before this returns
  * @msg: as for rdmaxport_send(); its done() is ignored
- * @timeout_ms: when to cancel it, or RDMAXPORT_NEVER. A fatal signal cancels it too.
+ * @timeout_ms: when to cancel it, or RDMAXPORT_NEVER; 0 is at once. A fatal signal cancels it too.
  *
  * Context: Sleeps, for as long after the timeout as a cancel takes. Not from a callback.
- * Return: An error of rdmaxport_send(), or what done() would have been told.
+ * Return: An error of rdmaxport_send(), or what done() would have been told. That is the same
+ * after a timeout, a signal and a loss; &rdmaxport_msg.wait_error tells them apart.
  */
 int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg *msg,
 			unsigned int timeout_ms);

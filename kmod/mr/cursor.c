@@ -2,10 +2,29 @@
 /* Walking a consumer's data, whichever way its pages are listed. */
 #include <linux/highmem.h>
 #include <linux/memremap.h>
+#include <linux/sched/task_stack.h>
 #include <linux/sizes.h>
+#include <linux/vmalloc.h>
 
 #include "mr/cursor.h"
 #include "mr/region.h"
+
+/* A vmalloc area ends in a page that is not mapped, so one that is too short shows here. */
+static bool has_pages(const void *start, u32 length)
+{
+	const void *last = start + length - 1;
+
+	if (object_is_on_stack(start))
+		return false;
+	if (!is_vmalloc_addr(start))
+		return virt_addr_valid(start) && virt_addr_valid(last);
+	if (!is_vmalloc_addr(last))
+		return false;
+	for (start -= offset_in_page(start); start <= last; start += PAGE_SIZE)
+		if (!vmalloc_to_page(start))
+			return false;
+	return true;
+}
 
 /* Do the entries hold the whole range? The other functions here rely on it. */
 bool rdx_data_is_valid(const struct rdmaxport_data *data)
@@ -14,8 +33,11 @@ bool rdx_data_is_valid(const struct rdmaxport_data *data)
 	struct scatterlist *sg = data->sgl;
 	unsigned int i;
 
-	if (!!data->bvec + !!sg + !!data->region != 1 || end < data->offset)
+	if (!!data->bvec + !!sg + !!data->region + !!data->buffer != 1 || end < data->offset)
 		return false;
+	if (data->buffer)
+		return end <= ULONG_MAX - (uintptr_t)data->buffer &&
+		       has_pages(data->buffer + data->offset, data->length);
 	if (data->region)
 		return end <= data->region->dmabuf->size;
 
@@ -64,6 +86,19 @@ static struct bio_vec seek_sg(struct rdx_cursor *cursor, const struct rdmaxport_
 	};
 }
 
+static struct bio_vec buffer_at(const void *start, u32 length)
+{
+	struct bio_vec run = { .bv_len = length, .bv_offset = offset_in_page(start) };
+
+	if (is_vmalloc_addr(start)) {
+		run.bv_page = vmalloc_to_page(start);
+		run.bv_len = min_t(u32, length, PAGE_SIZE - run.bv_offset);
+	} else {
+		run.bv_page = virt_to_page(start);
+	}
+	return run;
+}
+
 /*
  * Returns the contiguous memory from @position, which is less than the length of
  * the data, to the end of its entry or of the data. It starts in the page returned.
@@ -72,11 +107,16 @@ static struct bio_vec seek_sg(struct rdx_cursor *cursor, const struct rdmaxport_
 struct bio_vec rdx_cursor_at(struct rdx_cursor *cursor, const struct rdmaxport_data *data,
 			     u32 position)
 {
-	u64 target = data->offset + position;
-	struct bio_vec run = data->bvec ? seek_bvec(cursor, target) : seek_sg(cursor, data, target);
-	u32 skip = target - cursor->start;
-	u64 offset = (u64)run.bv_offset + skip;
+	u64 target = data->offset + position, offset;
+	struct bio_vec run;
+	u32 skip;
 
+	if (data->buffer)
+		return buffer_at(data->buffer + target, data->length - position);
+
+	run = data->bvec ? seek_bvec(cursor, target) : seek_sg(cursor, data, target);
+	skip = target - cursor->start;
+	offset = (u64)run.bv_offset + skip;
 	if (offset >= PAGE_SIZE)
 		run.bv_page = pfn_to_page(page_to_pfn(run.bv_page) + (offset >> PAGE_SHIFT));
 	run.bv_offset = offset_in_page(offset);

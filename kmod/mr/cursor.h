@@ -4,6 +4,7 @@
 #define RDX_CURSOR_H
 
 #include <linux/bvec.h>
+#include <linux/highmem.h>
 #include <linux/scatterlist.h>
 
 #include "rdmaxport.h"
@@ -16,6 +17,26 @@ struct rdx_cursor {
 	};
 	u64 start;	/* bytes in the entries before this one */
 };
+
+/*
+ * Transfers reach a vmalloc buffer by its pages. For CPUs whose caches have aliases, the first of
+ * these is for all that is submitted, and the second for a destination that is given back.
+ */
+static inline void rdx_data_flush(const struct rdmaxport_data *data)
+{
+#ifdef ARCH_IMPLEMENTS_FLUSH_KERNEL_VMAP_RANGE
+	if (data->length && is_vmalloc_addr(data->buffer))
+		flush_kernel_vmap_range(data->buffer + data->offset, data->length);
+#endif
+}
+
+static inline void rdx_data_invalidate(const struct rdmaxport_data *data)
+{
+#ifdef ARCH_IMPLEMENTS_FLUSH_KERNEL_VMAP_RANGE
+	if (data->length && is_vmalloc_addr(data->buffer))
+		invalidate_kernel_vmap_range(data->buffer + data->offset, data->length);
+#endif
+}
 
 bool rdx_data_is_valid(const struct rdmaxport_data *data);
 void rdx_cursor_init(struct rdx_cursor *cursor, const struct rdmaxport_data *data);

@@ -248,7 +248,7 @@ static void an_unhurried_ack_waits_for_the_clock(struct kunit *test)
 	struct rdmaxport_msg *msg = &prepare(&t->client, 0, 0)->msg;
 
 	connect(test);
-	msg->flags = RDMAXPORT_UNHURRIED << 1;
+	msg->flags = RDMAXPORT_URGENT << 1;
 	KUNIT_EXPECT_EQ(test, rdmaxport_send(t->client.conn, msg), -EINVAL);
 
 	set_clock(t->server.conn, 2 * PATIENCE);

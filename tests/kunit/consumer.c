@@ -22,6 +22,11 @@ static int accept(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_requ
 	might_sleep();
 	memcpy(t->hello, request->hello, request->hello_len);
 	t->hello_len = request->hello_len;
+	strscpy(t->key, request->key, sizeof(t->key));
+	memcpy(request->answer, bvec_virt(&t->source), min(t->answer_len, request->answer_room));
+	request->answer_len = t->answer_len;
+	if (t->accept_ms)
+		msleep(t->accept_ms);
 	request->priv = end;
 	if (!t->refusal)
 		WRITE_ONCE(end->conn, conn);
@@ -37,7 +42,9 @@ static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx
 	end->held[end->received] = rx;
 	/* The test reads the rx once it sees the count. */
 	smp_store_release(&end->received, end->received + 1);
-	if (end->abort_on_receive)
+	if (READ_ONCE(end->is_slow))
+		conn->callbacks.deadline = jiffies - 1;
+	if (end->abort_on_receive || end->received == end->abort_after)
 		rdmaxport_abort(conn);
 	wake_up(&changed);
 }
@@ -46,7 +53,10 @@ static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state 
 {
 	struct end *end = priv;
 
+	if (state == RDMAXPORT_DOWN)
+		end->down_at = jiffies;
 	if (state == RDMAXPORT_LOST) {
+		end->lost_at = jiffies;
 		end->reason = reason;
 		end->dones_when_lost = end->dones;
 		end->losses++;
@@ -54,7 +64,35 @@ static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state 
 	wake_up(&changed);
 }
 
-const struct rdmaxport_ops ops = { .accept = accept, .receive = receive, .event = event };
+static void cancelled(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
+{
+	struct end *end = priv;
+
+	end->cancelled_type = rx->type;
+	end->received_when_cancelled = end->received;
+	/* The test reads those once it sees the count. */
+	smp_store_release(&end->cancels, end->cancels + 1);
+	wake_up(&changed);
+}
+
+static void rails_changed(void *priv, struct rdmaxport_conn *conn, u32 rails)
+{
+	struct end *end = priv;
+
+	end->rails = rails;
+	/* The test reads that once it sees the count. */
+	smp_store_release(&end->rail_events, end->rail_events + 1);
+	wake_up(&changed);
+}
+
+const struct rdmaxport_ops ops = {
+	.accept = accept,
+	.receive = receive,
+	.event = event,
+	.cancelled = cancelled,
+	.rails = rails_changed,
+	.urgent_window = URGENT_WINDOW,
+};
 
 void parcel_done(struct rdmaxport_msg *msg, int status)
 {
@@ -163,6 +201,7 @@ struct rdmaxport_conn *dial(struct end *end, u16 port, const void *hello, u32 he
 		.hello_len = hello_len,
 		.loss_timeout_ms = timeout_ms,
 		.cpu_hint = end ? end->cpu_hint : 0,
+		.fail_fast = end && end->fails_fast,
 		.ops = &ops,
 		.priv = end,
 	});

@@ -14,6 +14,7 @@
 #define MSGS		700
 #define PATIENCE	(60 * HZ)
 #define NOT_YET		1
+#define URGENT_WINDOW	4
 #define DATA_PAGES	8
 #define DATA_BYTES	(DATA_PAGES * PAGE_SIZE)
 
@@ -38,7 +39,16 @@ struct end {
 	int dones_when_lost;
 	int losses;
 	int reason;
+	int cancels;
+	u32 cancelled_type;		/* of the last */
+	int received_when_cancelled;
+	int rail_events;
+	u32 rails;
+	unsigned long down_at, lost_at;
+	bool is_slow;			/* its receive() takes a whole pass of the engine */
+	bool fails_fast;
 	bool abort_on_receive;
+	int abort_after;		/* so many have been received */
 	bool frozen;
 	unsigned int cpu_hint;
 	unsigned long cpus;		/* a bit for each on which it has received */
@@ -65,6 +75,9 @@ struct bench {
 	int refusal;
 	char hello[RDMAXPORT_MAX_HELLO];
 	u32 hello_len;
+	char key[32];
+	u32 answer_len;			/* of the source, that accept() gives */
+	unsigned int accept_ms;
 	struct end client, server;
 	struct end other_client, other_server;	/* a second conn, for tests that need one */
 	struct parcel parcels[2 * MSGS];

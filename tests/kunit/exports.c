@@ -6,6 +6,7 @@
 #include "mr/region.h"
 #include "xport/bulk/policy.h"
 #include "xport/conn/registry.h"
+#include "xport/msg/flush.h"
 #include "xport/setup/handshake.h"
 
 RDX_EXPORT_PRIVATE(rdx_alloc);
@@ -18,6 +19,8 @@ RDX_EXPORT_PRIVATE(rdx_data_is_copyable);
 RDX_EXPORT_PRIVATE(rdx_data_is_fragmented);
 RDX_EXPORT_PRIVATE(rdx_data_is_valid);
 RDX_EXPORT_PRIVATE(rdx_eager_abandon);
+RDX_EXPORT_PRIVATE(rdx_flush_end);
+RDX_EXPORT_PRIVATE(rdx_flush_start);
 RDX_EXPORT_PRIVATE(rdx_greeting_check);
 RDX_EXPORT_PRIVATE(rdx_lane_add);
 RDX_EXPORT_PRIVATE(rdx_lane_move);

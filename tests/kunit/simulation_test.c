@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Two real conns over fake links, with a seed choosing what happens next: a send, a call,
- * a cancel, a fetch, a reply, a release, one work request, one pass of an engine, a spell of
- * idleness, a cut, each step of a teardown, or a new link. An engine runs only if it was
- * kicked, so a lost wake-up shows as a stall. The window is two slots and one buffer, or for
- * one seed in four, large enough to grow and shrink. One seed in five has no feature bits.
+ * a cancel, a flush, a fetch, a reply, a release, one work request, one pass of an engine, a
+ * spell of idleness, a cut, each step of a teardown, or a new link. An engine runs only if it was
+ * kicked, so a lost wake-up shows as a stall. The window is two slots and one for urgent messages,
+ * or for one seed in four, large enough to grow and shrink. One seed in five has no feature bits.
  */
 #include <linux/prandom.h>
 
 #include "fake_device.h"
 #include "xport/conn/registry.h"
+#include "xport/msg/flush.h"
 
 #define SEEDS		48
 #define STEPS		4000
@@ -17,8 +18,10 @@
 #define PARCELS		12
 #define WIRES		4
 #define SLOTS		12
+#define URGENT_WINDOW	1
+#define FLUSHES		2
 /* A reply can outlast its slot, until a link that has stopped is fenced. */
-#define HOLDINGS	(SLOTS + 2 * WIRES)
+#define HOLDINGS	(SLOTS + URGENT_WINDOW + 2 * WIRES)
 #define PAGES		4
 #define BYTES		(PAGES * PAGE_SIZE)
 #define FRAGMENTS	(8 * PAGES)
@@ -53,14 +56,24 @@ struct holding {
 	struct area area;
 	struct area source;
 	u32 number;
+	u32 reply_number;
 	bool fetching;
 	bool replying;
 };
 
 struct fate {
 	bool cancelled, delivered, fetched, done, replied, reply_cancelled;
+	bool is_urgent, awaits_answer, told;
+	u32 sent_when_done;		/* later messages were submitted after its done() */
 	u32 reply_len;
 	int status;
+};
+
+struct flushing {
+	struct rdx_flush flush;
+	u32 sent;			/* when it began */
+	u32 replies;
+	bool busy;
 };
 
 struct side {
@@ -70,8 +83,10 @@ struct side {
 	struct parcel parcels[PARCELS];
 	struct holding holdings[HOLDINGS];
 	struct fate fates[MESSAGES];
+	struct flushing flushes[FLUSHES];
 	u32 sent;
-	u32 next_arrival;
+	u32 replies;
+	u32 next_arrival[2];		/* of the others, and of the urgent */
 	u8 head[RDX_SLOT_BYTES + 1];
 };
 
@@ -86,6 +101,9 @@ struct world {
 	bool is_submitting;
 	union rdx_counters totals;
 	u32 tombstones;
+	u32 overtakes;
+	u32 flushes;
+	bool is_blocked;		/* consumers hold all but urgent messages */
 	u32 slots;
 	u32 widest;
 	u32 shrinks;
@@ -131,6 +149,12 @@ static bool has_marks(const struct area *area, u32 offset, u32 length, u32 numbe
 	return true;
 }
 
+/* The seed, and not the clock, says when a pass has had its time. */
+static void take_time(struct side *side)
+{
+	side->conn->callbacks.deadline = below(side->world, 4) ? jiffies + 3600 * HZ : jiffies - 1;
+}
+
 static void expect_reply(struct kunit *test, const struct parcel *parcel, const struct fate *fate)
 {
 	const struct rdmaxport_call *call = &parcel->call;
@@ -157,13 +181,17 @@ static void parcel_done(struct rdmaxport_msg *msg, int status)
 		KUNIT_EXPECT_TRUE(test, fate->delivered && !fate->fetched && !parcel->is_call);
 	else if (status == RDMAXPORT_UNANSWERED)
 		KUNIT_EXPECT_TRUE(test, fate->delivered && fate->replied == fate->reply_cancelled);
+	else if (status == RDMAXPORT_UNSUPPORTED)
+		KUNIT_EXPECT_TRUE(test, fate->is_urgent && !parcel->side->world->features);
 	else
 		KUNIT_EXPECT_TRUE(test, fate->cancelled);
 	expect_unexposed(parcel->side, &parcel->area);
 	expect_unexposed(parcel->side, &parcel->room);
 	fate->done = true;
 	fate->status = status;
+	fate->sent_when_done = parcel->side->sent;
 	parcel->busy = false;
+	take_time(parcel->side);
 }
 
 static void fetch_done(struct rdmaxport_fetch *fetch, int status)
@@ -180,6 +208,7 @@ static void fetch_done(struct rdmaxport_fetch *fetch, int status)
 	expect_unexposed(holding->side, &holding->area);
 	fate->fetched |= !status;
 	holding->fetching = false;
+	take_time(holding->side);
 }
 
 /* The memory is spoilt at once, so a push that is repeated after this would show. */
@@ -192,6 +221,7 @@ static void reply_done(struct rdmaxport_msg *msg, int status)
 	expect_unexposed(holding->side, &holding->source);
 	put_marks(&holding->source, msg->data.offset, msg->data.length, holding->number);
 	holding->replying = false;
+	take_time(holding->side);
 }
 
 static bool is_taken(const struct holding *holding)
@@ -199,32 +229,79 @@ static bool is_taken(const struct holding *holding)
 	return holding->rx || holding->fetching || holding->replying;
 }
 
+static bool never_arrives(const struct fate *fate)
+{
+	return fate->cancelled || fate->status == RDMAXPORT_UNSUPPORTED;
+}
+
+/* All earlier messages of that kind have come, or never will. */
+static void expect_none_before(struct side *side, u32 number, bool is_urgent)
+{
+	for (u32 *next = &side->next_arrival[is_urgent]; *next < number; ++*next) {
+		const struct fate *fate = &side->peer->fates[*next];
+
+		if (fate->is_urgent != is_urgent || fate->delivered)
+			continue;
+		KUNIT_EXPECT_TRUE(side->world->test, never_arrives(fate));
+		side->world->tombstones += fate->status == RDMAXPORT_IN_DOUBT;
+	}
+}
+
+/* Of the messages held here, each whose cancel was over before message @number was submitted. */
+static void expect_cancels_told(struct side *side, u32 number)
+{
+	for (struct holding *h = side->holdings; h < side->holdings + HOLDINGS; h++) {
+		const struct fate *fate = &side->peer->fates[h->number];
+
+		if (h->rx && side->world->features && fate->awaits_answer && !fate->replied &&
+		    fate->done && fate->sent_when_done <= number)
+			KUNIT_EXPECT_TRUE(side->world->test, fate->told);
+	}
+}
+
 static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
 {
 	struct side *side = priv;
 	struct holding *holding = side->holdings;
 	struct kunit *test = side->world->test;
-	struct fate *fates = side->peer->fates;
+	struct fate *fate = &side->peer->fates[rx->type];
 
-	KUNIT_EXPECT_GE(test, rx->type, side->next_arrival);
-	for (; side->next_arrival < rx->type; side->next_arrival++) {
-		KUNIT_EXPECT_TRUE(test, fates[side->next_arrival].cancelled);
-		side->world->tombstones += fates[side->next_arrival].status == RDMAXPORT_IN_DOUBT;
-	}
-	side->next_arrival = rx->type + 1;
-	KUNIT_EXPECT_NE(test, fates[rx->type].status, RDMAXPORT_UNSENT);
-	fates[rx->type].delivered = true;
+	KUNIT_EXPECT_FALSE(test, fate->delivered || rx->type < side->next_arrival[fate->is_urgent]);
+	KUNIT_EXPECT_TRUE(test, !fate->done || fate->status == RDMAXPORT_IN_DOUBT);
+	expect_none_before(side, rx->type, true);
+	if (!fate->is_urgent)
+		expect_none_before(side, rx->type, false);
+	side->world->overtakes += !fate->is_urgent && rx->type < side->next_arrival[true];
+	expect_cancels_told(side, rx->type);
+	fate->delivered = true;
 
 	KUNIT_EXPECT_LE(test, conn->counters.messages_received - conn->counters.messages_released,
-			side->world->slots);
+			side->world->slots + URGENT_WINDOW);
 	while (holding < &side->holdings[HOLDINGS - 1] && is_taken(holding))
 		holding++;
 	KUNIT_EXPECT_FALSE(test, is_taken(holding));
 	holding->rx = rx;
 	holding->number = rx->type;
+	rx->scratch[0] = holding - side->holdings;
+	take_time(side);
 }
 
-static const struct rdmaxport_ops ops = { .receive = receive };
+static void cancelled(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
+{
+	struct side *side = priv;
+	struct fate *fate = &side->peer->fates[rx->type];
+
+	KUNIT_EXPECT_TRUE(side->world->test, fate->cancelled && !fate->told && !fate->replied &&
+			  side->holdings[rx->scratch[0]].rx == rx);
+	fate->told = true;
+	take_time(side);
+}
+
+static const struct rdmaxport_ops ops = {
+	.receive = receive,
+	.cancelled = cancelled,
+	.urgent_window = URGENT_WINDOW,
+};
 
 static u32 some_length(struct world *world)
 {
@@ -248,20 +325,23 @@ static void lay_out(struct world *world, struct rdmaxport_data *data, const stru
 	};
 }
 
-static void send_one(struct side *side)
+static void send_one(struct side *side, struct parcel *parcel, bool is_urgent)
 {
 	struct world *world = side->world;
-	struct parcel *parcel = &side->parcels[below(world, PARCELS)];
+	struct fate *fate = &side->fates[side->sent];
 	struct rdmaxport_msg *msg = &parcel->call.msg;
 
 	if (parcel->busy || side->sent == MESSAGES)
 		return;
 	parcel->busy = true;
 	msg->type = side->sent++;
-	msg->head_len = below(world, 4) ? 8 : sizeof(side->head);
-	lay_out(world, &msg->data, &parcel->area, some_length(world));
+	msg->flags = is_urgent ? RDMAXPORT_URGENT : 0;
+	msg->head_len = is_urgent || below(world, 4) ? 8 : sizeof(side->head);
+	lay_out(world, &msg->data, &parcel->area, some_length(world) % (is_urgent ? 200 : BYTES));
 	put_marks(&parcel->area, msg->data.offset, msg->data.length, msg->type);
 	parcel->is_call = below(world, 2);
+	fate->is_urgent = is_urgent;
+	fate->awaits_answer = parcel->is_call || msg->data.length;
 	lay_out(world, &parcel->call.room, &parcel->room,
 		below(world, 3) ? 3 * PAGE_SIZE : EAGER_SIZE);
 	world->is_submitting = true;
@@ -285,6 +365,36 @@ static void cancel_one(struct side *side)
 	rdmaxport_cancel(side->conn, &holding->reply);
 }
 
+static bool is_flushed(const struct side *side, const struct flushing *flushing)
+{
+	for (u32 number = 0; number < flushing->sent; number++)
+		if (!side->fates[number].done)
+			return false;
+	for (const struct holding *h = side->holdings; h < side->holdings + HOLDINGS; h++)
+		if (h->replying && h->reply_number < flushing->replies)
+			return false;
+	return true;
+}
+
+/* Starts it, or sees that it is over exactly when it should be, and sometimes gives up. */
+static void tend_flush(struct side *side, struct flushing *flushing)
+{
+	struct world *world = side->world;
+	bool is_over;
+
+	if (!flushing->busy) {
+		*flushing = (struct flushing){ .sent = side->sent, .replies = side->replies };
+		rdx_flush_start(side->conn, &flushing->flush);
+	}
+	is_over = completion_done(&flushing->flush.over);
+	KUNIT_EXPECT_EQ(world->test, is_over, is_flushed(side, flushing));
+	world->flushes += flushing->busy && is_over;
+	flushing->busy = !is_over && below(world, 16);
+	if (!flushing->busy)
+		KUNIT_EXPECT_EQ(world->test, rdx_flush_end(side->conn, &flushing->flush),
+				is_over ? 0 : -EINPROGRESS);
+}
+
 static void reply_one(struct holding *holding, struct fate *fate)
 {
 	struct world *world = holding->side->world;
@@ -297,6 +407,7 @@ static void reply_one(struct holding *holding, struct fate *fate)
 	fate->replied = true;
 	fate->reply_len = msg->data.length;
 	holding->replying = true;
+	holding->reply_number = holding->side->replies++;
 	KUNIT_EXPECT_EQ(world->test, rdmaxport_reply(holding->rx, msg), 0);
 }
 
@@ -307,7 +418,7 @@ static bool handle(struct holding *holding)
 	struct fate *fate = &holding->side->peer->fates[holding->number];
 	struct rdmaxport_rx *rx = holding->rx;
 
-	if (!rx)
+	if (!rx || (world->is_blocked && !fate->is_urgent))
 		return false;
 	if (rx->data_len && !holding->fetching && !fate->replied && below(world, 4)) {
 		holding->fetching = true;
@@ -330,8 +441,8 @@ static bool run_engine(struct side *side)
 	if (poller->state == HELD)
 		return false;
 	poller->state = HELD;
-	while (poller->run(poller))
-		;
+	if (poller->run(poller))
+		poller->state |= KICKED;
 	side->world->widest = max(side->world->widest, side->conn->window.slot_count);
 	side->world->shrinks += side->conn->window.slot_count < before;
 	return true;
@@ -401,6 +512,7 @@ static bool add_link(struct world *world, struct fake_end *ends)
 		ends[i].peer = &ends[!i];
 		ends[i].lane->features = world->features;
 		ends[i].lane->eager_size = world->features ? EAGER_SIZE : 0;
+		ends[i].lane->urgent_window = URGENT_WINDOW;
 		ends[i].lane->dial_rail = place;
 		ends[i].lane->generation = world->generation;
 		spin_lock_bh(&conn->lock);
@@ -419,7 +531,7 @@ static void fall_idle(struct side *side)
 	struct rdx_lane *lane;
 
 	spin_lock_bh(&conn->lock);
-	if (list_empty(&conn->pending.waiting))
+	if (!rdx_conn_has_waiting(conn))
 		rdx_stream_yield(&conn->stream);
 	rdx_for_each_lane(lane, conn) {
 		lane->idle = true;
@@ -440,12 +552,14 @@ static void random_step(struct world *world)
 	if (dice < 550) {
 		for (int count = 1 + below(world, 3); count; count--)
 			fake_end_run(&ends[which]);
+	} else if (dice < 560) {
+		tend_flush(side, &side->flushes[below(world, FLUSHES)]);
 	} else if (dice < 730) {
 		run_engine(side);
 	} else if (dice < 830) {
-		handle(&side->holdings[below(world, world->slots + 1)]);
+		handle(&side->holdings[below(world, world->slots + 2)]);
 	} else if (dice < 880) {
-		send_one(side);
+		send_one(side, &side->parcels[below(world, PARCELS)], !below(world, 5));
 	} else if (dice < 885) {
 		fall_idle(side);
 	} else if (dice < 895) {
@@ -490,6 +604,24 @@ static void settle(struct world *world)
 	}
 }
 
+/* The window fills with what consumers hold, and urgent messages must pass, one after another. */
+static void block(struct world *world)
+{
+	world->is_blocked = true;
+	for (int round = 0; round < 4; round++) {
+		for (struct side *side = world->sides; side < world->sides + 2; side++)
+			for (int i = 0; i < PARCELS; i++)
+				send_one(side, &side->parcels[i], round && i < 2);
+		settle(world);
+	}
+	for (struct side *side = world->sides; side < world->sides + 2; side++) {
+		expect_cancels_told(side, MESSAGES);
+		for (const struct fate *fate = side->fates; fate < side->fates + side->sent; fate++)
+			KUNIT_EXPECT_TRUE(world->test, fate->done || !fate->is_urgent);
+	}
+	world->is_blocked = false;
+}
+
 static void expect_all_settled(struct side *side)
 {
 	const struct rdx_window *window = &side->conn->window;
@@ -505,9 +637,14 @@ static void expect_all_settled(struct side *side)
 	for (u32 number = 0; number < side->sent; number++) {
 		const struct fate *fate = &side->fates[number];
 
-		KUNIT_EXPECT_TRUE_MSG(test, fate->done && (fate->delivered || fate->cancelled),
+		KUNIT_EXPECT_TRUE_MSG(test, fate->done && (fate->delivered || never_arrives(fate)),
 				      "message %u of %u", number, side->sent);
 	}
+	for (int i = 0; i < FLUSHES; i++)
+		do
+			tend_flush(side, &side->flushes[i]);
+		while (side->flushes[i].busy);
+	KUNIT_EXPECT_EQ(test, side->conn->inbox.queued, side->conn->pending.dequeued);
 	KUNIT_EXPECT_EQ(test, stream->acked, stream->next);
 	KUNIT_EXPECT_EQ(test, stream->slots.limit - stream->slots.used, window->slot_count);
 	KUNIT_EXPECT_EQ(test, stream->buffers.limit - stream->buffers.used, window->buffer_count);
@@ -547,7 +684,7 @@ static void open_side(struct world *world, int index)
 
 	side->conn = conn;
 	side->sent = 0;
-	side->next_arrival = 0;
+	memset(side->next_arrival, 0, sizeof(side->next_arrival));
 	memset(side->fates, 0, sizeof(side->fates));
 }
 
@@ -625,6 +762,7 @@ static void random_faults_lose_nothing(struct kunit *test)
 		add_link(world, world->ends[0]);
 		for (int step = 0; step < STEPS && test->status != KUNIT_FAILURE; step++)
 			random_step(world);
+		block(world);
 		settle(world);
 		expect_all_settled(&world->sides[0]);
 		expect_all_settled(&world->sides[1]);
@@ -638,6 +776,9 @@ static void random_faults_lose_nothing(struct kunit *test)
 	kunit_info(test, "%llu messages, %llu replies, %llu faults, %llu replays, %u tombstones\n",
 		   totals->messages_sent, totals->replies_sent, totals->failovers,
 		   totals->messages_replayed, world->tombstones);
+	kunit_info(test, "%u passed by urgent ones, %llu cancels told, %u flushes, %llu deferred\n",
+		   world->overtakes, totals->cancels_received, world->flushes,
+		   totals->callbacks_deferred);
 	/* Otherwise the seeds have not been where the hard parts are. */
 	KUNIT_EXPECT_TRUE(test, totals->duplicates_dropped && totals->links_replaced &&
 			  totals->window_waits && totals->rdma_bytes_fetched && world->tombstones);
@@ -647,6 +788,8 @@ static void random_faults_lose_nothing(struct kunit *test)
 			  totals->first_grants_unused && totals->copied_bytes_received);
 	KUNIT_EXPECT_TRUE(test, totals->eager_bytes_received > totals->eager_bytes_dropped &&
 			  totals->eager_bytes_dropped);
+	KUNIT_EXPECT_TRUE(test, world->overtakes && totals->cancels_received && world->flushes &&
+			  totals->callbacks_deferred);
 }
 
 static struct kunit_case cases[] = {

@@ -174,6 +174,11 @@ stress() {
 	dmesg | grep -o 'stress: .*' | tail -n 1 | sed 's/^stress/note/'
 }
 
+# test_peer [PARAMETER=VALUE...]: loads tests/stress/peer.c.
+test_peer() {
+	insmod "$LAB_PRODUCT/modules/rdmaxport_peer.ko" "$@" || fail "$(dmesg | tail -n 5)"
+}
+
 # with_each_failure COMMAND...: fails its first allocation or verb, then its second, until it succeeds.
 with_each_failure() {
 	local nth=0 status left countdown=/sys/module/rdmaxport/parameters/fail_nth

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A conn's order over two links: acks, window credits, RELEASE, cancel and failover
- * (stream.c, transmit.c, receive.c, message.c, window.c, lane.c).
+ * A conn's order over two links: acks, window credits, urgent messages, RELEASE, cancel and
+ * failover * (stream.c, transmit.c, receive.c, message.c, window.c, lane.c).
  *
  * Data is inline here; bulk.pml has the rest. A short queue stands for the link
  * credits of credit.pml. Counters do not wrap.
@@ -20,6 +20,18 @@
 #endif
 #ifndef WITH_BUFFER
 #define WITH_BUFFER 6
+#endif
+
+/* A mask of the urgent ones, and the slots that are kept for them beyond SLOTS. */
+#ifndef URGENT
+#define URGENT 0
+#endif
+#ifndef RESERVE
+#define RESERVE 0
+#endif
+/* The receiver never releases any other, as if they waited for a lock. */
+#ifndef BLOCKS
+#define BLOCKS 0
 #endif
 
 #ifndef SLOTS
@@ -49,6 +61,7 @@
 #endif
 
 #define has_data(m)	((WITH_DATA >> (m)) & 1)
+#define is_urgent(m)	((URGENT >> (m)) & 1)
 #define buffer_cost(m)	((WITH_BUFFER >> (m)) & 1)
 
 /* A record is a byte, and zero is none. */
@@ -194,9 +207,25 @@ inline replay_one()
 	fi
 }
 
+#ifdef FLAW_URGENT_QUEUES
+#define first_to_go(x)		ends[x].first_waiting
+#else
+#define is_urgent_and_waits(x, y)						\
+	(is_urgent(y) && y < ends[x].submitted && ends[x].fate[y] == WAITING)
+#define first_to_go(x)								\
+	(is_urgent_and_waits(x, 1) && !is_urgent_and_waits(x, 0) -> 1 :		\
+	 (is_urgent_and_waits(x, 2) && !is_urgent_and_waits(x, 0) -> 2 : ends[x].first_waiting))
+#endif
+
+#ifdef FLAW_NO_RESERVE
+#define must_leave(x)		0
+#else
+#define must_leave(x)		(is_urgent(first_to_go(x)) -> 0 : RESERVE)
+#endif
+
 #define has_room(x)								\
-	(ends[x].peer_slots.used != ends[x].peer_slots.limit &&			\
-	 (!buffer_cost(ends[x].first_waiting) ||				\
+	(ends[x].peer_slots.limit - ends[x].peer_slots.used > must_leave(x) &&	\
+	 (!buffer_cost(first_to_go(x)) ||					\
 	  ends[x].peer_buffers.used != ends[x].peer_buffers.limit))
 
 #define is_replaying(x)		(ends[x].cursor != ends[x].next)
@@ -209,15 +238,21 @@ inline replay_one()
 #define can_write_release(x)	(len(releases[x]) > 0)
 #endif
 
-#define is_worth_telling(allowance, told)					\
-	(allowance.limit != told && allowance.limit - told >= told - allowance.used)
+#ifdef FLAW_RESERVE_IS_ROOM
+#define NOT_ROOM 0
+#else
+#define NOT_ROOM RESERVE
+#endif
+
+#define is_worth_telling(allowance, told, reserve)				\
+	(allowance.limit != told && allowance.limit - told >= told - allowance.used - reserve)
 
 #ifdef FLAW_ROOM_IS_NO_NEWS
 #define has_news(x) ends[x].ack_due
 #else
 #define has_news(x)								\
-	(ends[x].ack_due || is_worth_telling(ends[x].slots, ends[x].slots_told) ||	\
-	 is_worth_telling(ends[x].buffers, ends[x].buffers_told))
+	(ends[x].ack_due || is_worth_telling(ends[x].slots, ends[x].slots_told, NOT_ROOM) || \
+	 is_worth_telling(ends[x].buffers, ends[x].buffers_told, 0))
 #endif
 
 #define can_send(x, y) (ends[x].lane[y] == UP && len(inbound(peer(x), y)) < IN_FLIGHT)
@@ -242,7 +277,7 @@ inline send_frame()
 			append(record(RELEASE, 0, number))
 		:: me.ordered == l && !is_replaying(e) && !can_write_release(e) &&
 		   can_write_message(e) ->
-			m = me.first_waiting;
+			m = first_to_go(e);
 			me.fate[m] = SENT;
 			me.sent_as[m] = me.next;
 			append(record(MESSAGE, 0, m));
@@ -311,13 +346,13 @@ inline deliver()
 {
 	forbid(duplicate, me.rx[m] != ABSENT);
 	for (i : m + 1 .. MESSAGES - 1) {
-		forbid(reordered, me.rx[i] != ABSENT)
+		forbid(reordered, me.rx[i] != ABSENT && (is_urgent(m) || !is_urgent(i)))
 	}
 	me.rx[m] = HELD;
 	me.rx_sequence[m] = sequence;
 	me.slots_taken++;
 	me.buffers_taken = me.buffers_taken + buffer_cost(m);
-	forbid(window_overrun, me.slots_taken > SLOTS || me.buffers_taken > BUFFERS)
+	forbid(window_overrun, me.slots_taken > SLOTS + RESERVE || me.buffers_taken > BUFFERS)
 }
 
 inline take_message()
@@ -481,7 +516,7 @@ inline lose_link()
 
 #define can_beat(x, y)	(heartbeats < HEARTBEATS && can_send(x, y) && !wants_to_send(x, y))
 #define must_send(x, y)	(can_send(x, y) && wants_to_send(x, y))
-#define holds(x, y)	(ends[x].rx[y] == HELD)
+#define holds(x, y)	(ends[x].rx[y] == HELD && (!BLOCKS || is_urgent(y)))
 
 #define on_any_lane(guard)			\
 	if					\
@@ -539,24 +574,30 @@ inline chance()
 /* Room that is not worth telling stays untold, so the peer knows of some but not all of it. */
 #define is_settled(x)								\
 	(is_over(x, 0) && is_over(x, 1) && is_over(x, 2) && ends[x].acked == ends[x].next &&	\
-	 left(ends[x].slots) == SLOTS && left(ends[x].buffers) == BUFFERS &&	\
+	 left(ends[x].slots) == SLOTS + RESERVE && left(ends[x].buffers) == BUFFERS && \
 	 !ends[x].slots_taken && !ends[x].buffers_taken &&			\
 	 ends[x].peer_slots.used == ends[peer(x)].slots.used &&			\
 	 ends[x].peer_buffers.used == ends[peer(x)].buffers.used &&		\
-	 left(ends[x].peer_slots) > 0 && left(ends[x].peer_buffers) > 0)
+	 left(ends[x].peer_slots) > RESERVE && left(ends[x].peer_buffers) > 0)
+
+#define has_passed(y)	(!is_urgent(y) || is_over(A, y))
 
 active proctype conn()
 {
 	d_step {
 		for (e : A .. B) {
-			me.slots.limit = SLOTS;
-			me.slots_told = SLOTS;
-			me.peer_slots.limit = SLOTS;
+			me.slots.limit = SLOTS + RESERVE;
+			me.slots_told = SLOTS + RESERVE;
+			me.peer_slots.limit = SLOTS + RESERVE;
 			me.buffers.limit = BUFFERS;
 			me.buffers_told = BUFFERS;
 			me.peer_buffers.limit = BUFFERS
 		}
 		skip
 	}
+#if BLOCKS
+	run_until(has_passed(0) && has_passed(1) && has_passed(2))
+#else
 	run_until(is_settled(A) && is_settled(B))
+#endif
 }

@@ -67,6 +67,8 @@ static const struct bad_record in_features[] = {
 	{ "a first grant with too high an index", RDX_RECORD_FIRST_GRANT, 0, 32, 16 },
 	{ "the return of a grant that was never made", RDX_RECORD_RETURN, 0, 0, 8 },
 	{ "the revocation of too high an index", RDX_RECORD_REVOKE, 0, 32 },
+	{ "a short CANCEL", RDX_RECORD_CANCEL, 0, 0, 8 },
+	{ "the cancel of what was never sent", RDX_RECORD_CANCEL, 0, 0, 16, { 0, 0, 5 } },
 };
 
 static void add_bad(struct link *link, const struct bad_record *bad)

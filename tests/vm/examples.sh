@@ -20,6 +20,107 @@ hello_is_answered() {
 }
 vm_test hello_is_answered quick:6.12/rxe 6.1/rxe debug/rxe
 
+# In a guest.
+netlock() {
+	echo "$*" >/dev/netlock
+}
+
+lock_timeout() {
+	echo "$1" >/sys/module/netlock_client/parameters/timeout_ms
+}
+
+# block COUNT: so many more want lock 1. Each that gets it passes it on, and adds a line.
+block() {
+	for _ in $(seq "$1"); do
+		{ netlock lock 1 && netlock unlock 1 && echo >>/tmp/granted; } >/dev/null 2>&1 &
+	done
+}
+
+granted() {
+	[ "$(wc -l </tmp/granted)" = "$1" ]
+}
+
+with_locks() {
+	on a "$(declare -f netlock lock_timeout block granted); $1"
+}
+
+# fill_the_window WINDOW: with calls for a lock that is held. Four more wait for room.
+fill_the_window() {
+	local waits
+
+	waits=$(on a 'counter window_waits')
+	with_locks "lock_timeout 300000; : >/tmp/granted; block $(($1 + 4))"
+	on b "await stats '.totals | .messages_received - .messages_released == $1'"
+	on a "await stats '.totals.window_waits > $waits'"
+}
+
+netlock_start() {
+	on_both "start $*"
+	on b "insmod $EXAMPLES/netlock/netlock_server.ko"
+	on a "insmod $EXAMPLES/netlock/netlock_client.ko address=192.0.2.2"
+	with_locks 'lock_timeout 90000; netlock lock 1'
+}
+
+netlock_stop() {
+	on a 'rm -f /tmp/granted; patiently rmmod netlock_client'
+	on b 'rmmod netlock_server'
+}
+
+# The second unlock is lost on the wire, and is replayed.
+an_unlock_passes_a_full_window() {
+	local rail
+
+	netlock_start receive_buffers=16 rails=rxe0,rxe1 heartbeat_ms=500
+	fill_the_window 16
+	with_locks 'netlock unlock 1; patiently granted 20; netlock lock 1'
+
+	all_conns_use '["rxe0", "rxe1"]'
+	fill_the_window 16
+	rail=$(on a 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
+	cut_rails "$rail"
+	with_locks 'netlock unlock 1; patiently granted 20
+		cfg stats --json | holds ".totals | .failovers > 0 and .messages_replayed > 0"'
+	mend_rails "$rail"
+	netlock_stop
+}
+vm_test an_unlock_passes_a_full_window quick:6.12/rxe soak:debug/rxe
+
+timed_out_calls_leave_the_window_whole() {
+	local cancels=0 wanted=10000
+
+	[ "$LAB_KERNEL" != debug ] || wanted=500
+	netlock_start receive_buffers=64
+	with_locks 'lock_timeout 20; exits 1 "Connection timed out" netlock lock 1'
+	while [ "$cancels" -lt "$wanted" ]; do
+		with_locks 'for _ in {1..50}; do
+				for _ in {1..25}; do ! netlock lock 1 || exit; done 2>/dev/null &
+			done
+			wait'
+		cancels=$(on b 'counter cancels_received')
+	done
+	note "$cancels calls were cancelled while the server held them"
+	fill_the_window 64
+	with_locks 'netlock unlock 1; patiently granted 68'
+	netlock_stop
+}
+vm_test timed_out_calls_leave_the_window_whole 6.12/rxe soak:debug/rxe
+
+the_lock_client_comes_back() {
+	on_both 'add_key one 1'
+	netlock_start key=one
+	on b 'contains "$(dmesg | tail)" "192.0.2.1 is a client, with key \"one\""'
+	with_locks '{ exits 1 "not connected" netlock lock 1 && touch /tmp/granted; } >/dev/null 2>&1 &'
+	on b 'await stats ".totals.messages_received == 2"; rmmod netlock_server'
+	with_locks 'patiently test -e /tmp/granted
+		await conns "any(.conns[]; .cause == \"not_listening\" and .state == \"lost\")"
+		contains "$(dmesg | tail)" "lock 1 is lost"'
+	on b "insmod $EXAMPLES/netlock/netlock_server.ko"
+	with_locks 'exits 1 "No locks available" netlock unlock 1; patiently netlock lock 1 2>/dev/null
+		exits 1 "Invalid argument" netlock lock 64'
+	netlock_stop
+}
+vm_test the_lock_client_comes_back 6.1/rxe debug/rxe
+
 # ramdisk_start [SETTING...]: blk-mq gives a guest no more queues than it has CPUs.
 ramdisk_start() {
 	on_both "start $*"

@@ -35,6 +35,8 @@ bytes that nobody asked for: record of kind 16
 a first grant with too high an index: record of kind 19
 the return of a grant that was never made: record of kind 20
 the revocation of too high an index: record of kind 21
+a short CANCEL: record of kind 24
+the cancel of what was never sent: record of kind 24
 a short frame: header in a frame
 a record that is longer than its frame: record length in a frame
 an ack of what was never sent: header in a frame

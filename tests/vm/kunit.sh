@@ -26,13 +26,16 @@ logic() {
 }
 vm_test logic quick:6.12/rxe debug/rxe
 
+API_SUITES="api call fence flow setup shared trips"
+
 consumer_api() {
-	run_suites rdmaxport_kunit_api "api call fence shared trips" 1
+	run_suites rdmaxport_kunit_api "$API_SUITES" 1
 }
 vm_test consumer_api quick:6.12/rxe debug/rxe debug/siw debug/rxe-smp
 
 # Here a key is good on every link of the device until it is deregistered.
 consumer_api_on_a_shared_queue() {
-	run_suites rdmaxport_kunit_api "api call fence shared trips" 0 srq=on
+	on a 'add_key held 1'
+	run_suites rdmaxport_kunit_api "$API_SUITES" 0 'srq=on key=absent,held'
 }
 vm_test consumer_api_on_a_shared_queue debug/rxe

@@ -265,3 +265,12 @@ forced_faults_lose_nothing() {
 	on_both 'equal "$(counter protocol_errors) $(counter rnr_errors)" "0 0"'
 }
 vm_test forced_faults_lose_nothing 'debug/*'
+
+# Callbacks of each kind in turn take 4 s in all, which is twice what a link may be silent for.
+a_busy_consumer_is_no_dead_rail() {
+	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500'
+	on b test_peer
+	on a 'test_peer address=192.0.2.2'
+	on_both 'rmmod rdmaxport_peer; cfg stats --json | holds ".totals | .failovers == 0 and .callbacks_deferred > 0"'
+}
+vm_test a_busy_consumer_is_no_dead_rail 6.12/rxe

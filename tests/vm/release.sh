@@ -14,7 +14,7 @@ release_build() {
 	locked release once "$tree.done" release_unpack "$1" "$tree"
 	# shellcheck disable=SC2034 # for the lab
 	local TOP=$tree TEST_BUILDS=()
-	product_make "$LAB_KERNEL" all >&2
+	product_make "$LAB_KERNEL" all examples >&2
 	echo "/cache/$(product_dir "$LAB_KERNEL")"
 }
 
@@ -31,11 +31,16 @@ verify_across_a_cut() {
 	on_both 'await conns ".conns == []"; equal "$(counter protocol_errors)" 0'
 }
 
+# Sets "commit".
+find_release() {
+	commit=$(tail -n 1 "$TOP/tests/frozen/releases")
+	git -C "$TOP" cat-file -e "$commit" 2>/dev/null || skip "this checkout has no history of ${commit:0:7}"
+}
+
 the_last_release_is_a_peer() {
 	local commit product
 
-	commit=$(tail -n 1 "$TOP/tests/frozen/releases")
-	git -C "$TOP" cat-file -e "$commit" 2>/dev/null || skip "this checkout has no history of ${commit:0:7}"
+	find_release
 	product=$(release_build "$commit")
 
 	on b "mount --bind $product \$LAB_PRODUCT"
@@ -44,6 +49,23 @@ the_last_release_is_a_peer() {
 	on b '[ ! -e "$FAULTS" ] || fail "this is the checkout, whose build has fault points"'
 	verify_across_a_cut a 192.0.2.2
 	verify_across_a_cut b 192.0.2.1
-	on b 'clean_up; umount $LAB_PRODUCT'
+
+	on b 'insmod $LAB_PRODUCT/examples/hello/hello_server.ko'
+	on a 'test_peer address=192.0.2.2 released=1; rmmod rdmaxport_peer'
+	on b 'equal "$(counter protocol_errors)" 0; rmmod hello_server; clean_up; umount $LAB_PRODUCT'
 }
 vm_test the_last_release_is_a_peer 6.12/rxe
+
+# Their source is the release's, and the kit and the modules are the checkout's.
+the_released_examples_build_and_run() {
+	local commit EXAMPLES
+
+	find_release
+	locked release once "$CACHE/releases/$commit.done" release_unpack "$commit" "$CACHE/releases/$commit"
+	EXAMPLES=/cache/$(product_dir "$LAB_KERNEL")/examples-${commit:0:7}
+	product_make "$LAB_KERNEL" examples EXAMPLES_FROM="/cache/releases/$commit/examples" examples="$EXAMPLES"
+	hello_is_answered
+	on_both clean_up
+	the_disk_keeps_data_until_its_server_goes
+}
+vm_test the_released_examples_build_and_run 6.12/rxe

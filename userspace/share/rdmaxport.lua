@@ -11,7 +11,7 @@ local OPTIONAL, INLINE = 1, 2
 local KINDS = {
 	"MESSAGE", "DATA", "RELEASE", "SKIP", "CALL", "REPLY", "PULL", "GRANT", "HELLO", "WELCOME",
 	"PROOF", "RAILS", "DROP", "CLOSE", "PAD", "BYTES", "EAGER_SIZE", "EAGER", "FIRST_GRANT",
-	"RETURN", "REVOKE",
+	"RETURN", "REVOKE", "PENDING", "URGENT_WINDOW", "CANCEL",
 }
 local LAST_ORDERED_KIND = 6
 
@@ -57,6 +57,8 @@ local RECORDS = {
 	FIRST_GRANT = "index:4 address:8 key:4 length:4",
 	RETURN = "index:4 moved:8",
 	REVOKE = "index:4",
+	URGENT_WINDOW = "urgent_window:4",
+	CANCEL = "_:4 from:8 to:8",
 }
 local NUMBERS = {
 	["1"] = ProtoField.uint8, ["2"] = ProtoField.uint16, ["4"] = ProtoField.uint32,
@@ -82,7 +84,7 @@ local function declare(layout)
 end
 
 declare(table.concat({ GREETING, REQUEST, FRAME, RAIL }, " "))
-declare("kind:1 flags:1 body_len:2 head:0 data:0 hello:0 mac:0")
+declare("kind:1 flags:1 body_len:2 head:0 data:0 hello:0 answer:0 mac:0 awaited:8")
 for _, layout in pairs(RECORDS) do
 	declare(layout)
 end
@@ -118,6 +120,10 @@ local function show_rest(tree, record, at, kind)
 			has_flag(record, INLINE) and record(8, 4):le_uint() or 0))
 	elseif kind == "BYTES" or kind == "EAGER" then
 		show(tree, record, at, "data:" .. left)
+	elseif kind == "WELCOME" then
+		show(tree, record, at, "answer:" .. left)
+	elseif kind == "CANCEL" then
+		show(tree, record, at, ("awaited:8 "):rep(math.floor(left / 8)))
 	elseif kind == "PROOF" then
 		show(tree, record, at, ("mac:" .. MAC_BYTES .. " "):rep(math.floor(left / MAC_BYTES)))
 	elseif kind == "RAILS" then

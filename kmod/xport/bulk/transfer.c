@@ -29,20 +29,26 @@ void rdx_transfer_init(struct rdx_transfer *transfer, const struct rdmaxport_dat
 	rdx_cursor_init(&transfer->cursor, memory);
 }
 
+static void call_done(struct rdmaxport_conn *conn, struct rdx_callback *callback)
+{
+	struct rdx_transfer *transfer = container_of(callback, struct rdx_transfer, done);
+	struct rdmaxport_fetch *fetch = rdx_public_fetch(transfer);
+	struct rdx_slot *slot = transfer->slot;
+
+	slot->fetched |= !transfer->status;
+	rdx_data_invalidate(&fetch->to);
+	fetch->done(fetch, transfer->status);
+	slot->users--;
+	rdx_window_review(conn, slot);
+}
+
 /* The transfer is on no list, and no pull refers to it. */
 static void finish(struct rdmaxport_conn *conn, struct rdx_transfer *transfer)
 {
-	struct rdx_slot *slot = transfer->slot;
-	struct rdmaxport_fetch *fetch;
-
 	if (transfer->is_push)
-		return rdx_reply_pushed(conn, transfer);
-
-	fetch = rdx_public_fetch(transfer);
-	slot->fetched |= !transfer->status;
-	fetch->done(fetch, transfer->status);
-	slot->fetches--;
-	rdx_window_review(conn, slot);
+		rdx_reply_pushed(conn, transfer);
+	else
+		rdx_conn_call_back(conn, &transfer->done, call_done);
 }
 
 void rdx_transfer_fetch(struct rdmaxport_conn *conn, struct rdx_transfer *transfer)
@@ -51,7 +57,7 @@ void rdx_transfer_fetch(struct rdmaxport_conn *conn, struct rdx_transfer *transf
 	struct rdx_slot *slot = transfer->slot;
 	bool is_here = slot->eager || (slot->flags & RDX_RECORD_INLINE);
 
-	slot->fetches++;
+	slot->users++;
 	rdx_transfer_init(transfer, &fetch->to, fetch->offset, false);
 	transfer->copies = (is_here || (slot->flags & RDX_RECORD_COPY_DATA)) &&
 			   rdx_data_is_copyable(&fetch->to, fetch->to.length);

@@ -4,13 +4,17 @@
 #define RDX_TRANSFER_H
 
 #include "xport/bulk/mr_pool.h"
+#include "xport/conn/callbacks.h"
 #include "xport/wire/frame.h"
 
 struct rdx_slot;
 
 /* Bulk data that this host's device moves. It is inside a fetch, or a reply's message. */
 struct rdx_transfer {
-	struct list_head node;		/* on the inbox, or while it has bytes to ask for */
+	union {
+		struct list_head node;	/* on the inbox, or while it has bytes to ask for */
+		struct rdx_callback done;
+	};
 	struct rdx_slot *slot;
 	const struct rdmaxport_data *memory;
 	struct rdx_cursor cursor;

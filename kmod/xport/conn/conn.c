@@ -78,15 +78,30 @@ static void tell_consumer(struct rdmaxport_conn *conn)
 		conn->ops->event(conn->priv, conn, conn->status.state, conn->status.reason);
 }
 
-/* Links that come up and are of no use do not put off the loss timeout. */
+static bool has_work(const struct rdmaxport_conn *conn)
+{
+	return conn->stream.acked != conn->stream.next || rdx_conn_has_waiting(conn) ||
+	       !list_empty(&conn->pending.transfers);
+}
+
+/*
+ * Links that come back, and fail before they move any of what was stuck, do not start the loss
+ * timeout afresh. The time that they were up is left out of it.
+ */
 static void note_times(struct rdmaxport_conn *conn)
 {
+	struct rdx_timers *timers = &conn->timers;
+
 	if (conn->status.state == RDMAXPORT_UP) {
-		conn->timers.up_since = jiffies;
-		conn->timers.progress_when_up = rdx_conn_progress(conn);
-	} else if (conn->timers.progress_when_up != rdx_conn_progress(conn) ||
-		   time_after(jiffies, conn->timers.up_since + RDX_SETTLED)) {
-		conn->timers.down_since = jiffies;
+		timers->up_since = jiffies;
+		timers->progress_when_up = rdx_conn_progress(conn);
+		timers->had_work_when_up = conn->counters.links_made > 1 && has_work(conn);
+	} else if (timers->had_work_when_up &&
+		   timers->progress_when_up == rdx_conn_progress(conn) &&
+		   time_before(jiffies, timers->up_since + RDX_SETTLED)) {
+		timers->down_since += jiffies - timers->up_since;
+	} else {
+		timers->down_since = jiffies;
 	}
 }
 
@@ -230,6 +245,7 @@ static void reap(struct work_struct *work)
 	rdx_backlog_leave(conn);
 
 	spin_lock_bh(&conn->lock);
+	rdx_callbacks_begin_pass(conn);
 	rdx_inbox_drain(conn);
 	rdx_transfers_fail_all(conn);
 	rdx_messages_fail_all(conn);
@@ -325,6 +341,9 @@ struct rdmaxport_conn *rdx_conn_new(struct net *net, const char *profile)
 	init_completion(&conn->life.reaped);
 	INIT_LIST_HEAD(&conn->lanes);
 	INIT_LIST_HEAD(&conn->pending.waiting);
+	INIT_LIST_HEAD(&conn->pending.urgent);
+	INIT_LIST_HEAD(&conn->pending.acked);
+	INIT_LIST_HEAD(&conn->pending.flushes);
 	INIT_LIST_HEAD(&conn->pending.answers);
 	INIT_LIST_HEAD(&conn->pending.replies);
 	INIT_LIST_HEAD(&conn->pending.draining);
@@ -412,7 +431,8 @@ struct rdmaxport_conn *rdmaxport_connect(const struct rdmaxport_connect_args *ar
 		goto put;
 
 	conn->priv = args->priv;
-	conn->origin.loss_timeout_ms = args->loss_timeout_ms;
+	conn->timers.loss_timeout_ms = args->loss_timeout_ms;
+	conn->origin.fails_fast = args->fail_fast;
 	conn->poller.cpu_hint = args->cpu_hint;
 	conn->origin.hello_len = args->hello_len;
 	if (args->hello_len)

@@ -13,9 +13,11 @@
 
 #include "config/profile.h"
 #include "fabric/poller.h"
+#include "xport/conn/callbacks.h"
 #include "xport/conn/inbox.h"
 #include "xport/conn/lane.h"
 #include "xport/conn/timers.h"
+#include "xport/msg/cancel.h"
 #include "xport/msg/window.h"
 #include "xport/setup/dial.h"
 #include "xport/setup/pairing.h"
@@ -23,10 +25,18 @@
 /* What is under way. */
 struct rdx_pending {
 	struct list_head waiting;	/* messages that have no number yet */
+	struct list_head urgent;	/* the same, which go first */
+	struct list_head acked;		/* messages that await only an answer, oldest first */
 	struct list_head answers;	/* slots whose record has none yet */
 	struct list_head replies;	/* that have no status yet */
 	struct list_head draining;	/* messages and replies that a device still uses */
 	struct list_head transfers;	/* that have bytes left to ask for */
+	struct list_head flushes;
+	struct rdx_cancels cancels;
+	unsigned long finished;		/* of the inbox's @submitted */
+	/* Of the inbox's, those that wait no more. Queries read them without the conn's lock. */
+	unsigned long dequeued;
+	atomic64_t dequeued_bytes;
 	unsigned int turn;		/* of the links, for the next stripe */
 	u8 lacks;			/* RDX_WANTS_*, for the first message that waits */
 	DECLARE_HASHTABLE(exposed, 7);	/* messages that await an answer, by number */
@@ -38,9 +48,15 @@ struct rdx_status {
 	int reason;
 	int refusal;
 	u32 peer_window;
+	u32 peer_version;
+	u32 urgent_window;		/* the peer's */
 	u32 links_up;
+	u32 rails;
+	u32 answer_len;			/* that the peer gave */
 	u64 failovers;
 	union rdx_sockaddr peer;
+	union rdx_sockaddr local;
+	char key[RDMAXPORT_NAME_SIZE];
 	struct rdx_error problem;
 };
 
@@ -83,16 +99,19 @@ struct rdx_acceptance {
 	struct work_struct work;
 };
 
-/* What the conn was made with. It is fixed, but an accepted conn gets its hello with a link. */
+/* What the conn was made with. It is fixed, but the handshake brings the hello or the answer. */
 struct rdx_origin {
 	u8 id[RDX_ID_BYTES];
 	unsigned long born;
-	unsigned int loss_timeout_ms;
+	bool fails_fast;
 	union rdx_sockaddr addresses[RDMAXPORT_MAX_PEERS];	/* to dial, or that was dialled */
 	unsigned int address_count;
 	union rdx_sockaddr listening;	/* the listener's address; family 0 is both wildcards */
 	u32 hello_len;
+	u32 answer_room;		/* this and the next are for accepted conns */
+	u32 answer_len;
 	u8 hello[RDMAXPORT_MAX_HELLO] __aligned(8);
+	u8 answer[RDMAXPORT_MAX_HELLO] __aligned(8);
 };
 
 struct rdmaxport_conn {
@@ -105,6 +124,7 @@ struct rdmaxport_conn {
 	struct rdx_window window;
 	struct rdx_eager eager;
 	struct rdx_pending pending;
+	struct rdx_callbacks callbacks;
 	struct rdx_timers timers;
 	struct rdx_status status;
 	struct rdx_plan plan;
@@ -138,6 +158,7 @@ struct rdmaxport_conn {
 #define rdx_for_each_lane(lane, conn) list_for_each_entry(lane, &(conn)->lanes, node)
 
 static_assert(RDX_MAX_RAILS == RDX_WIRE_RAILS);
+static_assert(sizeof_field(struct rdmaxport_info, key) == RDMAXPORT_NAME_SIZE);
 
 static inline bool rdx_conn_is_owned(const struct rdmaxport_conn *conn)
 {
@@ -146,7 +167,24 @@ static inline bool rdx_conn_is_owned(const struct rdmaxport_conn *conn)
 
 static inline bool rdx_ops_are_valid(const struct rdmaxport_ops *ops)
 {
-	return ops && ops->receive && ops->scratch_size <= RDMAXPORT_MAX_SCRATCH;
+	return ops && ops->receive && ops->scratch_size <= RDMAXPORT_MAX_SCRATCH &&
+	       ops->urgent_window <= RDMAXPORT_MAX_URGENT_WINDOW;
+}
+
+static inline bool rdx_conn_has_waiting(const struct rdmaxport_conn *conn)
+{
+	return !list_empty(&conn->pending.waiting) || !list_empty(&conn->pending.urgent);
+}
+
+/* Has @run called, now or in a later pass. A lost conn has no links to care for. */
+static __always_inline void rdx_conn_call_back(struct rdmaxport_conn *conn,
+					       struct rdx_callback *callback, rdx_callback_fn *run)
+{
+	if (unlikely(conn->callbacks.is_deferring))
+		return rdx_callback_defer(conn, callback, run);
+	run(conn, callback);
+	if (unlikely(time_after(jiffies, conn->callbacks.deadline)))
+		conn->callbacks.is_deferring = conn->status.state != RDMAXPORT_LOST;
 }
 
 /* Rises whenever a link delivers anything. */

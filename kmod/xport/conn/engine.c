@@ -26,6 +26,7 @@ bool rdx_engine_run(struct rdx_poller *poller)
 	before = activity(conn);
 	WRITE_ONCE(conn->inbox.attended, true);
 	rdx_inbox_heed_abort(conn);
+	rdx_callbacks_begin_pass(conn);
 
 	rdx_for_each_lane(lane, conn)
 		if (is_polled(lane))
@@ -52,6 +53,7 @@ bool rdx_engine_run(struct rdx_poller *poller)
 		rdx_for_each_lane(lane, conn)
 			more |= is_polled(lane) && rdx_link_rearm(&lane->link);
 	}
+	more |= conn->callbacks.is_deferring;
 	spin_unlock_bh(&conn->lock);
 	return more;
 }

@@ -13,6 +13,7 @@ void rdx_inbox_init(struct rdx_inbox *inbox)
 {
 	spin_lock_init(&inbox->lock);
 	INIT_LIST_HEAD(&inbox->sends);
+	INIT_LIST_HEAD(&inbox->urgent);
 	INIT_LIST_HEAD(&inbox->fetches);
 	INIT_LIST_HEAD(&inbox->replies);
 	INIT_LIST_HEAD(&inbox->releases);
@@ -27,6 +28,17 @@ static void kick_engine(struct rdmaxport_conn *conn)
 	rdx_poller_kick(&conn->poller);
 }
 
+static void count(struct rdx_inbox *inbox, struct rdx_message *message, bool is_reply)
+{
+	lockdep_assert_held(&inbox->lock);
+	message->epoch = inbox->epoch;
+	inbox->submitted++;
+	if (is_reply)
+		return;
+	inbox->queued++;
+	inbox->queued_bytes += rdx_message_bytes(message);
+}
+
 static int enqueue(struct rdmaxport_conn *conn, struct list_head *node, struct list_head *list)
 {
 	unsigned long flags;
@@ -34,6 +46,9 @@ static int enqueue(struct rdmaxport_conn *conn, struct list_head *node, struct l
 
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	if (likely(conn->status.state != RDMAXPORT_LOST && !conn->inbox.aborted)) {
+		if (list != &conn->inbox.fetches)
+			count(&conn->inbox, container_of(node, struct rdx_message, entry.node),
+			      list == &conn->inbox.replies);
 		list_add_tail(node, list);
 		kick_engine(conn);
 		err = 0;
@@ -51,15 +66,16 @@ static int check_memory(const void *head, u32 head_len, const struct rdmaxport_d
 	return 0;
 }
 
-static int prepare(struct rdmaxport_msg *msg, bool is_call)
+static int prepare(struct rdmaxport_msg *msg, bool is_call, u32 known_flags)
 {
 	struct rdx_message *message = (void *)msg->internal;
 	u32 data_len = msg->data.length;
 	int err = check_memory(msg->head, msg->head_len, &msg->data);
 
-	if (unlikely(err || !msg->done || (msg->flags & ~RDMAXPORT_UNHURRIED)))
+	if (unlikely(err || !msg->done || (msg->flags & ~known_flags)))
 		return err ?: -EINVAL;
 
+	rdx_data_flush(&msg->data);
 	message->is_call = is_call;
 	message->flags = 0;
 	message->is_inline = !data_len || (data_len <= RDX_INLINE_DATA &&
@@ -73,9 +89,9 @@ static int prepare(struct rdmaxport_msg *msg, bool is_call)
 static bool is_idle(const struct rdmaxport_conn *conn)
 {
 	return conn->status.state == RDMAXPORT_UP && rdx_lane_is_up(conn->ordered) &&
-	       conn->stream.acked == conn->stream.next && list_empty(&conn->pending.waiting) &&
-	       list_empty(&conn->inbox.sends) && !conn->inbox.in_bursts &&
-	       !READ_ONCE(conn->inbox.aborted);
+	       conn->stream.acked == conn->stream.next && !rdx_conn_has_waiting(conn) &&
+	       list_empty(&conn->inbox.sends) && list_empty(&conn->inbox.urgent) &&
+	       !conn->inbox.in_bursts && !READ_ONCE(conn->inbox.aborted);
 }
 
 /*
@@ -91,6 +107,9 @@ static bool post_at_once(struct rdmaxport_conn *conn, struct rdx_message *messag
 		return false;
 	idle = is_idle(conn);
 	if (idle) {
+		spin_lock_irq(&conn->inbox.lock);
+		count(&conn->inbox, message, false);
+		spin_unlock_irq(&conn->inbox.lock);
 		list_add_tail(&message->entry.node, &conn->pending.waiting);
 		rdx_transmit_frames(conn->ordered);
 	}
@@ -101,10 +120,15 @@ static bool post_at_once(struct rdmaxport_conn *conn, struct rdx_message *messag
 static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool is_call)
 {
 	struct rdx_message *message = (void *)msg->internal;
-	int err = prepare(msg, is_call);
+	int err = prepare(msg, is_call, RDMAXPORT_UNHURRIED | RDMAXPORT_URGENT);
 
-	if (err || post_at_once(conn, message))
+	if (unlikely(err))
 		return err;
+	if (msg->flags & RDMAXPORT_URGENT)
+		return rdx_message_bytes(message) > RDMAXPORT_MAX_URGENT ? -EMSGSIZE :
+		       enqueue(conn, &message->entry.node, &conn->inbox.urgent);
+	if (post_at_once(conn, message))
+		return 0;
 	return enqueue(conn, &message->entry.node, &conn->inbox.sends);
 }
 
@@ -116,8 +140,12 @@ EXPORT_SYMBOL_GPL(rdmaxport_send);
 
 int rdmaxport_call(struct rdmaxport_conn *conn, struct rdmaxport_call *call)
 {
-	return check_memory(call->head, call->head_room, &call->room) ?:
-	       submit(conn, &call->msg, true);
+	int err = check_memory(call->head, call->head_room, &call->room);
+
+	if (unlikely(err))
+		return err;
+	rdx_data_flush(&call->room);
+	return submit(conn, &call->msg, true);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_call);
 
@@ -131,7 +159,7 @@ int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
 		return rx->is_call ? -EALREADY : -EINVAL;
 	WRITE_ONCE(slot->too_large,
 		   msg->head_len > rx->head_room || msg->data.length > rx->data_room);
-	err = slot->too_large ? -EMSGSIZE : prepare(msg, false);
+	err = slot->too_large ? -EMSGSIZE : prepare(msg, false, RDMAXPORT_UNHURRIED);
 	if (unlikely(err))
 		return err;
 
@@ -141,10 +169,10 @@ int rdmaxport_reply(struct rdmaxport_rx *rx, struct rdmaxport_msg *msg)
 			   rdx_data_is_copyable(&msg->data, msg->data.length);
 	reply->transfer.slot = slot;
 	/* Once it is handed in, its done() may release the slot. */
-	slot->replied = true;
+	WRITE_ONCE(slot->replied, true);
 	err = enqueue(slot->conn, &reply->entry.node, &slot->conn->inbox.replies);
 	if (unlikely(err))
-		slot->replied = false;
+		WRITE_ONCE(slot->replied, false);
 	return err;
 }
 EXPORT_SYMBOL_GPL(rdmaxport_reply);
@@ -172,10 +200,22 @@ int rdmaxport_fetch(struct rdmaxport_rx *rx, struct rdmaxport_fetch *fetch)
 	if (!fetch->done || !rdx_data_is_valid(&fetch->to))
 		return -EINVAL;
 
+	rdx_data_flush(&fetch->to);
 	transfer->slot = slot;
 	return enqueue(slot->conn, &transfer->node, &slot->conn->inbox.fetches);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_fetch);
+
+const void *rdmaxport_fetch_inline(struct rdmaxport_rx *rx)
+{
+	struct rdx_slot *slot = rdx_slot_of(rx);
+
+	if (!rx->data_len || !(slot->flags & RDX_RECORD_INLINE))
+		return NULL;
+	WRITE_ONCE(slot->fetched_inline, true);
+	return rx->head + rx->head_len;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_fetch_inline);
 
 static bool none_held(struct rdmaxport_conn *conn)
 {
@@ -191,6 +231,7 @@ void rdmaxport_release(struct rdmaxport_rx *rx)
 
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	conn->inbox.released++;
+	WRITE_ONCE(slot->is_held, false);
 	if (likely(!conn->inbox.closed)) {
 		list_add_tail(&slot->node, &conn->inbox.releases);
 		kick_engine(conn);
@@ -222,6 +263,7 @@ void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info)
 	memset(info, 0, sizeof(*info));
 	info->max_head = RDMAXPORT_MAX_HEAD;
 	info->max_data = RDMAXPORT_MAX_DATA;
+	info->number = conn->number;
 
 	spin_lock_irqsave(&conn->inbox.lock, flags);
 	memcpy(&info->peer, &conn->status.peer, sizeof(conn->status.peer));
@@ -233,6 +275,16 @@ void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info)
 	info->cause = conn->status.problem.cause;
 	info->failovers = conn->status.failovers;
 	strscpy(info->problem, conn->status.problem.text, sizeof(info->problem));
+	info->queued = conn->inbox.queued - READ_ONCE(conn->pending.dequeued);
+	info->queued_bytes = conn->inbox.queued_bytes -
+			     atomic64_read(&conn->pending.dequeued_bytes);
+	info->rails = conn->status.rails;
+	info->peer_version = conn->status.peer_version;
+	info->urgent_window = conn->status.urgent_window;
+	info->answer_len = conn->status.answer_len;
+	info->answer = info->answer_len ? conn->origin.answer : NULL;
+	memcpy(&info->local, &conn->status.local, sizeof(conn->status.local));
+	strscpy(info->key, conn->status.key, sizeof(info->key));
 	spin_unlock_irqrestore(&conn->inbox.lock, flags);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_query);
@@ -260,6 +312,7 @@ static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 	if (!list_empty(&inbox->sends))
 		inbox->in_bursts = !list_is_singular(&inbox->sends);
 	list_splice_tail_init(&inbox->sends, &conn->pending.waiting);
+	list_splice_tail_init(&inbox->urgent, &conn->pending.urgent);
 	list_splice_init(&inbox->fetches, &fetches);
 	list_splice_init(&inbox->replies, &replies);
 	list_splice_init(&inbox->releases, &releases);
@@ -280,6 +333,8 @@ static bool drain_once(struct rdmaxport_conn *conn, bool may_repeat)
 	}
 	if (unlikely(cancels))
 		rdx_messages_cancel(conn);
+	if (!list_empty(&conn->pending.urgent))
+		rdx_messages_check_urgent(conn);
 	return again;
 }
 

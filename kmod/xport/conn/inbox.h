@@ -10,10 +10,16 @@
 struct rdx_inbox {
 	spinlock_t lock;		/* see docs/architecture.md */
 	struct list_head sends;
+	struct list_head urgent;
 	struct list_head fetches;
 	struct list_head replies;
 	struct list_head releases;
 	u64 released;
+	/* These three count from the start, and wrap. */
+	unsigned long submitted;	/* messages, calls and replies */
+	unsigned long queued;		/* messages and calls */
+	u64 queued_bytes;
+	u32 epoch;			/* see msg/flush.c */
 	bool in_bursts;			/* the last sends that the engine took were several */
 	bool cancels;
 	bool aborted;

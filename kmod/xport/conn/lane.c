@@ -86,14 +86,27 @@ void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn)
 	conn->ordered = best;
 	conn->pending.lacks = 0;
 	rdx_eager_rewind(&conn->eager);
+	rdx_cancels_rewind(&conn->pending.cancels);
 	rdx_stream_rewind(&conn->stream);
 	rdx_poller_kick(&conn->poller);
+}
+
+static u32 rails_up(const struct rdmaxport_conn *conn)
+{
+	const struct rdx_lane *lane;
+	u32 rails = 0;
+
+	rdx_for_each_lane(lane, conn)
+		if (lane->state == RDX_LANE_UP)
+			rails |= BIT(lane->link.rail);
+	return rails;
 }
 
 void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	int change = (state == RDX_LANE_UP) - (lane->state == RDX_LANE_UP);
+	u32 rails_before = conn->status.rails;
 
 	lockdep_assert_held(&conn->lock);
 	if (WARN_ON_ONCE(!(next_states[lane->state] & BIT(state))))
@@ -106,6 +119,7 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 		return;
 
 	rdx_conn_publish(conn, conn->status.links_up += change);
+	rdx_conn_publish(conn, conn->status.rails = rails_up(conn));
 
 	/* The last ack or credit may have gone on a link that will not deliver it. */
 	conn->stream.ack_due = true;
@@ -115,6 +129,9 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 		rdx_conn_move(conn, RDMAXPORT_UP, 0);
 	else
 		rdx_conn_move(conn, RDMAXPORT_DOWN, lane->link.error ?: -ECONNRESET);
+	if (conn->status.rails != rails_before && conn->status.state != RDMAXPORT_LOST &&
+	    conn->ops->rails)
+		conn->ops->rails(conn->priv, conn, conn->status.rails);
 }
 
 /* The peer would find out by itself, but only after its heartbeats have gone missing. */
@@ -240,13 +257,37 @@ static void dialled_lane_up(struct rdx_lane *lane)
 	rdx_conn_replan(conn, 0);
 }
 
+/* What the first link has agreed holds for the conn. */
+static void take_terms(const struct rdx_lane *lane)
+{
+	const u16 version_2 = RDX_FEATURE_ANSWER | RDX_FEATURE_URGENT | RDX_FEATURE_CANCEL;
+	struct rdmaxport_conn *conn = lane->conn;
+	struct rdx_status *status = &conn->status;
+	unsigned long flags;
+
+	if (lane->features & RDX_FEATURE_URGENT) {
+		conn->stream.reserve = conn->ops->urgent_window;
+		conn->stream.peer_reserve = lane->urgent_window;
+	}
+
+	spin_lock_irqsave(&conn->inbox.lock, flags);
+	status->peer = lane->link.peer;
+	rdx_sockaddr_set(&status->local, &lane->link.source.ip,
+			 conn->accepted ? rdx_sockaddr_port(&conn->origin.addresses[0]) : 0,
+			 lane->link.source.ifindex);
+	status->peer_version = (lane->features & version_2) == version_2 ? 2 : 1;
+	status->urgent_window = conn->stream.peer_reserve;
+	spin_unlock_irqrestore(&conn->inbox.lock, flags);
+}
+
 void rdx_lane_up(struct rdx_lane *lane)
 {
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_source *source = &lane->link.source;
 
 	if (conn->status.state == RDMAXPORT_CONNECTING)
-		rdx_conn_publish(conn, conn->status.peer = lane->link.peer);
+		take_terms(lane);
+	rdx_handshake_note_key(lane);
 	conn->counters.links_made++;
 	rdx_conn_log(conn, INFO, "link %llu is up on %s port %u, to %pISc", lane->generation,
 		     source->port.device, source->port.number, &lane->link.peer);
@@ -337,6 +378,14 @@ static void report_fault(struct rdx_lane *lane, bool was_up)
 			 *device ? " on " : "", device, link->fault.text);
 }
 
+/* A link that waits for accept() is made again from time to time, to see that the peer lives. */
+static bool ends_by_design(const struct rdx_lane *lane)
+{
+	return lane->state == RDX_LANE_LEAVING || rdx_link_was_replaced(&lane->link) ||
+	       lane->verdict != RDX_VERDICT_ACCEPTED ||
+	       (lane->state == RDX_LANE_WAITING && lane->conn->life.phase == RDX_CONN_ASKING);
+}
+
 static void stopped(struct rdx_link *link)
 {
 	struct rdx_lane *lane = to_lane(link);
@@ -355,8 +404,7 @@ static void stopped(struct rdx_link *link)
 		link->fault.cause = RDMAXPORT_CAUSE_HANDSHAKE_STALLED;
 
 	rdx_conn_log(conn, DEBUG, "link %llu ends: %s", lane->generation, link->fault.text);
-	if (conn->status.state != RDMAXPORT_LOST && last != RDX_LANE_LEAVING &&
-	    !rdx_link_was_replaced(link) && lane->verdict == RDX_VERDICT_ACCEPTED)
+	if (conn->status.state != RDMAXPORT_LOST && !ends_by_design(lane))
 		report_fault(lane, last == RDX_LANE_UP);
 	rdx_lane_move(lane, RDX_LANE_DEAD);
 	if (last == RDX_LANE_UP)

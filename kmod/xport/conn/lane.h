@@ -59,6 +59,7 @@ struct rdx_lane {
 	u16 fabric;
 	u16 features;
 	bool copies;			/* bulk data goes in SENDs, as one end has no MRs */
+	u8 urgent_window;		/* the peer's */
 	u16 max_pulls;
 	u16 max_grants;
 	u32 eager_size;
@@ -66,6 +67,7 @@ struct rdx_lane {
 	u32 peer_fingerprint;
 	enum rdx_intent intent;
 	enum rdx_verdict verdict;
+	bool is_pending;		/* PENDING has been sent, or has come */
 	bool confirmed;			/* a frame has arrived since it came up */
 
 	enum rdx_drop drop;		/* what the other lanes tell the peer of this one */

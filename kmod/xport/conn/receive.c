@@ -13,6 +13,7 @@
 struct place {
 	u64 sequence;			/* of the next that is ordered */
 	struct rdx_slot *slot;		/* of the last message, unless that was a duplicate */
+	bool had_cancel;		/* a frame may have one, as each walks the window */
 };
 
 /* Reads a body of @size bytes that starts with the lengths, and returns it or NULL. */
@@ -35,6 +36,26 @@ static const void *read_content(struct rdx_record *record, size_t size, struct r
 	return body;
 }
 
+/* A message is acked only now, so one that a lost conn leaves out is in doubt for its sender. */
+static void call_receive(struct rdmaxport_conn *conn, struct rdx_callback *callback)
+{
+	struct rdx_slot *slot = container_of(callback, struct rdx_slot, receive);
+
+	if (unlikely(conn->status.state == RDMAXPORT_LOST))
+		return;
+	if (unlikely(conn->stream.undelivered)) {
+		conn->stream.undelivered--;
+		conn->stream.delivered = slot->sequence + 1;
+		conn->stream.ack_due = true;
+	}
+	slot->is_held = true;
+	conn->counters.messages_received++;
+	conn->counters.head_bytes_received += slot->rx.head_len;
+	trace_rdmaxport_receive(conn->number, slot->sequence, slot->rx.type, slot->rx.head_len,
+				slot->rx.data_len);
+	conn->ops->receive(conn->priv, conn, &slot->rx);
+}
+
 static struct rdx_slot *deliver(struct rdmaxport_conn *conn, u64 sequence,
 				const struct rdx_record *record, const struct rdx_content *content,
 				const struct rdx_call_body *call)
@@ -50,11 +71,9 @@ static struct rdx_slot *deliver(struct rdmaxport_conn *conn, u64 sequence,
 	slot->rx.is_call = call;
 	slot->rx.head_room = call ? le32_to_cpu(call->head_room) : 0;
 	slot->rx.data_room = call ? le32_to_cpu(call->data_room) : 0;
-	conn->counters.messages_received++;
-	conn->counters.head_bytes_received += content->head_len;
-	trace_rdmaxport_receive(conn->number, sequence, record->argument, content->head_len,
-				content->data_len);
-	conn->ops->receive(conn->priv, conn, &slot->rx);
+	if (unlikely(conn->callbacks.is_deferring) && !conn->stream.undelivered++)
+		conn->stream.delivered = sequence;
+	rdx_conn_call_back(conn, &slot->receive, call_receive);
 	return slot;
 }
 
@@ -181,6 +200,8 @@ static bool is_agreed(const struct rdx_lane *lane, u8 kind)
 	case RDX_RECORD_RETURN:
 	case RDX_RECORD_REVOKE:
 		return lane->features & RDX_FEATURE_FIRST_GRANT;
+	case RDX_RECORD_CANCEL:
+		return lane->features & RDX_FEATURE_CANCEL;
 	default:
 		return true;
 	}
@@ -217,6 +238,11 @@ static bool take_record(struct rdx_lane *lane, struct place *place, struct rdx_r
 		return rdx_first_grant_returned(lane, record);
 	case RDX_RECORD_REVOKE:
 		return rdx_first_offer_revoked(lane, record);
+	case RDX_RECORD_CANCEL:
+		if (place->had_cancel)
+			return false;
+		place->had_cancel = true;
+		return rdx_cancels_take(conn, record);
 	case RDX_RECORD_DROP:
 		return take_drop(conn, record);
 	default:

@@ -7,6 +7,7 @@
 #include "xport/conn/conn.h"
 #include "xport/conn/timers.h"
 #include "xport/msg/message.h"
+#include "xport/setup/handshake.h"
 
 /* While all is well, and while a deadline is running. */
 #define CALM_TICK_MS	1000U
@@ -111,6 +112,10 @@ static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsig
 		check_pulse(lane, passed_ms);
 		check_use(lane, passed_ms);
 		rdx_link_check_srq(&lane->link);
+	} else if (time_after(jiffies, lane->deadline) && lane->is_pending &&
+		   lane->state < RDX_LANE_UP) {
+		rdx_link_fail(&lane->link, -ETIMEDOUT, RDMAXPORT_CAUSE_REPLACED,
+			      "accept() has not returned yet");
 	} else if (time_after(jiffies, lane->deadline)) {
 		conn->counters.handshakes_expired +=
 			lane->state < RDX_LANE_UP && !rdx_link_failed(&lane->link);
@@ -122,6 +127,8 @@ static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsig
 				      "the handshake was not finished in time; check the MTU");
 	} else if (lane->state == RDX_LANE_GREETING && !conn->accepted) {
 		rdx_link_wake_peer(&lane->link);
+	} else if (lane->state == RDX_LANE_WAITING) {
+		rdx_handshake_waited(lane, passed_ms);
 	}
 
 	list_for_each_entry(message, &conn->pending.draining, entry.node)
@@ -134,7 +141,7 @@ static void check_lane(struct rdmaxport_conn *conn, struct rdx_lane *lane, unsig
 static void check_window(struct rdmaxport_conn *conn, unsigned int passed_ms)
 {
 	bool busy = conn->counters.messages_sent != conn->timers.sent_at_last_tick ||
-		    !list_empty(&conn->pending.waiting);
+		    rdx_conn_has_waiting(conn);
 
 	conn->timers.sent_at_last_tick = conn->counters.messages_sent;
 	conn->timers.idle_ms = busy ? 0 : min(conn->timers.idle_ms + passed_ms, IDLE_AFTER_MS);
@@ -153,7 +160,7 @@ static void check_loss(struct rdmaxport_conn *conn)
 {
 	const struct rdx_error *last = &conn->status.problem;
 	int from_profile = conn->settings->loss_timeout_ms;
-	unsigned int timeout = conn->origin.loss_timeout_ms ?:
+	unsigned int timeout = READ_ONCE(conn->timers.loss_timeout_ms) ?:
 			       (from_profile == RDX_NEVER ? RDMAXPORT_NEVER : from_profile);
 
 	/* A conn that nobody has accepted lasts as long as its links do. */
@@ -164,6 +171,13 @@ static void check_loss(struct rdmaxport_conn *conn)
 	rdx_conn_end(conn, -ETIMEDOUT, last->cause ?: RDMAXPORT_CAUSE_NO_ANSWER,
 		     "no link for %u ms%s%s", timeout, last->cause ? ": " : "", last->text);
 }
+
+/* A conn without a link has a tick soon. */
+void rdmaxport_set_loss_timeout(struct rdmaxport_conn *conn, unsigned int timeout_ms)
+{
+	WRITE_ONCE(conn->timers.loss_timeout_ms, timeout_ms);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_set_loss_timeout);
 
 void rdx_timers_run(struct rdmaxport_conn *conn)
 {

@@ -17,6 +17,8 @@ struct rdx_timers {
 	unsigned int idle_ms;
 	unsigned long up_since;
 	u64 progress_when_up;
+	bool had_work_when_up;
+	unsigned int loss_timeout_ms;	/* the consumer's, who changes it with no lock; or 0 */
 	unsigned long down_since;	/* where the loss timeout counts from */
 	unsigned long linger_until;	/* for the links of a conn that is lost */
 };

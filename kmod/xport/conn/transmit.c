@@ -22,6 +22,13 @@ static bool write_entry(struct rdx_lane *lane, struct rdx_entry *entry, struct r
 	return rdx_message_write(container_of(entry, struct rdx_message, entry), writer);
 }
 
+/* No later message goes until the peer has been told. */
+static bool owes_cancels(const struct rdx_lane *lane)
+{
+	return unlikely(lane->conn->pending.cancels.from != lane->conn->pending.cancels.to) &&
+	       (lane->features & RDX_FEATURE_CANCEL) && rdx_cancels_are_due(lane->conn);
+}
+
 /* Returns true once it has caught up. A reply whose data is being pushed again holds it up. */
 static bool write_replays(struct rdx_lane *lane, struct rdx_writer *writer)
 {
@@ -33,7 +40,7 @@ static bool write_replays(struct rdx_lane *lane, struct rdx_writer *writer)
 		if (slot_of(entry) && !rdx_answer_is_ready(lane, slot_of(entry)))
 			return false;
 		if (entry ? !write_entry(lane, entry, writer) :
-			    !rdx_stream_write_skip(stream, writer))
+			    !rdx_stream_write_skip(stream, writer) || owes_cancels(lane))
 			return false;
 		if (entry) {
 			rdx_stream_replayed(stream);
@@ -47,10 +54,13 @@ static bool write_replays(struct rdx_lane *lane, struct rdx_writer *writer)
 static void write_messages(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	struct rdx_message *message, *next;
 
-	list_for_each_entry_safe(message, next, &conn->pending.waiting, entry.node) {
-		u8 lacks = rdx_stream_lacks(&conn->stream, message->entry.cost);
+	while (rdx_conn_has_waiting(conn)) {
+		bool is_urgent = !list_empty(&conn->pending.urgent);
+		struct rdx_message *message =
+			list_first_entry(is_urgent ? &conn->pending.urgent : &conn->pending.waiting,
+					 struct rdx_message, entry.node);
+		u8 lacks = rdx_stream_lacks(&conn->stream, message->entry.cost, is_urgent);
 
 		if (lacks) {
 			conn->counters.window_waits += !conn->pending.lacks;
@@ -71,7 +81,8 @@ static void write_stream(struct rdx_lane *lane, struct rdx_writer *writer)
 	struct rdmaxport_conn *conn = lane->conn;
 	struct rdx_slot *slot, *next;
 
-	if (!write_replays(lane, writer))
+	if ((owes_cancels(lane) && !rdx_cancels_write(conn, writer)) ||
+	    !write_replays(lane, writer))
 		return;
 
 	list_for_each_entry_safe(slot, next, &conn->pending.answers, entry.node) {
@@ -124,7 +135,8 @@ static bool write_records(struct rdx_lane *lane, struct rdx_writer *writer)
 	if (lane == conn->ordered)
 		write_stream(lane, writer);
 	/* Copies would fill the frame, so they get what the messages leave. */
-	return has_bulk && rdx_copy_write(lane, writer);
+	return (has_bulk && rdx_copy_write(lane, writer)) ||
+	       (lane == conn->ordered && owes_cancels(lane));
 }
 
 static bool header_has_news(const struct rdx_lane *lane)

@@ -55,7 +55,7 @@ static void *spare(const struct rdx_lane *lane, size_t size)
 	return rdx_alloc(size, RDX_GFP_SPARE, ibdev_to_node(lane->link.device));
 }
 
-/* A conn keeps the data of as many messages as its window has buffers for. */
+/* A conn keeps the data of up to an eighth of its window. */
 static struct rdx_eager_data *get_data(struct rdx_lane *lane)
 {
 	struct rdx_eager *eager = &lane->conn->eager;
@@ -64,7 +64,7 @@ static struct rdx_eager_data *get_data(struct rdx_lane *lane)
 	eager->idle_ms = 0;
 	if (data) {
 		eager->free = data->next_free;
-	} else if (eager->count < rdx_window_most_buffers(lane->conn)) {
+	} else if (eager->count < DIV_ROUND_UP(lane->conn->settings->receive_buffers, 8)) {
 		data = spare(lane, sizeof(*data));
 		eager->count += !!data;
 	}

@@ -4,6 +4,7 @@
  * acked. A call, or one with data, ends when the peer has answered and no grant is left.
  */
 #include "xport/conn/conn.h"
+#include "xport/msg/flush.h"
 #include "xport/msg/reply.h"
 #include "xport/trace.h"
 
@@ -83,12 +84,22 @@ void rdx_message_count(struct rdmaxport_conn *conn, struct rdx_message *message)
 	conn->counters.inline_bytes_sent += message->is_inline ? msg->data.length : 0;
 }
 
+static void dequeued(struct rdmaxport_conn *conn, struct rdx_message *message)
+{
+	struct rdx_pending *pending = &conn->pending;
+
+	WRITE_ONCE(pending->dequeued, pending->dequeued + 1);
+	atomic64_set(&pending->dequeued_bytes,
+		     atomic64_read(&pending->dequeued_bytes) + rdx_message_bytes(message));
+}
+
 /* The message has been written for the first time. */
 static void sent(struct rdmaxport_conn *conn, struct rdx_message *message)
 {
 	const struct rdmaxport_msg *msg = rdx_public_msg(message);
 
 	rdx_stream_append(&conn->stream, &message->entry);
+	dequeued(conn, message);
 	conn->counters.messages_sent++;
 	rdx_message_count(conn, message);
 	trace_rdmaxport_send(conn->number, message->entry.sequence, msg->type, msg->head_len,
@@ -164,14 +175,45 @@ bool rdx_message_send(struct rdx_lane *lane, struct rdx_message *message, struct
 	return true;
 }
 
+static void call_done(struct rdmaxport_conn *conn, struct rdx_callback *callback)
+{
+	struct rdx_message *message = container_of(callback, struct rdx_message, done);
+	struct rdmaxport_msg *msg = rdx_public_msg(message);
+	int status = message->status;
+	u32 epoch = message->epoch;
+
+	if (message->is_call)
+		rdx_data_invalidate(&rdx_public_call(message)->room);
+	trace_rdmaxport_done(conn->number, msg->type, status);
+	msg->done(msg, status);
+	conn->pending.finished++;
+	if (unlikely(!list_empty(&conn->pending.flushes)))
+		rdx_flushes_count(conn, epoch, status);
+}
+
 /* The message is on no list. */
 static void finish(struct rdmaxport_conn *conn, struct rdx_message *message, int status)
 {
-	struct rdmaxport_msg *msg = rdx_public_msg(message);
-
 	rdx_eager_forget(&conn->eager, message);
-	trace_rdmaxport_done(conn->number, msg->type, status);
-	msg->done(msg, status);
+	message->status = status;
+	rdx_conn_call_back(conn, &message->done, call_done);
+}
+
+static void finish_unsent(struct rdmaxport_conn *conn, struct rdx_message *message, int status)
+{
+	list_del(&message->entry.node);
+	dequeued(conn, message);
+	finish(conn, message, status);
+}
+
+/* Whether the peer takes urgent messages is known from when the conn is first up. */
+void rdx_messages_check_urgent(struct rdmaxport_conn *conn)
+{
+	struct rdx_message *message, *next;
+
+	if (conn->status.peer_version && !conn->stream.peer_reserve)
+		list_for_each_entry_safe(message, next, &conn->pending.urgent, entry.node)
+			finish_unsent(conn, message, RDMAXPORT_UNSUPPORTED);
 }
 
 /* A message or a reply is on no list, and nothing new will use its memory. */
@@ -204,7 +246,9 @@ static void settle(struct rdmaxport_conn *conn, struct rdx_message *message, int
 
 void rdx_message_acked(struct rdmaxport_conn *conn, struct rdx_message *message)
 {
-	if (!awaits_answer(message))
+	if (awaits_answer(message))
+		list_add_tail(&message->entry.node, &conn->pending.acked);
+	else
 		finish(conn, message, 0);
 }
 
@@ -287,34 +331,42 @@ static bool is_chosen(struct rdmaxport_conn *conn, struct rdx_message *message, 
 	return true;
 }
 
+static void give_back_unsent(struct rdmaxport_conn *conn, struct list_head *list, bool all)
+{
+	struct rdx_message *message, *next;
+
+	list_for_each_entry_safe(message, next, list, entry.node)
+		if (is_chosen(conn, message, all))
+			finish_unsent(conn, message, RDMAXPORT_UNSENT);
+}
+
+static void give_back_sent(struct rdmaxport_conn *conn, struct list_head *list, bool all)
+{
+	struct rdx_entry *entry, *next;
+
+	list_for_each_entry_safe(entry, next, list, node) {
+		struct rdx_message *message = container_of(entry, struct rdx_message, entry);
+
+		if (entry->cost == RDX_COST_NOTHING || !is_chosen(conn, message, all))
+			continue;
+		if (!all && awaits_answer(message))
+			rdx_cancels_add(&conn->pending.cancels, entry->sequence);
+		settle(conn, message, RDMAXPORT_IN_DOUBT);
+	}
+}
+
 /* A done() can only add to the inbox, so these lists change by this walk alone. */
 static void give_back(struct rdmaxport_conn *conn, bool all)
 {
-	struct rdx_message *message, *next_message;
-	struct rdx_entry *entry, *next_entry;
-	struct hlist_node *next_node;
-	int bucket;
+	struct rdx_message *reply, *next;
 
-	hash_for_each_safe(conn->pending.exposed, bucket, next_node, message, lookup)
-		if (is_chosen(conn, message, all))
-			settle(conn, message, RDMAXPORT_IN_DOUBT);
-
-	list_for_each_entry_safe(entry, next_entry, &conn->stream.unacked, node) {
-		message = container_of(entry, struct rdx_message, entry);
-		if (entry->cost != RDX_COST_NOTHING && is_chosen(conn, message, all))
-			settle(conn, message, RDMAXPORT_IN_DOUBT);
-	}
-
-	list_for_each_entry_safe(message, next_message, &conn->pending.replies, entry.node)
-		if (is_chosen(conn, message, all))
-			rdx_reply_withdraw(conn, message);
-
-	list_for_each_entry_safe(message, next_message, &conn->pending.waiting, entry.node) {
-		if (is_chosen(conn, message, all)) {
-			list_del(&message->entry.node);
-			finish(conn, message, RDMAXPORT_UNSENT);
-		}
-	}
+	give_back_sent(conn, &conn->pending.acked, all);
+	give_back_sent(conn, &conn->stream.unacked, all);
+	list_for_each_entry_safe(reply, next, &conn->pending.replies, entry.node)
+		if (is_chosen(conn, reply, all))
+			rdx_reply_withdraw(conn, reply);
+	give_back_unsent(conn, &conn->pending.urgent, all);
+	give_back_unsent(conn, &conn->pending.waiting, all);
 }
 
 /* A cancel only marks its message, which may be done and freed, so the marks are searched for. */

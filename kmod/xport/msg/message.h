@@ -8,9 +8,10 @@
 
 /* What the transport keeps inside a struct rdmaxport_msg. */
 struct rdx_message {
-	struct rdx_entry entry;		/* on the inbox, waiting, unacked, replies or draining */
+	struct rdx_entry entry;		/* on the inbox, unacked, or a list of what is pending */
 	unsigned long deadline;		/* for devices to let go of a cancelled message */
 	int status;
+	u32 epoch;			/* of flushes, when it was submitted */
 	bool is_call;
 	bool is_inline;
 	bool is_copied;			/* a reply whose room asks for that */
@@ -26,6 +27,7 @@ struct rdx_message {
 			u32 grants;
 		};
 		struct rdx_transfer transfer;		/* of a reply */
+		struct rdx_callback done;
 	};
 };
 
@@ -53,6 +55,11 @@ static inline const struct rdmaxport_data *rdx_message_memory(struct rdx_message
 							      bool is_room)
 {
 	return is_room ? &rdx_public_call(message)->room : &rdx_public_msg(message)->data;
+}
+
+static inline u32 rdx_message_bytes(struct rdx_message *message)
+{
+	return rdx_public_msg(message)->head_len + rdx_public_msg(message)->data.length;
 }
 
 /* The bytes of a message that travel in its SEND. */
@@ -83,6 +90,7 @@ void rdx_message_settled(struct rdmaxport_conn *conn, struct rdx_message *messag
 			 bool in_use);
 void rdx_message_drained(struct rdmaxport_conn *conn, struct rdx_message *message);
 void rdx_message_ungrant(struct rdmaxport_conn *conn, struct rdx_message *message);
+void rdx_messages_check_urgent(struct rdmaxport_conn *conn);
 void rdx_messages_cancel(struct rdmaxport_conn *conn);
 void rdx_messages_fail_all(struct rdmaxport_conn *conn);
 

@@ -111,7 +111,7 @@ bool rdx_answer_write(struct rdx_lane *lane, const struct rdx_slot *slot, struct
 		return write_reply(lane, slot, writer);
 	if (READ_ONCE(slot->too_large))
 		release = RDX_RELEASE_TOO_LARGE;
-	else if (slot->fetched)
+	else if (slot->fetched || READ_ONCE(slot->fetched_inline))
 		release = RDX_RELEASE_FETCHED;
 	return rdx_write_u64(writer, RDX_RECORD_RELEASE, release, slot->sequence);
 }

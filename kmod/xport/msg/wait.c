@@ -4,6 +4,7 @@
 #include <linux/jiffies.h>
 
 #include "xport/conn/conn.h"
+#include "xport/msg/flush.h"
 
 struct waiter {
 	struct completion over;
@@ -39,21 +40,35 @@ static struct rdmaxport_msg *prepare(struct waiter *waiter, const struct rdmaxpo
 	return &waiter->call.msg;
 }
 
-static bool ends_in_time(struct waiter *waiter, unsigned int timeout_ms)
+/* Returns 0, -ETIMEDOUT or -EINTR. */
+static int await(struct completion *over, unsigned int timeout_ms)
 {
-	return wait_for_completion_killable_timeout(&waiter->over,
-						    timeout_ms == RDMAXPORT_NEVER ?
-						    MAX_SCHEDULE_TIMEOUT :
-						    msecs_to_jiffies(timeout_ms)) > 0;
+	long left = wait_for_completion_killable_timeout(over, timeout_ms == RDMAXPORT_NEVER ?
+							 MAX_SCHEDULE_TIMEOUT :
+							 msecs_to_jiffies(timeout_ms));
+
+	return left > 0 ? 0 : left ? -EINTR : -ETIMEDOUT;
 }
 
-static int await_msg(struct rdmaxport_conn *conn, struct waiter *waiter, unsigned int timeout_ms)
+/* @status is what the submission returned. */
+static int await_msg(struct rdmaxport_conn *conn, struct waiter *waiter, int status,
+		     unsigned int timeout_ms)
 {
-	if (!ends_in_time(waiter, timeout_ms)) {
+	int err = status ? 0 : await(&waiter->over, timeout_ms);
+
+	if (err) {
 		rdmaxport_cancel(conn, &waiter->call.msg);
 		wait_for_completion(&waiter->over);
 	}
-	return waiter->status;
+	status = status ?: waiter->status;
+
+	if (status != RDMAXPORT_UNSENT && status != RDMAXPORT_IN_DOUBT)
+		err = status == -ENOTCONN ? status : 0;
+	else if (READ_ONCE(conn->status.state) == RDMAXPORT_LOST)
+		err = err ?: -ENOTCONN;
+	if (waiter->call.msg.wait_error)
+		*waiter->call.msg.wait_error = err;
+	return status;
 }
 
 int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg *msg,
@@ -61,7 +76,7 @@ int rdmaxport_send_wait(struct rdmaxport_conn *conn, const struct rdmaxport_msg 
 {
 	struct waiter waiter;
 
-	return rdmaxport_send(conn, prepare(&waiter, msg)) ?: await_msg(conn, &waiter, timeout_ms);
+	return await_msg(conn, &waiter, rdmaxport_send(conn, prepare(&waiter, msg)), timeout_ms);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_send_wait);
 
@@ -72,7 +87,7 @@ int rdmaxport_call_wait(struct rdmaxport_conn *conn, struct rdmaxport_call *call
 	int err;
 
 	prepare(&waiter, &call->msg);
-	err = rdmaxport_call(conn, &waiter.call) ?: await_msg(conn, &waiter, timeout_ms);
+	err = await_msg(conn, &waiter, rdmaxport_call(conn, &waiter.call), timeout_ms);
 	call->reply = waiter.call.reply;
 	return err;
 }
@@ -83,8 +98,8 @@ int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *ms
 {
 	struct waiter waiter;
 
-	return rdmaxport_reply(rx, prepare(&waiter, msg)) ?:
-	       await_msg(rdx_slot_of(rx)->conn, &waiter, timeout_ms);
+	return await_msg(rdx_slot_of(rx)->conn, &waiter, rdmaxport_reply(rx, prepare(&waiter, msg)),
+			 timeout_ms);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_reply_wait);
 
@@ -101,10 +116,23 @@ int rdmaxport_fetch_wait(struct rdmaxport_rx *rx, const struct rdmaxport_fetch *
 	if (err)
 		return err;
 
-	if (!ends_in_time(&waiter, timeout_ms)) {
+	if (await(&waiter.over, timeout_ms)) {
 		rdmaxport_abort(rdx_slot_of(rx)->conn);
 		wait_for_completion(&waiter.over);
 	}
 	return waiter.status;
 }
 EXPORT_SYMBOL_GPL(rdmaxport_fetch_wait);
+
+int rdmaxport_flush(struct rdmaxport_conn *conn, unsigned int timeout_ms)
+{
+	struct rdx_flush flush;
+	int err, status;
+
+	might_sleep();
+	rdx_flush_start(conn, &flush);
+	err = await(&flush.over, timeout_ms);
+	status = rdx_flush_end(conn, &flush);
+	return status == -EINPROGRESS ? err : status;
+}
+EXPORT_SYMBOL_GPL(rdmaxport_flush);

@@ -3,6 +3,9 @@
  * Where messages live from their arrival to their release. The peer is granted only
  * slots and buffers that are free, so there is always one for what it may send. The
  * window doubles when the peer has to wait, and shrinks when the peer gives room back.
+ *
+ * Urgent messages have slots like any other. The window has that many more, and the peer
+ * sends no other message that would leave it fewer.
  */
 #include "mr/budget.h"
 #include "xport/conn/conn.h"
@@ -19,12 +22,18 @@ static int near_node(const struct rdmaxport_conn *conn)
 
 static unsigned int most_slots(const struct rdmaxport_conn *conn)
 {
+	return conn->settings->receive_buffers + conn->stream.reserve;
+}
+
+static unsigned int most_buffers(const struct rdmaxport_conn *conn)
+{
 	return conn->settings->receive_buffers;
 }
 
-unsigned int rdx_window_most_buffers(const struct rdmaxport_conn *conn)
+/* A slot that an urgent message has had must come back, or the others could fill the window. */
+static bool has_reserve(const struct rdmaxport_conn *conn)
 {
-	return DIV_ROUND_UP(most_slots(conn), 8);
+	return rdx_allowance_left(&conn->stream.slots) >= conn->stream.reserve;
 }
 
 static void offer_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
@@ -107,7 +116,7 @@ int rdx_window_create(struct rdmaxport_conn *conn)
 	conn->window.slot_size =
 		sizeof(struct rdx_slot) + max(conn->ops->scratch_size, MIN_SCRATCH);
 	spin_lock_bh(&conn->lock);
-	slots = min(most_slots(conn), RDX_IDLE_SLOTS);
+	slots = min(most_slots(conn), RDX_IDLE_SLOTS) + conn->ops->urgent_window;
 	made = add_buffer(conn, memory);
 	spin_unlock_bh(&conn->lock);
 
@@ -155,7 +164,7 @@ void rdx_window_grow(struct rdmaxport_conn *conn, u8 wants)
 	while (window->slot_count < target && add_slot(conn, spare(conn, window->slot_size)))
 		;
 	target = wants & RDX_WANTS_BUFFERS ?
-		 doubled(window->buffer_count, rdx_window_most_buffers(conn)) : 0;
+		 doubled(window->buffer_count, most_buffers(conn)) : 0;
 	while (window->buffer_count < target && add_buffer(conn, spare(conn, RDX_BUFFER_BYTES)))
 		;
 }
@@ -165,7 +174,9 @@ void rdx_window_shrink(struct rdmaxport_conn *conn, u32 slots, u32 buffers)
 {
 	struct rdx_window *window = &conn->window;
 
-	for (; slots && window->slot_count > RDX_IDLE_SLOTS; slots--)
+	for (; slots && !has_reserve(conn); slots--)
+		rdx_stream_grant(&conn->stream, 1, 0);
+	for (; slots && window->slot_count > RDX_IDLE_SLOTS + conn->stream.reserve; slots--)
 		drop_slot(window, take_slot(window));
 	for (; buffers && window->buffer_count > RDX_IDLE_BUFFERS; buffers--)
 		drop_buffer(window, take_buffer(window));
@@ -185,6 +196,8 @@ struct rdx_slot *rdx_window_take(struct rdx_window *window, const void *bytes, u
 	slot->emptied = false;
 	slot->replied = false;
 	slot->too_large = false;
+	slot->cancelled = false;
+	slot->fetched_inline = false;
 	return slot;
 }
 
@@ -203,10 +216,11 @@ static void empty_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 {
 	slot->emptied = true;
 	conn->counters.messages_released++;
+	conn->counters.inline_bytes_fetched += slot->fetched_inline ? slot->rx.data_len : 0;
 	rdx_eager_put(&conn->eager, &slot->eager);
 	if (!slot->buffer)
 		return;
-	if (likely(conn->window.buffer_count <= rdx_window_most_buffers(conn)))
+	if (likely(conn->window.buffer_count <= most_buffers(conn)))
 		offer_buffer(conn, slot->buffer);
 	else
 		drop_buffer(&conn->window, slot->buffer);
@@ -219,7 +233,7 @@ static void empty_slot(struct rdmaxport_conn *conn, struct rdx_slot *slot)
  */
 void rdx_window_review(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 {
-	if (slot->fetches)
+	if (slot->users)
 		return;
 	if (slot->reply)
 		rdx_reply_launch(conn, slot->reply);
@@ -232,7 +246,7 @@ void rdx_window_review(struct rdmaxport_conn *conn, struct rdx_slot *slot)
 		empty_slot(conn, slot);
 	if (slot->answer != RDX_ANSWER_NONE)
 		return;
-	if (likely(conn->window.slot_count <= most_slots(conn)))
+	if (likely(conn->window.slot_count <= most_slots(conn)) || !has_reserve(conn))
 		offer_slot(conn, slot);
 	else
 		drop_slot(&conn->window, slot);

@@ -3,6 +3,7 @@
 #ifndef RDX_WINDOW_H
 #define RDX_WINDOW_H
 
+#include "xport/conn/callbacks.h"
 #include "xport/wire/stream.h"
 
 enum rdx_answer {
@@ -14,7 +15,11 @@ enum rdx_answer {
 
 /* It holds a message that has arrived, and then the record that answers it. */
 struct rdx_slot {
-	struct list_head node;		/* on the free list, or the inbox */
+	union {
+		struct list_head node;	/* on the free list, or the inbox */
+		struct rdx_callback receive;
+	};
+	struct rdx_callback cancel;
 	struct list_head member;	/* of the window */
 	struct rdx_entry entry;		/* on the answers or unacked list */
 	struct rdmaxport_conn *conn;
@@ -23,15 +28,19 @@ struct rdx_slot {
 	struct rdx_eager_data *eager;	/* the data, if it came ahead and was kept */
 	struct rdx_lane *offering;	/* on which it has first offers */
 	u64 sequence;			/* of the message */
-	u32 fetches;
+	u32 users;			/* fetches, and the word of a cancel */
 	enum rdx_answer answer;
 	u8 first_offers[2];		/* 1 plus an index, or 0: of its data, and of its room */
 	u8 flags;			/* of its record */
 	bool fetched;
 	bool released;
 	bool emptied;
-	bool replied;			/* this and the next are written by the consumer */
+	bool cancelled;
+	/* The consumer's calls write these. */
+	bool is_held;
+	bool replied;
 	bool too_large;
+	bool fetched_inline;
 	u8 bytes[RDX_SLOT_BYTES] __aligned(8);
 	struct rdmaxport_rx rx;		/* last, for its scratch */
 };
@@ -50,7 +59,6 @@ static inline struct rdx_slot *rdx_slot_of(struct rdmaxport_rx *rx)
 	return container_of(rx, struct rdx_slot, rx);
 }
 
-unsigned int rdx_window_most_buffers(const struct rdmaxport_conn *conn);
 void rdx_window_init(struct rdx_window *window);
 int rdx_window_create(struct rdmaxport_conn *conn);
 void rdx_window_destroy(struct rdmaxport_conn *conn);

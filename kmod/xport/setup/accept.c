@@ -23,13 +23,16 @@ void rdx_accept_close(struct rdmaxport_conn *conn)
 }
 
 /* Returns false if the consumer could not be asked. */
-static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
+static bool call_consumer(struct rdmaxport_conn *conn, int *refusal, u32 *answer_len)
 {
 	struct rdmaxport_listener *listener = conn->accept.listener;
 	struct rdmaxport_request request = {
 		.peer = &conn->status.peer.sa,
 		.hello = conn->origin.hello,
 		.hello_len = conn->origin.hello_len,
+		.key = conn->status.key,
+		.answer = conn->origin.answer,
+		.answer_room = conn->origin.answer_room,
 	};
 	bool asked;
 
@@ -41,6 +44,7 @@ static bool call_consumer(struct rdmaxport_conn *conn, int *refusal)
 		kref_get(&conn->kref);
 		*refusal = listener->ops->accept(listener->priv, conn, &request);
 		conn->priv = request.priv;
+		*answer_len = min(request.answer_len, conn->origin.answer_room);
 		if (*refusal) {
 			rdx_conn_put(conn);
 		} else if (listener->closes_conns) {
@@ -56,11 +60,13 @@ static void ask(struct work_struct *work)
 {
 	struct rdmaxport_conn *conn = container_of(work, struct rdmaxport_conn, accept.work);
 	int refusal = 0;
-	bool asked = call_consumer(conn, &refusal);
+	u32 answer_len = 0;
+	bool asked = call_consumer(conn, &refusal, &answer_len);
 
 	rdx_backlog_leave(conn);
 
 	spin_lock_bh(&conn->lock);
+	conn->origin.answer_len = answer_len;
 	rdx_conn_set_phase(conn, asked && !refusal ? RDX_CONN_OWNED : RDX_CONN_UNCLAIMED);
 	if (!asked) {
 		rdx_conn_end(conn, -ECONNRESET, RDMAXPORT_CAUSE_CLOSED,
@@ -98,7 +104,7 @@ static struct rdmaxport_conn *make_conn(struct rdmaxport_listener *listener, str
 
 	conn->accepted = true;
 	conn->ops = listener->ops;
-	conn->origin.loss_timeout_ms = listener->loss_timeout_ms;
+	conn->timers.loss_timeout_ms = listener->loss_timeout_ms;
 	conn->origin.listening = listener->address;
 	memcpy(conn->origin.id, request->id, sizeof(conn->origin.id));
 	rdx_sockaddr_copy(&conn->status.peer, &id->route.addr.dst_addr);

@@ -9,6 +9,9 @@
 
 /* How long a peer without the key has to hear that. */
 #define STRANGER_TIMEOUT HZ
+/* After so long in accept(), the peer is told to wait; and for so long it then does. */
+#define PENDING_AFTER_MS 500
+#define PENDING_TIMEOUT	(10 * HZ)
 
 void rdx_greeting_write(struct rdx_greeting *greeting, const struct rdx_link_shape *shape,
 			enum rdx_rejection rejection)
@@ -117,6 +120,9 @@ void rdx_handshake_rejected(struct rdx_lane *lane)
 	u16 rejection;
 	int reason;
 
+	if (link->fault.cause == RDMAXPORT_CAUSE_NOT_LISTENING && lane->conn->origin.fails_fast &&
+	    lane->conn->status.state == RDMAXPORT_CONNECTING)
+		rdx_conn_end(lane->conn, -ECONNREFUSED, link->fault.cause, "%s", link->fault.text);
 	if (!read_greeting(&greeting, link->peer_data.bytes, link->peer_data.length))
 		return;
 	rejection = le16_to_cpu(greeting.rejection);
@@ -145,16 +151,33 @@ static void write_terms(const struct rdx_lane *lane, struct rdx_terms *terms)
 	};
 }
 
+/* HELLO or WELCOME. Only a link that may be the conn's first has the consumer's bytes. */
+static void write_greeting(struct rdx_lane *lane, struct rdx_writer *writer,
+			   enum rdx_record_kind kind, const void *bytes, u32 length)
+{
+	struct rdx_terms *terms;
+
+	length = lane->intent == RDX_INTENT_NEW ? length : 0;
+	terms = rdx_write_record(writer, kind, 0, lane->verdict, sizeof(*terms) + length);
+	write_terms(lane, terms);
+	memcpy(terms + 1, bytes, length);
+}
+
 /* The frame is empty, and RDX_MIN_FRAME holds either side's handshake. */
 void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	struct rdx_terms *terms;
-	u32 hello_len;
+	const struct rdx_origin *origin = &conn->origin;
+	bool is_accepted = lane->verdict == RDX_VERDICT_ACCEPTED;
 
 	lane->owes_handshake = false;
 	if (lane->verdict == RDX_VERDICT_NO_SHARED_KEY) {
 		rdx_write_record(writer, RDX_RECORD_WELCOME, 0, lane->verdict, 0);
+		return;
+	}
+
+	if (is_accepted && conn->life.phase == RDX_CONN_ASKING) {
+		rdx_write_record(writer, RDX_RECORD_PENDING, RDX_RECORD_OPTIONAL, 0, 0);
 		return;
 	}
 
@@ -164,19 +187,16 @@ void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer)
 	if (lane->features & RDX_FEATURE_EAGER)
 		rdx_write_record(writer, RDX_RECORD_EAGER_SIZE, RDX_RECORD_OPTIONAL,
 				 lane->link.settings->eager_size << 10, 0);
-	if (!conn->accepted) {
-		hello_len = lane->intent == RDX_INTENT_NEW ? conn->origin.hello_len : 0;
-		terms = rdx_write_record(writer, RDX_RECORD_HELLO, 0, 0,
-					 sizeof(*terms) + hello_len);
-		write_terms(lane, terms);
-		memcpy(terms + 1, conn->origin.hello, hello_len);
-		return;
-	}
+	if (is_accepted && (lane->features & RDX_FEATURE_URGENT) && conn->ops->urgent_window)
+		rdx_write_record(writer, RDX_RECORD_URGENT_WINDOW, RDX_RECORD_OPTIONAL,
+				 conn->ops->urgent_window, 0);
+	if (!conn->accepted)
+		return write_greeting(lane, writer, RDX_RECORD_HELLO, origin->hello,
+				      origin->hello_len);
 
 	lane->owes_rails = !rdx_advert_write(&conn->plan.advert, writer);
-	write_terms(lane, rdx_write_record(writer, RDX_RECORD_WELCOME, 0, lane->verdict,
-					   sizeof(*terms)));
-	if (lane->verdict == RDX_VERDICT_ACCEPTED)
+	write_greeting(lane, writer, RDX_RECORD_WELCOME, origin->answer, origin->answer_len);
+	if (is_accepted)
 		rdx_lane_up(lane);
 }
 
@@ -210,6 +230,37 @@ static void answer(struct rdx_lane *lane, enum rdx_verdict verdict)
 {
 	lane->verdict = verdict;
 	lane->owes_handshake = true;
+}
+
+/* The peer would soon take the silence for a path that drops large packets. */
+void rdx_handshake_waited(struct rdx_lane *lane, unsigned int passed_ms)
+{
+	lane->quiet_ms += passed_ms;
+	if (lane->quiet_ms < PENDING_AFTER_MS || lane->is_pending ||
+	    lane->conn->life.phase != RDX_CONN_ASKING || lane->verdict != RDX_VERDICT_ACCEPTED ||
+	    !(lane->features & RDX_FEATURE_ANSWER))
+		return;
+	lane->is_pending = true;
+	lane->owes_handshake = true;
+	/* The peer ends it first, and so sees no fault. */
+	lane->deadline = jiffies + 2 * PENDING_TIMEOUT;
+}
+
+static void take_pending(struct rdx_lane *lane)
+{
+	if (lane->state != RDX_LANE_GREETING || lane->conn->accepted || lane->is_pending)
+		return;
+	lane->is_pending = true;
+	lane->deadline = jiffies + PENDING_TIMEOUT;
+}
+
+void rdx_handshake_note_key(const struct rdx_lane *lane)
+{
+	struct rdmaxport_conn *conn = lane->conn;
+	u8 shared = lane->auth.shared;
+	const char *name = shared ? lane->link.settings->key.name[__ffs(shared)] : "";
+
+	rdx_conn_publish(conn, strscpy(conn->status.key, name, sizeof(conn->status.key)));
 }
 
 /* The consumer's accept() has returned. */
@@ -252,10 +303,28 @@ static bool take_hello(struct rdx_lane *lane, struct rdx_record *record)
 		answer(lane, RDX_VERDICT_ACCEPTED);
 	} else {
 		rdx_conn_publish(conn, conn->status.peer = lane->link.peer);
+		rdx_handshake_note_key(lane);
+		conn->origin.answer_room =
+			lane->features & RDX_FEATURE_ANSWER ? RDMAXPORT_MAX_HELLO : 0;
 		conn->origin.hello_len = record->body.left;
 		memcpy(conn->origin.hello, record->body.at, conn->origin.hello_len);
 		rdx_accept_ask(conn);
 	}
+	return true;
+}
+
+/* Once it is published, the consumer may read it at any time. */
+static bool take_answer(struct rdx_lane *lane, const struct rdx_record *record)
+{
+	struct rdmaxport_conn *conn = lane->conn;
+
+	if (!(lane->features & RDX_FEATURE_ANSWER) || conn->status.state != RDMAXPORT_CONNECTING ||
+	    record->argument == RDX_VERDICT_OTHER_FABRIC)
+		return true;
+	if (record->body.left > RDMAXPORT_MAX_HELLO || record->argument > RDX_VERDICT_REFUSED)
+		return false;
+	memcpy(conn->origin.answer, record->body.at, record->body.left);
+	rdx_conn_publish(conn, conn->status.answer_len = record->body.left);
 	return true;
 }
 
@@ -264,7 +333,7 @@ static bool take_welcome(struct rdx_lane *lane, struct rdx_record *record)
 	struct rdmaxport_conn *conn = lane->conn;
 	const struct rdx_terms *terms = agree(lane, record);
 
-	if (!terms)
+	if (!terms || !take_answer(lane, record))
 		return false;
 
 	switch (record->argument) {
@@ -360,8 +429,14 @@ bool rdx_handshake_take(struct rdx_lane *lane, struct rdx_record *record)
 		if (lane->state == RDX_LANE_GREETING)
 			lane->eager_size = min_t(u32, record->argument,
 						 lane->link.settings->eager_size << 10);
-		fallthrough;
-	default:
-		return record->kind >= RDX_RECORD_PAD && (record->flags & RDX_RECORD_OPTIONAL);
+		break;
+	case RDX_RECORD_URGENT_WINDOW:
+		if (lane->state == RDX_LANE_GREETING)
+			lane->urgent_window = min(record->argument, RDMAXPORT_MAX_URGENT_WINDOW);
+		break;
+	case RDX_RECORD_PENDING:
+		take_pending(lane);
+		break;
 	}
+	return record->kind >= RDX_RECORD_PAD && (record->flags & RDX_RECORD_OPTIONAL);
 }

@@ -12,6 +12,8 @@
 #include "xport/setup/listener.h"
 
 #define BACKLOG 128
+/* A port that rdma_cm has picked may be taken in the other family, or on iWARP by TCP. */
+#define PORT_TRIES 8
 
 static LIST_HEAD(listeners);
 static DEFINE_SPINLOCK(listeners_lock);
@@ -49,10 +51,11 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 static int start_listening(struct rdx_listen_id *listen, int dscp)
 {
+	struct rdmaxport_listener *listener = listen->listener;
 	struct rdma_cm_id *id;
 	int err;
 
-	id = rdma_create_id(listen->listener->net, cm_event, listen, RDMA_PS_TCP, IB_QPT_RC);
+	id = rdma_create_id(listener->net, cm_event, listen, RDMA_PS_TCP, IB_QPT_RC);
 	if (IS_ERR(id))
 		return PTR_ERR(id);
 
@@ -60,8 +63,11 @@ static int start_listening(struct rdx_listen_id *listen, int dscp)
 	WRITE_ONCE(listen->broken, false);
 	if (dscp != RDX_AUTO)
 		rdma_set_service_type(id, dscp << 2);
-	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &listen->address.sa) ?:
-	      rdma_listen(id, BACKLOG);
+	rdx_sockaddr_set_port(&listen->address, listener->port);
+	err = rdma_set_afonly(id, 1) ?: rdma_bind_addr(id, &listen->address.sa);
+	if (!err && !listener->port)
+		listener->port = rdx_sockaddr_port((union rdx_sockaddr *)&id->route.addr.src_addr);
+	err = err ?: rdma_listen(id, BACKLOG);
 	/* rdma_cm calls an address unavailable also when a wildcard is in the conflict. */
 	if (err == -EADDRNOTAVAIL &&
 	    (rdx_sockaddr_is_any(&listen->address) || id->route.addr.dev_addr.bound_dev_if))
@@ -154,19 +160,18 @@ static int listen_on_all(struct rdmaxport_listener *listener)
 	return err;
 }
 
-static int take_address(struct rdmaxport_listener *listener, const struct sockaddr *given)
+static int listen_on_port(struct rdmaxport_listener *listener, const struct sockaddr *address,
+			  u16 port)
 {
-	union rdx_sockaddr *address = &listener->address;
+	int tries = port ? 1 : PORT_TRIES, err;
 
-	if (!given)
-		return 0;
-	if (rdx_sockaddr_copy(address, given))
+	if (address && rdx_sockaddr_copy(&listener->address, address))
 		return -EAFNOSUPPORT;
-	if (address->sa.sa_family == AF_INET)
-		address->v4.sin_port = htons(listener->port);
-	else
-		address->v6.sin6_port = htons(listener->port);
-	return 0;
+	do {
+		listener->port = port;
+		err = listen_on_all(listener);
+	} while (err == -EADDRINUSE && --tries);
+	return err;
 }
 
 struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args)
@@ -175,7 +180,8 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 	struct rdx_error error;
 	int err;
 
-	if (!rdx_ops_are_valid(args->ops) || !args->ops->accept || !args->port)
+	if (!rdx_ops_are_valid(args->ops) || !args->ops->accept ||
+	    (!args->port && !args->bound_port))
 		return ERR_PTR(-EINVAL);
 	listener = kzalloc(sizeof(*listener), GFP_KERNEL);
 	if (!listener)
@@ -186,7 +192,6 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 	init_rwsem(&listener->accepting);
 	INIT_DELAYED_WORK(&listener->review, review);
 	listener->net = get_net(args->net ?: &init_net);
-	listener->port = args->port;
 	listener->loss_timeout_ms = args->loss_timeout_ms;
 	listener->ops = args->ops;
 	listener->priv = args->priv;
@@ -195,7 +200,9 @@ struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *
 	/* A request that slips in before a failure must not reach the consumer. */
 	down_write(&listener->accepting);
 	err = rdx_profile_name(args->profile, listener->profile, &error) ?:
-	      take_address(listener, args->address) ?: listen_on_all(listener);
+	      listen_on_port(listener, args->address, args->port);
+	if (!err && args->bound_port)
+		*args->bound_port = listener->port;
 	listener->closed = err;
 	up_write(&listener->accepting);
 	if (err) {

@@ -114,11 +114,6 @@ struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream)
 	return entry;
 }
 
-static u32 room(const struct rdx_allowance *allowance)
-{
-	return allowance->limit - allowance->used;
-}
-
 /* Judges the record numbered *@sequence, and moves that on to the next in its frame. */
 enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enum rdx_cost cost)
 {
@@ -126,8 +121,9 @@ enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enu
 
 	if (number < stream->expected)
 		return RDX_ARRIVAL_DUPLICATE;
-	if (number > stream->expected || (cost >= RDX_COST_SLOT && !room(&stream->slots)) ||
-	    (cost >= RDX_COST_BUFFER && !room(&stream->buffers)))
+	if (number > stream->expected ||
+	    (cost >= RDX_COST_SLOT && !rdx_allowance_left(&stream->slots)) ||
+	    (cost >= RDX_COST_BUFFER && !rdx_allowance_left(&stream->buffers)))
 		return RDX_ARRIVAL_INVALID;
 
 	stream->expected++;
@@ -141,8 +137,10 @@ enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enu
  */
 void rdx_stream_yield(struct rdx_stream *stream)
 {
-	u32 slots = room(&stream->peer_slots), buffers = room(&stream->peer_buffers);
+	u32 buffers = rdx_allowance_left(&stream->peer_buffers);
+	u32 slots = rdx_allowance_left(&stream->peer_slots);
 
+	slots -= min(slots, stream->peer_reserve);
 	buffers = min(buffers - min(buffers, RDX_IDLE_BUFFERS), slots);
 	slots = max(slots - min(slots, RDX_IDLE_SLOTS), buffers);
 	stream->next += slots;
@@ -165,7 +163,8 @@ bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record
 		return true;
 
 	slots = resume - stream->expected;
-	if (slots > room(&stream->slots) || buffers > room(&stream->buffers) || buffers > slots)
+	if (slots > rdx_allowance_left(&stream->slots) ||
+	    buffers > rdx_allowance_left(&stream->buffers) || buffers > slots)
 		return false;
 	stream->expected = resume;
 	stream->slots.used += slots;
@@ -173,23 +172,24 @@ bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record
 	return true;
 }
 
-/* Room is worth a frame of its own when it would double what the peer knows of. */
-static bool is_worth_telling(const struct rdx_allowance *allowance, u32 told)
+/* Room is worth a frame of its own when it would double what every message can use. */
+static bool is_worth_telling(const struct rdx_allowance *allowance, u32 told, u32 reserve)
 {
 	u32 untold = allowance->limit - told;
 
-	return untold && (s32)untold >= (s32)(told - allowance->used);
+	return untold && (s32)untold >= (s32)(told - allowance->used - reserve);
 }
 
 bool rdx_stream_has_news(const struct rdx_stream *stream)
 {
-	return stream->ack_due || is_worth_telling(&stream->slots, stream->slots_told) ||
-	       is_worth_telling(&stream->buffers, stream->buffers_told);
+	return stream->ack_due ||
+	       is_worth_telling(&stream->slots, stream->slots_told, stream->reserve) ||
+	       is_worth_telling(&stream->buffers, stream->buffers_told, 0);
 }
 
 void rdx_stream_tell(struct rdx_stream *stream, struct rdx_frame *frame)
 {
-	frame->ack = cpu_to_le64(stream->expected);
+	frame->ack = cpu_to_le64(stream->undelivered ? stream->delivered : stream->expected);
 	frame->slot_limit = cpu_to_le32(stream->slots.limit);
 	frame->buffer_limit = cpu_to_le32(stream->buffers.limit);
 	stream->slots_told = stream->slots.limit;

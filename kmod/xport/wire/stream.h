@@ -40,9 +40,13 @@ struct rdx_stream {
 	u64 next;
 	struct rdx_allowance peer_slots;
 	struct rdx_allowance peer_buffers;
+	u32 peer_reserve;		/* the last so many slots are for urgent messages */
 
 	/* Receiving. */
 	u64 expected;
+	u64 delivered;			/* the ack, while there are @undelivered */
+	u32 undelivered;		/* messages that have arrived, and wait for receive() */
+	u32 reserve;
 	struct rdx_allowance slots;
 	struct rdx_allowance buffers;
 	u32 slots_told;
@@ -59,12 +63,18 @@ enum rdx_arrival {
 
 void rdx_stream_init(struct rdx_stream *stream);
 
-/* Returns what the peer's window lacks for a message, as RDX_WANTS_*, or 0 if it has room. */
-static inline u8 rdx_stream_lacks(const struct rdx_stream *stream, enum rdx_cost cost)
+static inline u32 rdx_allowance_left(const struct rdx_allowance *allowance)
 {
-	if (stream->peer_slots.used == stream->peer_slots.limit)
+	return allowance->limit - allowance->used;
+}
+
+/* Returns what the peer's window lacks for a message, as RDX_WANTS_*, or 0 if it has room. */
+static inline u8 rdx_stream_lacks(const struct rdx_stream *stream, enum rdx_cost cost,
+				  bool is_urgent)
+{
+	if (rdx_allowance_left(&stream->peer_slots) <= (is_urgent ? 0 : stream->peer_reserve))
 		return RDX_WANTS_SLOTS;
-	if (cost == RDX_COST_BUFFER && stream->peer_buffers.used == stream->peer_buffers.limit)
+	if (cost == RDX_COST_BUFFER && !rdx_allowance_left(&stream->peer_buffers))
 		return RDX_WANTS_BUFFERS;
 	return 0;
 }

@@ -21,7 +21,7 @@
 #define RDX_MAX_MACS		8
 
 /* Data up to this size travels in the SEND. */
-#define RDX_INLINE_DATA		4096U
+#define RDX_INLINE_DATA		RDMAXPORT_MAX_INLINE
 /* A message whose head and inline data are longer than this takes a buffer credit. */
 #define RDX_SLOT_BYTES		256U
 #define RDX_BUFFER_BYTES	(RDMAXPORT_MAX_HEAD + RDX_INLINE_DATA)
@@ -115,7 +115,7 @@ enum rdx_record_kind {
 	RDX_RECORD_PULL,	/* argument: RDX_PULL_*; body: struct rdx_pull_body */
 	RDX_RECORD_GRANT,	/* argument: enum rdx_grant_status; body: struct rdx_grant_body */
 	RDX_RECORD_HELLO,	/* body: struct rdx_terms, the consumer's hello */
-	RDX_RECORD_WELCOME,	/* argument: enum rdx_verdict; body: struct rdx_terms */
+	RDX_RECORD_WELCOME,	/* argument: enum rdx_verdict; body: struct rdx_terms, the answer */
 	RDX_RECORD_PROOF,	/* argument: count; body: struct rdx_proof_body */
 	/* About the conn. */
 	RDX_RECORD_RAILS,	/* argument: count; body: struct rdx_rails_body */
@@ -131,6 +131,12 @@ enum rdx_record_kind {
 	RDX_RECORD_FIRST_GRANT,	/* body: struct rdx_grant_body */
 	RDX_RECORD_RETURN,	/* body: the bytes that were moved with it, in 64 bits */
 	RDX_RECORD_REVOKE,
+	/* With RDX_FEATURE_ANSWER. It is optional, and says that accept() is still running. */
+	RDX_RECORD_PENDING,
+	/* With RDX_FEATURE_URGENT. It is optional, and in the handshake; argument: slots. */
+	RDX_RECORD_URGENT_WINDOW,
+	/* With RDX_FEATURE_CANCEL. It is about the conn, and goes with the ordered records. */
+	RDX_RECORD_CANCEL,	/* body: struct rdx_cancel_body */
 };
 
 /* Each side's handshake has this much padding, so that it needs a packet of the full MTU. */
@@ -184,6 +190,13 @@ enum rdx_release {
 	RDX_RELEASE_TOO_LARGE,	/* the consumer's reply was */
 };
 
+/* The sender awaits no answer to a message in this range, but to those that are listed. */
+struct rdx_cancel_body {
+	__le64 from;
+	__le64 to;		/* the first that is not in it */
+	__le64 awaited[];	/* in rising order */
+};
+
 struct rdx_eager_body {
 	__le64 sequence;	/* of the call, if the bytes are for its room */
 	__le32 offset;
@@ -227,7 +240,12 @@ enum rdx_verdict {
 #define RDX_FEATURE_EAGER	BIT(1)
 /* A message can bring a grant with it. */
 #define RDX_FEATURE_FIRST_GRANT	BIT(2)
-#define RDX_FEATURES		(RDX_FEATURE_COPY | RDX_FEATURE_EAGER | RDX_FEATURE_FIRST_GRANT)
+/* WELCOME can bring the consumer's answer, and PENDING can come before it. */
+#define RDX_FEATURE_ANSWER	BIT(3)
+/* Senders leave the last slots of a window to urgent messages. */
+#define RDX_FEATURE_URGENT	BIT(4)
+#define RDX_FEATURE_CANCEL	BIT(5)
+#define RDX_FEATURES		(BIT(6) - 1)
 
 struct rdx_terms {
 	__le64 features;	/* HELLO offers them, and WELCOME has those that both ends know */
@@ -276,6 +294,7 @@ struct rdx_rails_body {
 	struct rdx_wire_rail rails[];
 };
 
+static_assert(RDMAXPORT_MAX_URGENT <= RDX_SLOT_BYTES);
 static_assert(sizeof(struct rdx_greeting) == 16);
 static_assert(sizeof(struct rdx_connect) == 48);
 static_assert(sizeof(struct rdx_reply) == 32);
@@ -284,6 +303,7 @@ static_assert(sizeof(struct rdx_record_header) == 8);
 static_assert(sizeof(struct rdx_data_body) == 8);
 static_assert(sizeof(struct rdx_call_body) == 16);
 static_assert(sizeof(struct rdx_reply_body) == 16);
+static_assert(sizeof(struct rdx_cancel_body) == 16);
 static_assert(sizeof(struct rdx_eager_body) == 16);
 static_assert(sizeof(struct rdx_pull_body) == 16);
 static_assert(sizeof(struct rdx_grant_body) == 16);

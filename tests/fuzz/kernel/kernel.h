@@ -187,6 +187,8 @@ typedef struct { long value; } atomic_t, atomic_long_t, atomic64_t;
 #define atomic_long_add			atomic_add
 #define atomic_long_inc			atomic_inc
 #define atomic64_inc_return		atomic_inc
+#define atomic64_read			atomic_read
+#define atomic64_set(a, n)		((a)->value = (n))
 #define DECLARE_BITMAP(name, bits)	unsigned long name[1 + (bits) / 64]
 #define test_bit(n, map)		(!!((map)[(n) / 64] & BIT((n) % 64)))
 #define clear_bit(n, map)		((map)[(n) / 64] &= ~BIT((n) % 64))
@@ -389,8 +391,14 @@ struct iosys_map {};
 #define page_to_pfn(page)		((uintptr_t)(page) / sizeof(*(page)))
 #define ZERO_PAGE(address)		NULL
 #define pfn_to_page(pfn)		((struct page *)((pfn) * sizeof(struct page)))
+/* No address has a page here, so a plain buffer is refused. */
+#define is_vmalloc_addr(address)	false
+#define virt_addr_valid(address)	false
+#define object_is_on_stack(address)	false
+#define virt_to_page(address)		NULL
+#define vmalloc_to_page(address)	NULL
 #define page_to_nid(page)		((int)(page)->is_p2pdma)
-#define offset_in_page(offset)		((offset) % PAGE_SIZE)
+#define offset_in_page(offset)		((uintptr_t)(offset) % PAGE_SIZE)
 #define is_pci_p2pdma_page(page)	((page)->is_p2pdma)
 #define page_bytes(page)		({ expect(!(page)->is_p2pdma); (page)->bytes; })
 #define memcpy_from_page(to, page, at, size)	memcpy(to, page_bytes(page) + (at), size)

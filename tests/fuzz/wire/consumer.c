@@ -10,6 +10,8 @@
 #define MOST_CLIENTS	8
 /* A second for the peer, and the tick that sees that it has passed. */
 #define LONGEST_CLOSE	(2 * HZ)
+/* A message of this type takes up a whole pass of the engine. */
+#define SLOW_TYPE	9
 
 /* What it does from within its callbacks. */
 enum habit {
@@ -37,6 +39,7 @@ struct holding {
 	struct list_head node;
 	struct client *client;
 	struct rdmaxport_rx *rx;
+	bool is_cancelled;
 };
 
 /* Anything that has a done(). */
@@ -109,6 +112,8 @@ static void msg_done(struct rdmaxport_msg *msg, int status)
 		expect(job->is_call);
 	else if (status == RDMAXPORT_UNFETCHED)
 		expect(!job->is_call && msg->data.length);
+	else if (status == RDMAXPORT_UNSUPPORTED)
+		expect(msg->flags & RDMAXPORT_URGENT);
 	else
 		expect(!status || status == RDMAXPORT_UNSENT || status == RDMAXPORT_IN_DOUBT);
 	expect(call->reply.head_len <= call->head_room);
@@ -153,7 +158,7 @@ static struct job *take_message(struct client *client)
 	struct rdmaxport_msg *msg = &job->call.msg;
 
 	msg->head = take_head(&msg->head_len);
-	msg->flags = msg->head_len % 2 ? RDMAXPORT_UNHURRIED : 0;
+	msg->flags = msg->head_len & (RDMAXPORT_UNHURRIED | RDMAXPORT_URGENT);
 	msg->data = area_take(&job->data, take_length());
 	msg->done = msg_done;
 	return job;
@@ -280,6 +285,8 @@ static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx
 	*holding = (struct holding){ .client = client, .rx = rx };
 	list_add_tail(&holding->node, &holdings);
 	rx->scratch[0] = (uintptr_t)holding;
+	if (rx->type == SLOW_TYPE)
+		conn->callbacks.deadline = jiffies - 1;
 	if (habits & FETCHES)
 		fetch(holding);
 	if (habits & REPLIES)
@@ -288,6 +295,17 @@ static void receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx
 		release(holding);
 	if (habits & ABORTS)
 		abort_client(client);
+}
+
+static void cancelled(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *rx)
+{
+	struct holding *holding = (void *)(uintptr_t)rx->scratch[0];
+
+	expect_callback(priv);
+	expect(holding->rx == rx && !holding->is_cancelled && (rx->is_call || rx->data_len));
+	holding->is_cancelled = true;
+	if (habits & CANCELS)
+		release(holding);
 }
 
 static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state, int reason)
@@ -303,7 +321,7 @@ static void event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state 
 	client->state = state;
 	if (state != RDMAXPORT_LOST)
 		return;
-	expect(!client->jobs);
+	expect(!client->jobs && !info.queued && !info.queued_bytes);
 	if (client->is_closed_for_it)
 		list_move(&client->node, &gone);
 }
@@ -333,7 +351,7 @@ static int accept_conn(void *closes, struct rdmaxport_conn *conn, struct rdmaxpo
 	return 0;
 }
 
-static const struct rdmaxport_ops ops = { accept_conn, receive, event };
+static const struct rdmaxport_ops ops = { accept_conn, receive, event, 0, 2, cancelled };
 
 /* Starts or stops listening. */
 void consumer_listen(void)

@@ -57,7 +57,8 @@ static bool is_for_strangers(const struct end *end, const struct rdx_record *rec
 	if (lane_of(end)->conn->accepted)
 		return record->kind == RDX_RECORD_WELCOME && !record->body.left;
 	return record->kind == RDX_RECORD_PAD || record->kind == RDX_RECORD_PROOF ||
-	       record->kind == RDX_RECORD_EAGER_SIZE || record->kind == RDX_RECORD_HELLO;
+	       record->kind == RDX_RECORD_EAGER_SIZE || record->kind == RDX_RECORD_URGENT_WINDOW ||
+	       record->kind == RDX_RECORD_HELLO;
 }
 
 /* Whatever it has been sent, the host must keep to the peer's limits and write whole records. */

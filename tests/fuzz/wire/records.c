@@ -16,6 +16,7 @@ struct draft {
 		struct rdx_pull_body pull;
 		struct rdx_grant_body grant;
 		struct rdx_eager_body eager;
+		struct rdx_cancel_body cancel;
 		struct rdx_terms terms;
 		__le64 number;
 		struct rdx_proof_body proof;
@@ -187,13 +188,23 @@ static size_t draft_return(struct draft *draft)
 	return sizeof(draft->number);
 }
 
+/* The argument says how many numbers are listed. */
+static size_t draft_cancel(struct draft *draft)
+{
+	draft->cancel.from = cpu_to_le64(take_near(0));
+	draft->cancel.to = cpu_to_le64(take_near(draft->lane->conn->stream.expected));
+	for (unsigned int i = 0; i < draft->argument; i++)
+		draft->cancel.awaited[i] = cpu_to_le64(take_byte());
+	return struct_size(&draft->cancel, awaited, draft->argument);
+}
+
 /*
  * Takes a byte with the kind below the flags, the argument, and what that kind needs. With the kind
- * 0, the top three bits of the argument count kinds from BYTES.
+ * 0, the top flag and the top three bits of the argument count kinds from BYTES.
  */
 void record_write(struct end *end, struct rdx_writer *writer)
 {
-	static size_t (*const drafters[24])(struct draft *draft) = {
+	static size_t (*const drafters[32])(struct draft *draft) = {
 		[RDX_RECORD_DATA] = draft_data,
 		[RDX_RECORD_RELEASE] = draft_release,
 		[RDX_RECORD_SKIP] = draft_skip,
@@ -210,6 +221,7 @@ void record_write(struct end *end, struct rdx_writer *writer)
 		[RDX_RECORD_EAGER] = draft_eager,
 		[RDX_RECORD_FIRST_GRANT] = draft_first_grant,
 		[RDX_RECORD_RETURN] = draft_return,
+		[RDX_RECORD_CANCEL] = draft_cancel,
 	};
 	u8 byte = take_byte(), kind = byte % 16;
 	struct draft draft = { end, lane_of(end), byte / 16, take_byte() };
@@ -217,7 +229,7 @@ void record_write(struct end *end, struct rdx_writer *writer)
 	void *body;
 
 	if (!kind) {
-		kind = RDX_RECORD_BYTES + draft.argument / 32;
+		kind = RDX_RECORD_BYTES + (draft.flags & 8) + draft.argument / 32;
 		draft.argument %= 32;
 	}
 	size = (drafters[kind] ?: draft_plain)(&draft);
