@@ -26,8 +26,8 @@ rdmaxport-y += $(addprefix kmod/xport/bulk/, copy.o first_grant.o first_offer.o 
 	mr_pool.o policy.o rdma_rw.o transfer.o)
 rdmaxport-y += $(addprefix kmod/xport/raw/, connect.o list.o raw.o receive.o send.o \
 	source.o)
-rdmaxport-y += $(addprefix kmod/ctl/, apply.o conns.o control.o parameters.o request.o \
-	tables.o)
+rdmaxport-y += $(addprefix kmod/ctl/, apply.o conns.o control.o effects.o parameters.o \
+	reconnect.o request.o tables.o)
 
 rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o main.o \
 	memory.o ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o \

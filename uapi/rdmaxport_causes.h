@@ -30,6 +30,7 @@
 	X(EXCLUDED, 16, "this host's settings refuse that address or RoCE version") \
 	X(CM_OTHER_DEVICE, 17, "rdma_cm gives the address to another device") \
 	X(CM_OTHER_VERSION, 18, "rdma_cm uses another RoCE version") \
+	X(SAME_PORT, 70, "two rails are on one port") \
 	/* Access */ \
 	X(KEY_MISSING, 19, "a key is missing") \
 	X(KEY_UNUSABLE, 20, "a key is revoked or too short") \
@@ -47,6 +48,13 @@
 	X(NO_COMMON_FABRIC, 31, "no common fabric") \
 	X(NO_PEER_ON_FABRIC, 32, "the peer has no address on the rail's fabric") \
 	X(NO_PEER_IN_SUBNET, 33, "the peer has no address in the rail's subnet") \
+	X(MTU_MISMATCH, 71, "the ends' MTUs differ") \
+	/* What the doctor finds behind such a link */ \
+	X(ROCE_FILTERED, 72, "IP passes, and RoCE does not") \
+	X(IN_VRF, 73, "the netdev is in a VRF") \
+	X(IN_BRIDGE, 74, "the netdev is in a bridge") \
+	X(NOT_RDMA_PORT, 75, "the route leaves by a port without RDMA") \
+	X(NO_ZONE, 76, "the link-local address has no zone") \
 	/* What the peer says */ \
 	X(PEER_OTHER_VERSION, 34, "the peer speaks another version") \
 	X(PEER_RESTARTED, 35, "the peer has forgotten the conn") \
@@ -72,6 +80,7 @@
 	/* A conn that this host ends or refuses */ \
 	X(CLOSED, 54, "it was closed on this host") \
 	X(REFUSED, 55, "this host's consumer refused the conn") \
+	X(NO_CONN, 77, "there is no such conn") \
 	X(BACKLOG_FULL, 56, "too many handshakes are under way") \
 	X(MAX_CONNS, 57, "this host has too many conns") \
 	X(MEMORY_LIMIT, 58, "this host has no memory for the conn") \

@@ -69,6 +69,28 @@ struct rdmaxport_ioc_change {
 #define RDMAXPORT_SET_ALLOW_ABSENT	(1U << 1)
 /* Reset every key of the profile before the changes. */
 #define RDMAXPORT_SET_RESET_ALL		(1U << 2)
+/* For a dry run of "default": leave out the profiles that inherit from it. */
+#define RDMAXPORT_SET_ALONE		(1U << 3)
+
+enum rdmaxport_effect {
+	RDMAXPORT_EFFECT_VALUE = 1,	/* a key's value changes */
+	RDMAXPORT_EFFECT_WARNING,	/* the change is accepted, but may not be what is meant */
+	RDMAXPORT_EFFECT_MOVE,		/* a conn gets new links, or loses some */
+	RDMAXPORT_EFFECT_DROP,		/* a conn loses every link at once */
+};
+
+/* One thing that a change does to one profile. Fields that its kind has no use for are zero. */
+struct rdmaxport_row_effect {
+	__u32 kind;
+	__u32 cause;			/* of a warning or a drop: an enum rdmaxport_cause */
+	char profile[RDMAXPORT_NAME_SIZE];
+	__aligned_u64 conn;
+	struct rdmaxport_ioc_address peer;
+	char key[RDMAXPORT_NAME_SIZE];
+	char before[RDMAXPORT_VALUE_SIZE];
+	char after[RDMAXPORT_VALUE_SIZE];
+	char text[RDMAXPORT_SENTENCE_SIZE];
+};
 
 /**
  * struct rdmaxport_ioc_set - change a profile, all or nothing
@@ -81,6 +103,12 @@ struct rdmaxport_ioc_change {
  * @conflict_port: its port
  * @conflict_wanted: the &enum rdmaxport_transport that the settings ask for
  * @cause: set to the &enum rdmaxport_cause of the error in @header
+ * @effects: pointer to room for @effect_capacity of &struct rdmaxport_row_effect, or 0. After
+ *           an error they mean nothing.
+ * @effect_size: bytes in each, as for a table
+ * @effect_capacity: rows that fit
+ * @effect_count: set to the rows that there are
+ * @reserved: zero
  *
  * Needs CAP_NET_ADMIN in the initial user namespace, or fails with EPERM.
  * EINVAL refuses a key or a value. ENXIO says that no device or address fits
@@ -97,6 +125,26 @@ struct rdmaxport_ioc_set {
 	__u32 conflict_port;
 	__u32 conflict_wanted;
 	__aligned_u64 cause;
+	__aligned_u64 effects;
+	__u32 effect_size;
+	__u32 effect_capacity;
+	__u32 effect_count;
+	__u32 reserved;
+};
+
+/**
+ * struct rdmaxport_ioc_reconnect - end a conn's links, so that new ones are made
+ * @header: no flags
+ * @conn: its number
+ * @cause: set to the &enum rdmaxport_cause of the error in @header
+ *
+ * Needs the privilege of a change. ESRCH says that the caller's network namespace has no such
+ * conn, or that it is lost.
+ */
+struct rdmaxport_ioc_reconnect {
+	struct rdmaxport_ioc_header header;
+	__aligned_u64 conn;
+	__aligned_u64 cause;
 };
 
 enum rdmaxport_table {
@@ -106,20 +154,22 @@ enum rdmaxport_table {
 	RDMAXPORT_TABLE_CONNS,		/* struct rdmaxport_row_conn */
 	RDMAXPORT_TABLE_LINKS,		/* struct rdmaxport_row_link */
 	RDMAXPORT_TABLE_COUNTERS,	/* struct rdmaxport_row_counter */
+	RDMAXPORT_TABLE_LISTENERS,	/* struct rdmaxport_row_listener */
+	RDMAXPORT_TABLE_PORTS,		/* struct rdmaxport_row_port */
 };
 
 /**
  * struct rdmaxport_ioc_list - read a table; needs no privilege
  * @header: no flags
  * @profile: whose settings or sources, where empty means "default"; or whose
- *           conns, links or counters, where empty means everyone's
+ *           conns, links, counters or listeners, where empty means everyone's
  * @rows: pointer to room for @capacity rows
  * @table: an &enum rdmaxport_table
  * @row_size: bytes in each row; rows are cut or filled with zeros to fit
  * @capacity: rows that fit
  * @count: set to the rows that there are, which may be more than fit
  *
- * Only conns in the caller's network namespace are listed.
+ * Only conns and listeners in the caller's network namespace are listed.
  */
 struct rdmaxport_ioc_list {
 	struct rdmaxport_ioc_header header;
@@ -194,6 +244,8 @@ enum rdmaxport_row_state {
 #define RDMAXPORT_CONN_ACCEPTED		(1U << 0)
 /* The conn is one of libceph's sockets. It has one link, and ends with it. */
 #define RDMAXPORT_CONN_CEPH		(1U << 1)
+/* No link has got past its handshake at both ends, whatever the state says of this one. */
+#define RDMAXPORT_CONN_UNCONFIRMED	(1U << 2)
 
 /* The number only names the conn on this host. It is not the id on the wire. */
 struct rdmaxport_row_conn {
@@ -206,6 +258,9 @@ struct rdmaxport_row_conn {
 	char problem[RDMAXPORT_SENTENCE_SIZE];
 	__u32 cause;			/* of the problem: an enum rdmaxport_cause */
 	__u32 reserved;
+	/* A bit for each rail. An accepted conn wants those on which its peer has made a link. */
+	__u32 rails_wanted;
+	__u32 rails_up;
 };
 
 /* The link carries this host's ordered records. */
@@ -236,6 +291,29 @@ struct rdmaxport_row_link {
 	__s32 mtu;
 	__s32 min_rnr_timer;
 	__u32 buffer_size;
+	__u32 qpn;
+	__u32 peer_qpn;			/* 0 on iWARP */
+};
+
+/* It has lost its address or its device, and is trying to get that back. */
+#define RDMAXPORT_LISTENER_DOWN		(1U << 0)
+
+struct rdmaxport_row_listener {
+	char profile[RDMAXPORT_NAME_SIZE];
+	struct rdmaxport_ioc_address address;	/* family 0 is every address */
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* The counts are the host's, since the module was loaded or the device came. */
+struct rdmaxport_row_port {
+	char device[RDMAXPORT_DEVICE_SIZE];
+	char netdev[RDMAXPORT_NETDEV_SIZE];	/* the first that has a GID there */
+	__u32 port;
+	__u32 reserved;
+	__aligned_u64 bytes_sent;
+	__aligned_u64 bytes_received;
+	__aligned_u64 errors;			/* links that ended by a fault */
 };
 
 /* The value is what there is now, and can fall. */
@@ -253,5 +331,6 @@ struct rdmaxport_row_counter {
 #define RDMAXPORT_IOC_MAGIC	0xbd
 #define RDMAXPORT_IOC_SET	_IOWR(RDMAXPORT_IOC_MAGIC, 0x01, struct rdmaxport_ioc_header)
 #define RDMAXPORT_IOC_LIST	_IOWR(RDMAXPORT_IOC_MAGIC, 0x02, struct rdmaxport_ioc_header)
+#define RDMAXPORT_IOC_RECONNECT	_IOWR(RDMAXPORT_IOC_MAGIC, 0x03, struct rdmaxport_ioc_header)
 
 #endif

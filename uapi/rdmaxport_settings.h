@@ -36,6 +36,8 @@ X(dscp, dscp, 0, 63, "auto", LINK, "auto, 0 to 63, or a name such as af31 or cs3
 	"The DSCP of packets that this host sends. tos=N sets it from a ToS byte.")	\
 X(ecn, number, 0, 3, "0", LINK, "0 to 3",						\
 	"The ECN bits of RoCE packets that this host sends. tos=N sets them too.")	\
+X(mtu, mtu, 256, 4096, "auto", LINK, "auto, 256, 512, 1024, 2048 or 4096",		\
+	"The largest path MTU. A link has the smaller of its two ends'.")		\
 X(rails, rails, 0, 0, "auto", PLACE, "auto or a list of device[/port[/fabric]]",	\
 	"The ports to use together. auto is one rail, from device and port.")		\
 X(links_per_rail, number, 1, 8, "1", PLACE, "1 to 8",					\

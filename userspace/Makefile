@@ -47,7 +47,7 @@ install: all
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man5 $(BUILD)/rdmaxport.conf.5
 	install -D -m 644 share/completion.sh \
 		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdmaxport-cfg
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmaxport share/rdmaxport.lua
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmaxport share/alerts.yml share/rdmaxport.lua
 	sed 's|@SBIN@|$(SBINDIR)|' share/rdmaxport.service.in >$(BUILD)/rdmaxport.service
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(BUILD)/rdmaxport.service
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR)/ceph-.service.d share/after-rdmaxport.conf

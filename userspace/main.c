@@ -36,7 +36,10 @@ static const struct command commands[] = {
 	{ "reset", run_reset, 0, RDMAXPORT_MAX_CHANGES, COMMON | TAKES(DRY_RUN),
 	  "[KEY...] [--dry-run]", "go back to the defaults" },
 	{ "devices", run_devices, 0, 0, COMMON, "", "ports and GID tables" },
-	{ "conns", run_conns, 0, 0, COMMON, "", "live conns and their links" },
+	{ "conns", run_conns, 0, 0, COMMON | TAKES(PEER), "[--peer HOST]",
+	  "live conns and their links" },
+	{ "listeners", run_listeners, 0, 0, COMMON, "", "where peers can connect" },
+	{ "reconnect", run_reconnect, 1, 1, TAKES(JSON), "CONN", "give one conn new links" },
 	{ "stats", run_stats, 0, 0, COMMON | TAKES(WATCH) | TAKES(SECONDS) | TAKES(COUNT) |
 	  TAKES(PROMETHEUS), "[--prometheus] [--watch] [--seconds N] [--count N]", "counters" },
 	{ "serve", run_serve, 0, 1, COMMON | TAKES(STOP), "[ADDRESS] [--stop]",
@@ -54,6 +57,7 @@ static const struct command commands[] = {
 	{ "doctor", run_doctor, 0, RDMAXPORT_DIAG_MAX_PEERS,
 	  COMMON | TAKES(SECONDS) | TAKES(TIMEOUT), "[HOST...] [--seconds N] [--timeout SECONDS]",
 	  "what is wrong, and the command that mends it" },
+	{ "report", run_report, 0, 0, TAKES(JSON), "", "all that a request for support needs" },
 	{ "qos", run_qos, 0, 1, COMMON | TAKES(PRIORITY) | TAKES(DRY_RUN),
 	  "[apply] [--priority N] [--dry-run]", "PFC and the DSCP map of the ports in use" },
 	{ "save", run_save, 0, 1, TAKES(JSON), "[FILE]", "write all settings to a file" },
@@ -102,10 +106,31 @@ static const struct option options[] = {
 	{ "cm", no_argument, NULL, OPT_CM },
 	{ "buffer-size", required_argument, NULL, OPT_BUFFER_SIZE },
 	{ "force", no_argument, NULL, OPT_FORCE },
+	{ "peer", required_argument, NULL, OPT_PEER },
 	{ "help", no_argument, NULL, OPT_HELP },
 	{ "version", no_argument, NULL, OPT_VERSION },
 	{}
 };
+
+#define SHORT_OPTIONS ":hjc:s:n"
+
+static int long_option(int id)
+{
+	switch (id) {
+	case 'h':
+		return OPT_HELP;
+	case 'j':
+		return OPT_JSON;
+	case 'c':
+		return OPT_COUNT;
+	case 's':
+		return OPT_SIZE;
+	case 'n':
+		return OPT_DRY_RUN;
+	default:
+		return id;
+	}
+}
 
 const char *option_name(enum option_id id)
 {
@@ -155,6 +180,32 @@ static void print_usage(const struct command *command)
 	       command->options & TAKES(PROFILE) ? "[--profile NAME] " : "", command->summary);
 }
 
+/* Of all commands, or of those that start with @word. */
+static int print_commands(const char *word)
+{
+	json_object *root = new_object(), *list = put(root, "commands", new_array());
+
+	for (const struct command *c = commands; c < commands + ARRAY_SIZE(commands); c++) {
+		json_object *entry, *takes;
+
+		if (word && !has_first_word(c, word))
+			continue;
+		entry = append_object(list);
+		put_text(entry, "command", c->name);
+		put_text(entry, "usage", c->usage);
+		put_text(entry, "summary", c->summary);
+		takes = put(entry, "options", new_array());
+		for (int id = 0; id < OPTIONS; id++)
+			if (c->options & 1U << id)
+				json_object_array_add(takes,
+						      json_object_new_string(option_name(id)));
+	}
+	if (!json_object_array_length(list))
+		die(STATUS_REFUSED, "there is no command '%s'; try 'rdmaxport-cfg help'", word);
+	print_json(root);
+	return STATUS_DONE;
+}
+
 static int print_help(char **words, bool json)
 {
 	const char *topic = words[0];
@@ -163,7 +214,7 @@ static int print_help(char **words, bool json)
 	if (topic && !strcmp(topic, "settings"))
 		return print_settings_help(json);
 	if (json)
-		die(STATUS_REFUSED, "of all help, only 'help settings' takes --json");
+		return print_commands(topic);
 	if (!topic) {
 		print_overview(stdout);
 		return STATUS_DONE;
@@ -204,25 +255,34 @@ static int run_command(char **words, int count, struct invocation *call)
 static int run(int argc, char **argv)
 {
 	struct invocation call = {};
+	const char *problem = NULL;
 	bool help = false;
 	int id;
 
-	while ((id = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
-		if (id == OPT_VERSION)
+	/* A bad option is refused only at the end, since --json may follow it. */
+	while ((id = long_option(getopt_long(argc, argv, SHORT_OPTIONS, options, NULL))) != -1) {
+		if (id == OPT_VERSION && !problem)
 			return puts("rdmaxport-cfg " VERSION) < 0;
 		if (id == ':')
-			die(STATUS_REFUSED, "%s needs a value", argv[optind - 1]);
-		if (id == '?')
-			die(STATUS_REFUSED, "cannot use '%s'; try 'rdmaxport-cfg help'",
-			    optopt > OPT_VERSION ? (char[]){ '-', optopt, 0 } : argv[optind - 1]);
-		if (id == OPT_HELP || id == 'h')
-			help = true;
-		else
+			problem = problem ?: text_of("%s needs a value", argv[optind - 1]);
+		else if (id == '?')
+			problem = problem ?: text_of("cannot use '%s'; try 'rdmaxport-cfg help'",
+						     optopt > OPT_VERSION ?
+						     (char[]){ '-', optopt, 0 } :
+						     argv[optind - 1]);
+		else if (id < OPTIONS)
 			call.option[id] = optarg ?: "";
+		help |= id == OPT_HELP;
 	}
 
+	if (call.option[OPT_JSON])
+		put(refusal_json = new_object(), "cause", NULL);
+	if (problem)
+		die(STATUS_REFUSED, "%s", problem);
 	if (help)
-		return print_help(argv + optind, false);
+		return print_help(argv + optind, call.option[OPT_JSON]);
+	if (optind == argc && call.option[OPT_JSON])
+		die(STATUS_REFUSED, "there is no command; try 'rdmaxport-cfg help'");
 	if (optind == argc) {
 		print_overview(stderr);
 		return STATUS_REFUSED;
@@ -236,6 +296,7 @@ int main(int argc, char **argv)
 
 	setlocale(LC_CTYPE, "");
 	status = run(argc, argv);
+	refusal_json = NULL;
 	if (fflush(stdout) || ferror(stdout))
 		die(STATUS_FAILED, "cannot write the output: %s", strerror(errno));
 	return status;

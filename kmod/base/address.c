@@ -26,6 +26,13 @@ bool rdx_sockaddr_is_any(const union rdx_sockaddr *address)
 	return ipv6_addr_any(&ip) || (ipv6_addr_v4mapped(&ip) && !ip.s6_addr32[3]);
 }
 
+bool rdx_sockaddr_is_loopback(const union rdx_sockaddr *address)
+{
+	if (address->sa.sa_family == AF_INET)
+		return ipv4_is_loopback(address->v4.sin_addr.s_addr);
+	return ipv6_addr_loopback(&address->v6.sin6_addr);
+}
+
 /* @ifindex counts only for a link-local address. */
 void rdx_sockaddr_set(union rdx_sockaddr *address, const struct in6_addr *ip, u16 port,
 		      int ifindex)

@@ -45,6 +45,7 @@ static inline void rdx_sockaddr_set_port(union rdx_sockaddr *address, u16 port)
 
 struct in6_addr rdx_sockaddr_ip(const union rdx_sockaddr *address);
 u16 rdx_sockaddr_port(const union rdx_sockaddr *address);
+bool rdx_sockaddr_is_loopback(const union rdx_sockaddr *address);
 bool rdx_sockaddr_is_any(const union rdx_sockaddr *address);
 void rdx_sockaddr_set(union rdx_sockaddr *address, const struct in6_addr *ip, u16 port,
 		      int ifindex);

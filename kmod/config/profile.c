@@ -194,7 +194,8 @@ static int prepare(const struct rdx_update *update, int slot, bool is_target,
 	err = compose(next[slot], is_target ? update : NULL,
 		      is_target && update->reset_all ? NULL : own, parent, error);
 	if (!err)
-		err = update->check(update, own ?: profiles[0].settings, next[slot], error);
+		err = update->check(update, profiles[slot].name, own ?: profiles[0].settings,
+				    next[slot], error);
 	if (err && !is_target)
 		rdx_error_append(error, " (in profile %s, which inherits from %s)",
 				 profiles[slot].name, RDX_DEFAULT_PROFILE);
@@ -244,7 +245,7 @@ int rdx_profile_update(const struct rdx_update *update, struct rdx_error *error)
 	mutex_lock(&update_mutex);
 	target = find_or_reserve(update->profile, error);
 	err = target < 0 ? target : prepare(update, target, true, next, error);
-	for (slot = 1; slot < RDX_MAX_PROFILES && !target && !err; slot++)
+	for (slot = 1; slot < RDX_MAX_PROFILES && !target && !update->alone && !err; slot++)
 		if (profiles[slot].settings)
 			err = prepare(update, slot, false, next, error);
 	if (!err && !update->dry_run)

@@ -19,9 +19,11 @@ struct rdx_update {
 	unsigned int count;
 	bool reset_all;
 	bool dry_run;
+	bool alone;		/* a dry run leaves out those that inherit */
 	/* Called for each profile that the update touches; an error stops it. */
-	int (*check)(const struct rdx_update *update, const struct rdx_settings *before,
-		     const struct rdx_settings *after, struct rdx_error *error);
+	int (*check)(const struct rdx_update *update, const char *profile,
+		     const struct rdx_settings *before, const struct rdx_settings *after,
+		     struct rdx_error *error);
 };
 
 int rdx_profiles_start(void);

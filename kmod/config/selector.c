@@ -112,9 +112,19 @@ static int parse_prefix(const char *text, const char *slash, struct rdx_selector
 	return 0;
 }
 
+/* For NAME/PORT, and for the NAME:PORT of UCX and NCCL. Returns where the name ends, or NULL. */
+static char *find_port(const char *text)
+{
+	char *end = strpbrk(text, ":/");
+
+	if (!isalpha(*text) || !end || !end[1] || end[1 + strspn(end + 1, "0123456789")])
+		return NULL;
+	return end;
+}
+
 int rdx_selector_parse(const char *text, struct rdx_selector *selector, struct rdx_error *error)
 {
-	const char *end;
+	const char *end, *port = find_port(text);
 
 	memset(selector, 0, sizeof(*selector));
 	if (parse_guid(text, selector) || parse_pci(text, selector))
@@ -127,6 +137,9 @@ int rdx_selector_parse(const char *text, struct rdx_selector *selector, struct r
 		return rdx_bad_value(error, "'%s' is a list; several devices go in rails", text);
 	if (end)
 		return rdx_bad_value(error, "'%s' has '%s' after its address", text, end);
+	if (port)
+		return rdx_bad_value(error, "'%s' has a port in it: write device=%.*s port=%s",
+				     text, (int)(port - text), text, port + 1);
 	if (!*text || strpbrk(text, " :/[]") || !text[strspn(text, "0123456789.")])
 		return rdx_bad_value(error,
 				     "'%s' is not a device name, IP address, subnet, GUID or PCI address",
@@ -153,6 +166,9 @@ static int parse_rail_device(char **rest, struct rdx_selector *device, struct rd
 		return rdx_selector_parse(name, device, error);
 	}
 
+	name = find_port(*rest);
+	if (name)
+		*name = '/';
 	name = strsep(rest, "/");
 	err = rdx_selector_parse(name, device, error);
 	if (!err && device->kind == RDX_SELECT_SUBNET && *rest)

@@ -3,6 +3,8 @@
 #include <linux/ctype.h>
 #include <linux/jhash.h>
 #include <linux/kernel.h>
+#include <linux/log2.h>
+#include <linux/math64.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <net/ipv6.h>
@@ -79,39 +81,88 @@ static bool read_number(const char *text, int *value)
 	return !kstrtoint(text, strncasecmp(text, "0x", 2) ? 10 : 16, value);
 }
 
+/* Takes digits, with up to three more after a point, and returns what follows them or NULL. */
+static const char *scan_thousandths(const char *text, u64 *value)
+{
+	size_t whole = strspn(text, "0123456789"), places = 0, i;
+
+	if (text[whole] == '.')
+		places = strspn(text + whole + 1, "0123456789");
+	if (!whole || whole > 15 || places > 3)
+		return NULL;
+	for (*value = 0, i = 0; i < whole; i++)
+		*value = *value * 10 + text[i] - '0';
+	for (i = 1; i <= 3; i++)
+		*value = *value * 10 + (i <= places ? text[whole + i] - '0' : 0);
+	return skip_spaces(text + whole + (places ? places + 1 : 0));
+}
+
+/* A key that ends in _ms or _us also takes a time with a unit, if that comes to a whole number. */
+static bool read_time(const struct parse *p, int *value)
+{
+	static const struct { const char *name; u32 us; } units[] = {
+		{ "us", 1 }, { "ms", 1000 }, { "s", 1000000 }, { "min", 60000000 },
+		{ "h", 3600000000U },
+	};
+	const char *ending = strrchr(p->setting->key, '_') ?: "", *unit;
+	u32 per = !strcmp(ending, "_ms") ? 1000000 : !strcmp(ending, "_us") ? 1000 : 0, rest, i;
+	u64 count;
+
+	unit = per ? scan_thousandths(p->text, &count) : NULL;
+	for (i = 0; unit && count <= U32_MAX && i < ARRAY_SIZE(units); i++) {
+		if (strcasecmp(unit, units[i].name))
+			continue;
+		*value = min_t(u64, div_u64_rem(count * units[i].us, per, &rest), INT_MAX);
+		return !rest;
+	}
+	return false;
+}
+
 static int parse_number(const struct parse *p)
 {
 	int value;
 
 	if (is_auto(p))
 		return store_word(p, RDX_AUTO, "auto");
-	if (!read_number(p->text, &value) || value < p->setting->min || value > p->setting->max)
+	if ((!read_number(p->text, &value) && !read_time(p, &value)) || value < p->setting->min ||
+	    value > p->setting->max)
 		return refuse_value(p);
 	return store_number(p, value);
 }
 
+static int parse_mtu(const struct parse *p)
+{
+	int value;
+
+	return read_number(p->text, &value) && !is_power_of_2(value) ? refuse_value(p) :
+								       parse_number(p);
+}
+
 static int parse_timeout(const struct parse *p)
 {
-	if (!strcasecmp(p->text, "never"))
+	if (!strcasecmp(p->text, "never") || !strcmp(p->text, "-1"))
 		return store_word(p, RDX_NEVER, "never");
 	return parse_number(p);
 }
 
-/* Bytes, or K, M, G or T of them, with or without "B" or "iB". */
+/* A whole number of bytes: in hex, or with K, M, G or T, with or without "B" or "iB". */
 bool rdx_size_parse(const char *text, u64 *bytes)
 {
 	static const char units[] = "KMGT";
-	size_t digits = strspn(text, "0123456789");
-	const char *rest = text + digits, *unit = *rest ? strchr(units, toupper(*rest)) : NULL;
-	char number[16];
+	const char *rest, *unit;
+	u32 fraction;
 
-	if (digits >= sizeof(number))
-		return false;
-	strscpy(number, text, digits + 1);
+	if (!strncasecmp(text, "0x", 2))
+		return !kstrtou64(text, 16, bytes);
+	rest = scan_thousandths(text, bytes);
+	unit = rest && *rest ? strchr(units, toupper(*rest)) : NULL;
 	if (unit)
 		rest += 1 + !strcasecmp(rest + 1, "iB");
-	return !kstrtou64(number, 10, bytes) && (!*rest || !strcasecmp(rest, "B")) &&
-	       !check_shl_overflow(*bytes, unit ? 10 * (unit - units + 1) : 0, bytes);
+	if (!rest || (*rest && strcasecmp(rest, "B")) ||
+	    check_shl_overflow(*bytes, unit ? 10 * (unit - units + 1) : 0, bytes))
+		return false;
+	*bytes = div_u64_rem(*bytes, 1000, &fraction);
+	return !fraction;
 }
 
 static int parse_size(const struct parse *p)
@@ -136,12 +187,40 @@ static int parse_size(const struct parse *p)
 	return 0;
 }
 
+/* Tools differ in case, and in what they put between the parts of a word. */
+static bool is_word(const char *text, const char *word)
+{
+	for (;; text++, word++) {
+		text += strspn(text, "-_ ");
+		word += strspn(word, "-");
+		if (tolower(*text) != *word || !*word)
+			return !*text && !*word;
+	}
+}
+
+/* Other tools' words for ours. */
+static const char *translate(const char *text)
+{
+	static const char *const words[][2] = {
+		{ "yes", "on" }, { "true", "on" }, { "enable", "on" }, { "enabled", "on" },
+		{ "no", "off" }, { "false", "off" }, { "disable", "off" }, { "disabled", "off" },
+		{ "warning", "warn" }, { "err", "error" },
+		{ "rocev1", "v1" }, { "ib/rocev1", "v1" }, { "rocev2", "v2" }, { "roce2", "v2" },
+	};
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(words); i++)
+		if (is_word(text, words[i][0]))
+			return words[i][1];
+	return text;
+}
+
 static int parse_word(const struct parse *p, const char *const *words, int count)
 {
 	int i;
 
 	for (i = 0; i < count; i++)
-		if (!strcasecmp(p->text, words[i]))
+		if (is_word(translate(p->text), words[i]))
 			return store_word(p, i, words[i]);
 	return refuse_value(p);
 }
@@ -152,6 +231,8 @@ static int parse_switch(const struct parse *p)
 
 	if (is_auto(p))
 		return store_word(p, RDX_AUTO, "auto");
+	if (!strcmp(p->text, "0") || !strcmp(p->text, "1"))
+		return store_word(p, *p->text - '0', words[*p->text - '0']);
 	return parse_word(p, words, ARRAY_SIZE(words));
 }
 
@@ -183,9 +264,9 @@ static int parse_version(const struct parse *p)
 {
 	if (is_auto(p))
 		return store_word(p, RDX_AUTO, "auto");
-	if (!strcasecmp(p->text, "v1"))
+	if (!strcasecmp(translate(p->text), "v1"))
 		return store_word(p, RDMAXPORT_TRANSPORT_ROCE_V1, "v1");
-	if (!strcasecmp(p->text, "v2") || !strcmp(p->text, "2"))
+	if (!strcasecmp(translate(p->text), "v2") || !strcmp(p->text, "2"))
 		return store_word(p, RDMAXPORT_TRANSPORT_ROCE_V2, "v2");
 	if (!strcmp(p->text, "1"))
 		return rdx_bad_value(p->error,

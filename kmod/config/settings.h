@@ -109,6 +109,7 @@ struct rdx_settings {
 	int sl;
 	int dscp;
 	int ecn;
+	int mtu;
 	struct rdx_rails rails;		/* at least one, after rdx_settings_finish() */
 	int links_per_rail;
 	int rail_policy;

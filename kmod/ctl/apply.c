@@ -6,14 +6,15 @@
 #include "xport/conn/registry.h"
 
 static int try_rail(struct rdx_apply *apply, const struct rdx_snapshot *snapshot,
-		    const struct rdx_settings *settings, const struct rdx_rail *rail,
-		    struct rdx_error *error)
+		    const struct rdx_settings *settings, unsigned int rail,
+		    const struct rdx_source **chosen, struct rdx_error *error)
 {
-	const struct rdx_source_query query = { .settings = settings, .rail = rail };
+	const struct rdx_source_query query = { settings, &settings->rails.rail[rail] };
 	const struct rdx_source *source = rdx_choose(snapshot, &query, error);
 
 	if (IS_ERR(source))
 		return PTR_ERR(source);
+	*chosen = source;
 	apply->conflict = *source;
 	return rdx_bind_trial(apply->net, settings, &apply->conflict, error);
 }
@@ -24,52 +25,88 @@ static bool needs_a_device(const struct rdx_settings *settings)
 	       settings->roce_version != RDX_AUTO;
 }
 
-/* Like a device, a key may come after the settings at boot. */
-static int check_keys(const struct rdx_apply *apply, const struct rdx_settings *before,
-		      const struct rdx_settings *after, struct rdx_error *error)
+/* Returns 0, since what is awaited or doubtful is no reason to refuse. */
+static int warn(const struct rdx_apply *apply, const char *profile,
+		const struct rdx_settings *after, const struct rdx_error *warning)
 {
-	int err;
-
-	if (!strcmp(before->text[RDX_SETTING_key], after->text[RDX_SETTING_key]))
-		return 0;
-	err = rdx_secrets_check(&after->key, error);
-	if (err != -ENOKEY)
-		return err;
-	if (!apply->allow_absent)
-		return -ENXIO;
-	if (!apply->update.dry_run)
-		rdx_log(after->log_level, WARN, "waiting, because %s", error->text);
+	if (apply->effects)
+		rdx_effects_warn(apply->effects, profile, warning);
+	if (apply->allow_absent && !apply->update.dry_run)
+		rdx_log(after->log_level, WARN, "%s%s",
+			warning->cause == RDMAXPORT_CAUSE_SAME_PORT ? "" : "waiting, because ",
+			warning->text);
 	return 0;
 }
 
-static int check(const struct rdx_update *update, const struct rdx_settings *before,
-		 const struct rdx_settings *after, struct rdx_error *error)
+/* Like a device, a key may come after the settings at boot. */
+static int check_keys(const struct rdx_apply *apply, const char *profile,
+		      const struct rdx_settings *before, const struct rdx_settings *after,
+		      struct rdx_error *error)
 {
-	struct rdx_apply *apply = container_of(update, struct rdx_apply, update);
+	bool is_new = strcmp(before->text[RDX_SETTING_key], after->text[RDX_SETTING_key]);
+	int err = is_new || apply->effects ? rdx_secrets_check(&after->key, error) : 0;
+
+	if (err && (!is_new || (err == -ENOKEY && apply->allow_absent)))
+		return warn(apply, profile, after, error);
+	return err == -ENOKEY ? -ENXIO : err;
+}
+
+/* @sources are those of the earlier rails, and then of this one. Any of the earlier may be NULL. */
+static bool shares_port(const struct rdx_source **sources, unsigned int rail,
+			struct rdx_error *error)
+{
+	const struct rdx_port *port = &sources[rail]->port;
+	unsigned int other;
+
+	for (other = 0; other < rail; other++)
+		if (sources[other] && rdx_source_is_on_port(sources[other], port))
+			return rdx_error_set(error, -EEXIST, RDMAXPORT_CAUSE_SAME_PORT,
+					     "rails %u and %u are both on %s port %u, so they fail together",
+					     other, rail, port->device, port->number);
+	return false;
+}
+
+static int check_rails(struct rdx_apply *apply, const char *profile,
+		       const struct rdx_settings *before, const struct rdx_settings *after,
+		       struct rdx_error *error)
+{
+	bool is_new = rdx_settings_differ(before, after, RDX_REACH_LINK);
 	/* A device that was awaited already is no reason to refuse a new DSCP. */
 	bool may_wait = apply->allow_absent || !needs_a_device(after) ||
 			!rdx_settings_differ(before, after, RDX_REACH_PLACE);
+	const struct rdx_source *sources[RDX_MAX_RAILS] = {};
 	struct rdx_snapshot snapshot;
 	unsigned int rail;
-	int err = check_keys(apply, before, after, error);
+	int err = 0;
 
-	if (err || !rdx_settings_differ(before, after, RDX_REACH_LINK))
-		return err;
+	if (!is_new && !apply->effects)
+		return 0;
 	if (rdx_snapshot_take(&snapshot, apply->net))
 		return rdx_no_memory(error);
 
 	for (rail = 0; rail < after->rails.count && !err; rail++) {
-		err = try_rail(apply, &snapshot, after, &after->rails.rail[rail], error);
-		if (may_wait && (err == -ENXIO || err == -EPROTOTYPE)) {
-			if (apply->allow_absent && !update->dry_run && needs_a_device(after))
-				rdx_log(after->log_level, WARN, "waiting, because %s", error->text);
-			err = 0;
-		}
+		err = try_rail(apply, &snapshot, after, rail, &sources[rail], error);
+		if (!err && shares_port(sources, rail, error))
+			warn(apply, profile, after, error);
+		else if (err && (!is_new || (may_wait && (err == -ENXIO || err == -EPROTOTYPE))))
+			err = needs_a_device(after) ? warn(apply, profile, after, error) : 0;
 	}
 	rdx_snapshot_free(&snapshot);
-	if (!err)
-		rdx_error_clear(error);
 	return err;
+}
+
+static int check(const struct rdx_update *update, const char *profile,
+		 const struct rdx_settings *before, const struct rdx_settings *after,
+		 struct rdx_error *error)
+{
+	struct rdx_apply *apply = container_of(update, struct rdx_apply, update);
+	int err = check_keys(apply, profile, before, after, error) ?:
+		  check_rails(apply, profile, before, after, error);
+
+	if (err)
+		return err;
+	rdx_error_clear(error);
+	return apply->effects ? rdx_effects_list(apply->effects, profile, before, after, error) : 0;
 }
 
 int rdx_apply(struct rdx_apply *apply, struct rdx_error *error)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The tables of conns, links and counters. No lock is held while rows are copied out. */
+#include <linux/netdevice.h>
 #include <linux/slab.h>
 
 #include "ctl/ctl.h"
@@ -35,14 +36,30 @@ static unsigned int describe_conn(struct rdmaxport_conn *conn, union scratch *sc
 	rdx_sockaddr_export(&conn->status.peer, &row->peer);
 	row->state = states[conn->status.state];
 	row->flags = conn->accepted ? RDMAXPORT_CONN_ACCEPTED : 0;
+	/* The peer's first frame after its handshake opens its window. */
+	if (!conn->stream.peer_slots.limit && !conn->stream.next)
+		row->flags |= RDMAXPORT_CONN_UNCONFIRMED;
+	row->rails_wanted = conn->plan.rails_wanted;
+	row->rails_up = conn->status.rails;
 	row->cause = conn->status.problem.cause;
 	strscpy_pad(row->problem, conn->status.problem.text, sizeof(row->problem));
 	return 1;
 }
 
+/* The link is up. Its device and its netdev may have other names than when it was made. */
 static void export_link(const struct rdx_link *link, struct rdmaxport_row_link *row)
 {
+	struct net_device *netdev;
+
 	rdx_source_export(&link->source, &row->source);
+	strscpy_pad(row->source.device, link->device->name, sizeof(row->source.device));
+	rcu_read_lock();
+	netdev = dev_get_by_index_rcu(link->net, link->source.ifindex);
+	if (netdev)
+		strscpy_pad(row->source.netdev, netdev->name, sizeof(row->source.netdev));
+	rcu_read_unlock();
+	row->qpn = link->qp->qp_num;
+	row->peer_qpn = link->path.peer_qpn;
 	rdx_sockaddr_export(&link->peer, &row->peer);
 	row->rail = link->rail;
 	row->flags = link->srq ? RDMAXPORT_LINK_SHARED : 0;
@@ -136,6 +153,8 @@ static unsigned int describe_raw(struct rdx_raw *raw, union scratch *scratch)
 		     rdx_link_failed(&raw->link) ? RDMAXPORT_ROW_LOST :
 						   RDMAXPORT_ROW_CONNECTING;
 	row->flags = RDMAXPORT_CONN_CEPH;
+	row->rails_up = raw->up ? BIT(raw->link.rail) : 0;
+	row->rails_wanted = row->rails_up;
 	row->cause = raw->problem.cause;
 	strscpy_pad(row->problem, raw->problem.text, sizeof(row->problem));
 	return 1;
@@ -224,30 +243,15 @@ static bool is_listed(const struct net *net, const char *profile, const struct r
 	return net_eq(net, rows->net) && (!rows->profile || !strcmp(rows->profile, profile));
 }
 
-/* Returns the next conn to list, with a reference, or NULL. It takes over that of @last. */
-static struct rdmaxport_conn *next_listed(struct rdmaxport_conn *last, const struct rdx_rows *rows)
-{
-	struct rdmaxport_conn *conn;
-
-	rdx_registry_lock();
-	conn = rdx_registry_after(last);
-	while (conn && !is_listed(conn->net, conn->profile, rows))
-		conn = rdx_registry_next(conn);
-	if (conn)
-		kref_get(&conn->kref);
-	rdx_registry_unlock();
-	if (last)
-		rdx_conn_put(last);
-	return conn;
-}
-
 static void list_each_conn(struct rdx_rows *rows, union scratch *scratch, size_t row_size,
 			   unsigned int (*describe)(struct rdmaxport_conn *, union scratch *))
 {
 	struct rdmaxport_conn *conn = NULL;
 	unsigned int count;
 
-	while ((conn = next_listed(conn, rows))) {
+	while ((conn = rdx_registry_get_next(conn))) {
+		if (!is_listed(conn->net, conn->profile, rows))
+			continue;
 		memset(scratch, 0, sizeof(*scratch));
 		spin_lock_bh(&conn->lock);
 		count = describe(conn, scratch);
@@ -267,9 +271,8 @@ static void list_each_raw(struct rdx_rows *rows, union scratch *scratch, size_t 
 
 		memset(scratch, 0, sizeof(*scratch));
 		rdx_raw_list_lock();
-		raw = rdx_raw_list_next(NULL);
-		while (raw &&
-		       (raw->number <= last || !is_listed(raw->link.net, raw->profile, rows)))
+		raw = rdx_raw_list_after(last);
+		while (raw && !is_listed(raw->link.net, raw->profile, rows))
 			raw = rdx_raw_list_next(raw);
 		if (raw) {
 			last = raw->number;

@@ -11,6 +11,7 @@
 
 struct change_list {
 	struct rdx_apply apply;
+	struct rdx_effects effects;
 	struct rdx_change changes[RDMAXPORT_MAX_CHANGES];
 	struct rdmaxport_ioc_change given[];
 };
@@ -49,6 +50,11 @@ static int set(struct file *file, void *argument, struct rdx_error *error)
 	if (request->count > RDMAXPORT_MAX_CHANGES || request->change_size > PAGE_SIZE)
 		return rdx_bad_request(error, "a request has at most %u changes, of a page each",
 				       RDMAXPORT_MAX_CHANGES);
+	if (request->reserved || request->effect_size > PAGE_SIZE ||
+	    !request->effects != !request->effect_size ||
+	    (request->header.flags & (RDMAXPORT_SET_ALONE | RDMAXPORT_SET_DRY_RUN)) ==
+	    RDMAXPORT_SET_ALONE)
+		return rdx_bad_request(error, "the request's fields do not go together");
 	list = kvzalloc(struct_size(list, given, request->count), GFP_KERNEL);
 	if (!list)
 		return rdx_no_memory(error);
@@ -61,11 +67,20 @@ static int set(struct file *file, void *argument, struct rdx_error *error)
 		.update.count = request->count,
 		.update.reset_all = request->header.flags & RDMAXPORT_SET_RESET_ALL,
 		.update.dry_run = request->header.flags & RDMAXPORT_SET_DRY_RUN,
+		.update.alone = request->header.flags & RDMAXPORT_SET_ALONE,
 		.allow_absent = request->header.flags & RDMAXPORT_SET_ALLOW_ABSENT,
 		.net = current->nsproxy->net_ns,
+		.effects = request->effects ? &list->effects : NULL,
+	};
+	list->effects.rows = (struct rdx_rows){
+		.to = u64_to_user_ptr(request->effects),
+		.row_size = request->effect_size,
+		.capacity = request->effect_capacity,
+		.net = list->apply.net,
 	};
 	if (!err)
 		err = rdx_apply(&list->apply, error);
+	request->effect_count = list->effects.rows.count;
 
 	if (err == -EPROTOTYPE) {
 		strscpy_pad(request->conflict_device, list->apply.conflict.port.device,
@@ -102,12 +117,19 @@ static int list(struct file *file, void *argument, struct rdx_error *error)
 	return err;
 }
 
+static int reconnect(struct file *file, void *argument, struct rdx_error *error)
+{
+	const struct rdmaxport_ioc_reconnect *request = argument;
+
+	return rdx_reconnect(current->nsproxy->net_ns, request->conn, error);
+}
+
 static const struct rdx_command commands[] = {
 	{
 		.number = RDMAXPORT_IOC_SET,
 		.size = sizeof(struct rdmaxport_ioc_set),
 		.flags = RDMAXPORT_SET_DRY_RUN | RDMAXPORT_SET_ALLOW_ABSENT |
-			 RDMAXPORT_SET_RESET_ALL,
+			 RDMAXPORT_SET_RESET_ALL | RDMAXPORT_SET_ALONE,
 		.privileged = true,
 		.run = set,
 		.cause_offset = offsetof(struct rdmaxport_ioc_set, cause),
@@ -115,6 +137,12 @@ static const struct rdx_command commands[] = {
 		.number = RDMAXPORT_IOC_LIST,
 		.size = sizeof(struct rdmaxport_ioc_list),
 		.run = list,
+	}, {
+		.number = RDMAXPORT_IOC_RECONNECT,
+		.size = sizeof(struct rdmaxport_ioc_reconnect),
+		.privileged = true,
+		.run = reconnect,
+		.cause_offset = offsetof(struct rdmaxport_ioc_reconnect, cause),
 	},
 };
 

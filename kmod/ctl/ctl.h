@@ -6,14 +6,6 @@
 #include "config/profile.h"
 #include "fabric/snapshot.h"
 
-/* An update, and what is needed to hold it against the host's devices. */
-struct rdx_apply {
-	struct rdx_update update;
-	struct net *net;
-	bool allow_absent;
-	struct rdx_source conflict;	/* set with -EPROTOTYPE */
-};
-
 /* Rows on their way to userspace. Those past @capacity are only counted. */
 struct rdx_rows {
 	void __user *to;
@@ -25,11 +17,36 @@ struct rdx_rows {
 	struct net *net;
 };
 
+/* An update, and what is needed to hold it against the host's devices. */
+struct rdx_apply {
+	struct rdx_update update;
+	struct net *net;
+	bool allow_absent;
+	struct rdx_source conflict;	/* set with -EPROTOTYPE */
+	struct rdx_effects *effects;	/* NULL if nobody asks */
+};
+
+struct rdx_effects {
+	struct rdx_rows rows;
+	struct rdmaxport_row_effect row;	/* that is being made */
+	struct rdx_error error;
+};
+
 /* apply.c */
 int rdx_apply(struct rdx_apply *apply, struct rdx_error *error);
 
 /* conns.c */
 int rdx_conn_table_list(enum rdmaxport_table table, struct rdx_rows *rows);
+
+/* reconnect.c */
+int rdx_reconnect(const struct net *net, u64 number, struct rdx_error *error);
+
+/* effects.c */
+void rdx_effects_warn(struct rdx_effects *effects, const char *profile,
+		      const struct rdx_error *warning);
+int rdx_effects_list(struct rdx_effects *effects, const char *profile,
+		     const struct rdx_settings *before, const struct rdx_settings *after,
+		     struct rdx_error *error);
 
 /* control.c */
 int rdx_control_start(void);

@@ -9,11 +9,22 @@
 #include "base/address.h"
 #include "ctl/ctl.h"
 #include "fabric/bind.h"
+#include "fabric/device.h"
+#include "xport/setup/listener.h"
 
 union scratch {
 	struct rdmaxport_row_profile profiles[RDX_MAX_PROFILES];
 	struct rdmaxport_row_setting setting;
 	struct rdmaxport_row_source source;
+	struct rdmaxport_row_port port;
+};
+
+/* Those that there is no room for are only counted. */
+struct listeners {
+	const struct rdx_rows *rows;
+	struct rdmaxport_row_listener *all;
+	u32 room;
+	u32 count;
 };
 
 void rdx_rows_put(struct rdx_rows *rows, const void *first, size_t size, unsigned int count)
@@ -129,6 +140,71 @@ static int list_sources(struct rdx_rows *rows, const struct rdx_settings *settin
 	return 0;
 }
 
+static int list_ports(struct rdx_rows *rows, struct rdmaxport_row_port *row)
+{
+	struct rdx_snapshot snapshot;
+	const struct rdx_port *port;
+	unsigned int i;
+
+	if (rdx_snapshot_take(&snapshot, rows->net))
+		return -ENOMEM;
+
+	for (port = snapshot.ports; port < snapshot.ports + snapshot.port_count; port++) {
+		struct rdx_port_counters counters = rdx_device_counters(port->device, port->number);
+
+		*row = (struct rdmaxport_row_port){
+			.port = port->number,
+			.bytes_sent = counters.bytes_sent,
+			.bytes_received = counters.bytes_received,
+			.errors = counters.errors,
+		};
+		strscpy_pad(row->device, port->device, sizeof(row->device));
+		for (i = 0; i < snapshot.source_count && !row->netdev[0]; i++)
+			if (rdx_source_is_on_port(&snapshot.sources[i], port))
+				strscpy_pad(row->netdev, snapshot.sources[i].netdev,
+					    sizeof(row->netdev));
+		rdx_rows_put(rows, row, sizeof(*row), 1);
+	}
+	rdx_snapshot_free(&snapshot);
+	return 0;
+}
+
+static void describe_listener(const struct rdmaxport_listener *listener, void *context)
+{
+	struct listeners *listeners = context;
+	const struct rdx_rows *rows = listeners->rows;
+	struct rdmaxport_row_listener *row;
+
+	if (!net_eq(listener->net, rows->net) ||
+	    (rows->profile && strcmp(rows->profile, listener->profile)) ||
+	    listeners->count++ >= listeners->room)
+		return;
+	row = &listeners->all[listeners->count - 1];
+	strscpy_pad(row->profile, listener->profile, sizeof(row->profile));
+	if (listener->address.sa.sa_family)
+		rdx_sockaddr_export(&listener->address, &row->address);
+	row->address.port = listener->port;
+	row->flags = READ_ONCE(listener->ids[0].id) ? 0 : RDMAXPORT_LISTENER_DOWN;
+}
+
+static int list_listeners(struct rdx_rows *rows)
+{
+	struct listeners listeners = { .rows = rows };
+
+	do {
+		kvfree(listeners.all);
+		listeners.room = listeners.count + 8;
+		listeners.count = 0;
+		listeners.all = kvcalloc(listeners.room, sizeof(*listeners.all), GFP_KERNEL);
+		if (!listeners.all)
+			return -ENOMEM;
+		rdx_listeners_visit(describe_listener, &listeners);
+	} while (listeners.count > listeners.room);
+	rdx_rows_put(rows, listeners.all, sizeof(*listeners.all), listeners.count);
+	kvfree(listeners.all);
+	return 0;
+}
+
 static int list_table(enum rdmaxport_table table, struct rdx_rows *rows,
 		      const struct rdx_settings *settings, union scratch *scratch)
 {
@@ -142,6 +218,10 @@ static int list_table(enum rdmaxport_table table, struct rdx_rows *rows,
 		return 0;
 	case RDMAXPORT_TABLE_SOURCES:
 		return list_sources(rows, settings, &scratch->source);
+	case RDMAXPORT_TABLE_PORTS:
+		return list_ports(rows, &scratch->port);
+	case RDMAXPORT_TABLE_LISTENERS:
+		return list_listeners(rows);
 	default:
 		return rdx_conn_table_list(table, rows);
 	}

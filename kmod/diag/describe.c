@@ -23,7 +23,7 @@ static const struct {
 	const char *name;
 	enum rdx_setting key;
 } told[] = {
-	TOLD(roce_version), TOLD(sl), TOLD(dscp), TOLD(rail_policy), TOLD(buffer_size),
+	TOLD(roce_version), TOLD(sl), TOLD(dscp), TOLD(mtu), TOLD(rail_policy), TOLD(buffer_size),
 	TOLD(send_buffers), TOLD(receive_buffers), TOLD(receive_queue_len), TOLD(srq),
 	TOLD(polling_us), TOLD(heartbeat_ms), TOLD(loss_timeout_ms), TOLD(ack_timeout),
 	TOLD(min_rnr_timer),

@@ -71,7 +71,8 @@ static const struct rdmaxport_ops responder_ops = {
 	.event = diag_session_event,
 };
 
-static int explain_listen(int err, u16 port, struct rdx_error *error)
+static int explain_listen(int err, const struct sockaddr_storage *address, u16 port,
+			  struct rdx_error *error)
 {
 	switch (err) {
 	case -EADDRINUSE:
@@ -80,7 +81,8 @@ static int explain_listen(int err, u16 port, struct rdx_error *error)
 	case -EADDRNOTAVAIL:
 	case -ENODEV:
 		return rdx_error_set(error, -ENXIO, RDMAXPORT_CAUSE_NO_ADDRESS,
-				     "no RDMA device of this host has that address");
+				     "no RDMA device of this host has %pISc; to serve on all, give no address",
+				     address);
 	default:
 		return rdx_error_set(error, err, RDMAXPORT_CAUSE_CM_FAILED,
 				     "cannot listen on port %u (error %d)", port, err);
@@ -113,7 +115,7 @@ int diag_serve(const struct sockaddr_storage *address, u16 port, const char *pro
 	err = PTR_ERR_OR_ZERO(responder->listener);
 	if (err) {
 		kfree(responder);
-		return explain_listen(err, port, error);
+		return explain_listen(err, address, port, error);
 	}
 
 	mutex_lock(&responders_mutex);

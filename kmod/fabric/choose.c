@@ -16,6 +16,7 @@ enum filter {
 	FILTER_HAS_VERSION,
 	FILTER_HAS_GIDS,
 	FILTER_HAS_SL,
+	FILTER_HAS_MTU,
 	FILTER_HAS_SRQ,
 	FILTER_SEND_QUEUE,
 	FILTER_RECEIVE_QUEUE,
@@ -115,6 +116,8 @@ static enum filter filter_port(const struct rdx_source_query *query, const struc
 		return FILTER_HAS_GIDS;
 	if (iwarp && settings->sl != RDX_AUTO)
 		return FILTER_HAS_SL;
+	if (iwarp && settings->mtu != RDX_AUTO)
+		return FILTER_HAS_MTU;
 	if (settings->srq == 1 && (iwarp || !port->max_shared))
 		return FILTER_HAS_SRQ;
 	if (settings->send_buffers + RDX_OTHER_REQUESTS > port->max_queue)
@@ -175,7 +178,7 @@ static unsigned int merit(const struct rdx_source_query *query, const struct rdx
 	return 2 * score + (source->transport != RDMAXPORT_TRANSPORT_ROCE_V1);
 }
 
-static bool is_on_port(const struct rdx_source *source, const struct rdx_port *port)
+bool rdx_source_is_on_port(const struct rdx_source *source, const struct rdx_port *port)
 {
 	return source->port.number == port->number && !strcmp(source->port.device, port->device);
 }
@@ -191,7 +194,7 @@ static void list_ports(const struct rdx_snapshot *snapshot, struct rdx_error *er
 
 		rdx_error_append(error, "%s %s port %u", i ? "," : "", port->device, port->number);
 		for (j = 0; j < snapshot->source_count; j++) {
-			if (is_on_port(&snapshot->sources[j], port)) {
+			if (rdx_source_is_on_port(&snapshot->sources[j], port)) {
 				rdx_error_append(error, " (%s)", snapshot->sources[j].netdev);
 				break;
 			}
@@ -210,7 +213,7 @@ static void list_sources(const struct rdx_snapshot *snapshot, const struct rdx_p
 		const struct rdx_source *source = &snapshot->sources[i];
 		bool ib = source->transport == RDMAXPORT_TRANSPORT_INFINIBAND;
 
-		if (!is_on_port(source, port))
+		if (!rdx_source_is_on_port(source, port))
 			continue;
 		rdx_error_append(error, listed++ ? ", " : " ");
 		if (source->gid_index != RDMAXPORT_UNKNOWN)
@@ -268,6 +271,10 @@ static int explain_port(const struct rdx_source_query *query, enum filter stop,
 	case FILTER_HAS_SL:
 		add_setting(error, settings, RDX_SETTING_sl);
 		rdx_error_append(error, " cannot be used, because iWARP has no service levels");
+		return -EINVAL;
+	case FILTER_HAS_MTU:
+		add_setting(error, settings, RDX_SETTING_mtu);
+		rdx_error_append(error, " cannot be used, because iWARP leaves that to TCP");
 		return -EINVAL;
 	case FILTER_HAS_SRQ:
 		rdx_error_append(error, "srq=on cannot be used, because ");

@@ -12,6 +12,7 @@ struct rdx_device {
 	struct ib_device *ibdev;
 	struct ib_event_handler events;
 	struct list_head users;
+	struct rdx_port_counters past[];	/* by port, of the users that have left */
 };
 
 /* The mutex guards the list of devices, and the spinlock each one's users. */
@@ -69,8 +70,9 @@ static int compare_names(void *priv, const struct list_head *a, const struct lis
 
 static int ibdev_added(struct ib_device *ibdev)
 {
-	struct rdx_device *device = kzalloc(sizeof(*device), GFP_KERNEL);
+	struct rdx_device *device;
 
+	device = kzalloc(struct_size(device, past, rdma_end_port(ibdev) + 1), GFP_KERNEL);
 	if (!device)
 		return -ENOMEM;
 
@@ -158,6 +160,35 @@ struct ib_device *rdx_device_attach_named(const char *name, u32 port, struct rdx
 	return attach(NULL, name, port, user);
 }
 
+static void add_counters(struct rdx_port_counters *to, const struct rdx_port_counters *from)
+{
+	to->bytes_sent += READ_ONCE(from->bytes_sent);
+	to->bytes_received += READ_ONCE(from->bytes_received);
+	to->errors += READ_ONCE(from->errors);
+}
+
+/* Zeros if there is no such port. */
+struct rdx_port_counters rdx_device_counters(const char *name, u32 port)
+{
+	struct rdx_port_counters sum = {};
+	struct rdx_device_user *user;
+	struct rdx_device *device;
+
+	mutex_lock(&devices_mutex);
+	spin_lock_irq(&device_users_lock);
+	list_for_each_entry(device, &devices, node) {
+		if (strcmp(name, device->ibdev->name) || !rdma_is_port_valid(device->ibdev, port))
+			continue;
+		sum = device->past[port];
+		list_for_each_entry(user, &device->users, node)
+			if (user->port == port)
+				add_counters(&sum, &user->counters);
+	}
+	spin_unlock_irq(&device_users_lock);
+	mutex_unlock(&devices_mutex);
+	return sum;
+}
+
 /* Harmless for a user that never attached. */
 void rdx_device_detach(struct rdx_device_user *user)
 {
@@ -166,6 +197,8 @@ void rdx_device_detach(struct rdx_device_user *user)
 
 	spin_lock_irq(&device_users_lock);
 	list_del(&user->node);
+	if (rdma_is_port_valid(user->device->ibdev, user->port))
+		add_counters(&user->device->past[user->port], &user->counters);
 	spin_unlock_irq(&device_users_lock);
 	user->device = NULL;
 	wake_up(&user_left);

@@ -10,6 +10,12 @@
 
 struct rdx_device;
 
+struct rdx_port_counters {
+	u64 bytes_sent;
+	u64 bytes_received;
+	u64 errors;
+};
+
 /*
  * Held by whoever has objects on a device. @evict asks the holder to destroy them and detach, and
  * must not sleep. Removal of the device waits for all to detach.
@@ -18,6 +24,7 @@ struct rdx_device_user {
 	struct list_head node;
 	struct rdx_device *device;
 	u32 port;
+	struct rdx_port_counters counters;	/* the holder's to raise, with no lock */
 	void (*evict)(struct rdx_device_user *user, int err, enum rdmaxport_cause cause,
 		      const char *reason);
 };
@@ -29,6 +36,7 @@ int rdx_device_attach(struct ib_device *ibdev, u32 port, struct rdx_device_user 
 struct ib_device *rdx_device_attach_named(const char *name, u32 port, struct rdx_device_user *user);
 void rdx_device_detach(struct rdx_device_user *user);
 int rdx_devices_visit(int (*visit)(struct ib_device *ibdev, void *context), void *context);
+struct rdx_port_counters rdx_device_counters(const char *name, u32 port);
 enum rdma_driver_id rdx_device_driver(const struct ib_device *ibdev);
 
 /* The longest buffer that can be mapped in one piece. Bounce buffers make it 256 KiB. */

@@ -55,6 +55,7 @@ static void walk_netdev(struct walk *walk, struct net_device *netdev, bool is_gi
 	source->ip = source->gid;
 	source->prefix_len = 0;
 	source->ifindex = netdev->ifindex;
+	source->netdev_mtu = min_t(u32, READ_ONCE(netdev->mtu), U16_MAX);
 	strscpy(source->netdev, netdev->name, sizeof(source->netdev));
 	strscpy(source->lower, is_vlan_dev(netdev) ? vlan_dev_real_dev(netdev)->name : "",
 		sizeof(source->lower));

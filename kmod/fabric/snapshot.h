@@ -39,6 +39,7 @@ struct rdx_source {
 	struct in6_addr gid;
 	struct in6_addr ip;
 	u8 prefix_len;		/* of 128 bits; 0 if the netdev lacks the address */
+	u16 netdev_mtu;
 	int ifindex;
 	char netdev[IFNAMSIZ];
 	char lower[IFNAMSIZ];	/* the netdev under a VLAN */

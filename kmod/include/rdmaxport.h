@@ -386,8 +386,8 @@ struct rdmaxport_info {
  *
  * Context: Sleeps.
  * Return: A listener, or an ERR_PTR(): -EINVAL for bad arguments, -EAFNOSUPPORT,
- * -EADDRINUSE, -EADDRNOTAVAIL or -ENODEV if no RDMA device has the address, -EACCES
- * for a privileged port, or -ENOMEM.
+ * -EADDRINUSE, -EADDRNOTAVAIL or -ENODEV if no RDMA device has the address, as none
+ * has a loopback address, -EACCES for a privileged port, or -ENOMEM.
  */
 struct rdmaxport_listener *rdmaxport_listen(const struct rdmaxport_listen_args *args);
 

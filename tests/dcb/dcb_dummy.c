@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* For tests: "ip link add type dcb_dummy" makes a netdev that has DCB and drops all packets. */
 #include <linux/etherdevice.h>
+#include <linux/ethtool.h>
 #include <linux/module.h>
 #include <net/dcbnl.h>
 #include <net/rtnetlink.h>
@@ -12,6 +13,14 @@ MODULE_PARM_DESC(refusing, "The netdev that refuses new DSCP entries");
 static unsigned int down_ms = 200;
 module_param(down_ms, uint, 0644);
 MODULE_PARM_DESC(down_ms, "How long a netdev has no carrier after a change of PFC");
+
+static bool firmware_dcbx;
+module_param(firmware_dcbx, bool, 0644);
+MODULE_PARM_DESC(firmware_dcbx, "Say, as mlx5 does, that the host does not run DCBX");
+
+static bool pausing;
+module_param(pausing, bool, 0644);
+MODULE_PARM_DESC(pausing, "Count pauses, which as with mlx5 only ethtool shows");
 
 struct port {
 	struct ieee_pfc pfc;
@@ -51,7 +60,34 @@ static int set_app(struct net_device *netdev, struct dcb_app *app)
 	return sysfs_streq(refusing, netdev->name) ? -ENOSPC : dcb_ieee_setapp(netdev, app);
 }
 
+static u8 get_dcbx(struct net_device *netdev)
+{
+	return DCB_CAP_DCBX_VER_IEEE | (firmware_dcbx ? 0 : DCB_CAP_DCBX_HOST);
+}
+
+static int count_strings(struct net_device *netdev, int set)
+{
+	return set == ETH_SS_STATS ? 1 : -EOPNOTSUPP;
+}
+
+static void get_strings(struct net_device *netdev, u32 set, u8 *names)
+{
+	strscpy(names, "rx_prio3_pause", ETH_GSTRING_LEN);
+}
+
+static void get_stats(struct net_device *netdev, struct ethtool_stats *stats, u64 *values)
+{
+	*values = pausing ? get_jiffies_64() : 0;
+}
+
+static const struct ethtool_ops ethtool_ops = {
+	.get_sset_count = count_strings,
+	.get_strings = get_strings,
+	.get_ethtool_stats = get_stats,
+};
+
 static const struct dcbnl_rtnl_ops dcb_ops = {
+	.getdcbx = get_dcbx,
 	.ieee_getpfc = get_pfc,
 	.ieee_setpfc = set_pfc,
 	.ieee_setapp = set_app,
@@ -85,6 +121,7 @@ static void setup(struct net_device *netdev)
 	ether_setup(netdev);
 	eth_hw_addr_random(netdev);
 	netdev->netdev_ops = &netdev_ops;
+	netdev->ethtool_ops = &ethtool_ops;
 	netdev->dcbnl_ops = &dcb_ops;
 	netdev->needs_free_netdev = true;
 }

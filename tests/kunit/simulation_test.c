@@ -604,7 +604,10 @@ static void settle(struct world *world)
 	}
 }
 
-/* The window fills with what consumers hold, and urgent messages must pass, one after another. */
+/*
+ * The window fills with what consumers hold, and urgent messages must pass, one after another. They
+ * must even when the window is to shrink, and theirs are the only slots that come free.
+ */
 static void block(struct world *world)
 {
 	world->is_blocked = true;
@@ -613,6 +616,7 @@ static void block(struct world *world)
 			for (int i = 0; i < PARCELS; i++)
 				send_one(side, &side->parcels[i], round && i < 2);
 		settle(world);
+		world->sides[0].conn->settings->receive_buffers = 1;
 	}
 	for (struct side *side = world->sides; side < world->sides + 2; side++) {
 		expect_cancels_told(side, MESSAGES);

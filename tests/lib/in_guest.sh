@@ -232,6 +232,25 @@ found() {
 	finds "$@" </tmp/found
 }
 
+# diagnose CAUSE WORDS HOST: the doctor fails the peer with that cause and no other.
+diagnose() {
+	{ cfg doctor --json --timeout 8 "$3" || true; } | jq -c . >/tmp/found
+	contains "$(jq -r '.checks[] | select(.verdict == "failure") | .text, .mend' /tmp/found)" "$2"
+	holds "[.checks[] | select(.verdict == \"failure\").cause] | unique == [\"$1\"]" </tmp/found
+}
+
+# paste_remedy CAUSE
+paste_remedy() {
+	local remedy
+
+	remedy=$(jq -e -r "first(.checks[] | select(.verdict == \"failure\" and .cause == \"$1\")).mend" /tmp/found)
+	sh -ec "$remedy"
+}
+
+pings() {
+	cfg ping "$1" --count 3 --timeout "$PATIENCE"
+}
+
 # The locks in docs/architecture.md, outermost first.
 # shellcheck disable=SC2016 # the backquotes are Markdown
 written_lock_order() {

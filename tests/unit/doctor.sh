@@ -72,7 +72,7 @@ case_doctor_on_hardware() {
 	kernel_says '.rails[0].address = "fe80::1"'
 	diagnoses warning gid link-local
 	kernel_says '.settings.gid_index = "3"'
-	diagnoses warning gid 'local_gid=2001:db8::1'
+	diagnoses warning gid 'set gid_index=auto'
 	write 1500 $NET/p1/mtu
 	diagnoses failure mtu 'ip link set p1 mtu 9000'
 	write 1500 $NET/p9/mtu
@@ -149,6 +149,29 @@ assert [(s.labels["device"], s.value) for s in links] == [(sys.argv[1], 1)], lin
 	equal "$({ ./stand-in doctor --json || true; } | jq -r '.checks[] | select(.check == "port").mend')" \
 		"ip link set '$name' up"
 	contains "$(./stand-in doctor)" '\x0a;$(x)\x1b/1: it is down'
+}
+
+case_alerts_fire_and_clear() {
+	local calm failing failovers phases=()
+
+	build_stand_in
+	healthy_host
+	kernel_says '.counters.failovers = 0 | .ceph = [{destination: "192.0.2.0/24", profile: "default"}]'
+	calm=$(./stand-in stats --prometheus)
+	kernel_says '.daemon = {address: "192.0.2.7:6800", destination: "192.0.2.0/24", problem: "no ack"}'
+	failing=$(./stand-in stats --prometheus)
+	contains "$calm" 'rdmaxport_ceph_daemons_failing{destination="192.0.2.0/24"} 0'
+	promtool check rules "$top/userspace/share/alerts.yml"
+	"$top/tests/tools/alerts" '' "$calm" RdmaxportCephDaemonUnreachable "$failing" '' "$calm"
+
+	# Many links that fail at once are one outage. The third in half an hour is flapping.
+	kernel_says 'del(.daemon)'
+	for failovers in 0: 500: 501: 502:RdmaxportLinkFlapping 502:RdmaxportLinkFlapping \
+		502:RdmaxportLinkFlapping 502:; do
+		kernel_says ".counters.failovers = ${failovers%:*}"
+		phases+=("${failovers#*:}" "$(./stand-in stats --prometheus)")
+	done
+	"$top/tests/tools/alerts" "${phases[@]}"
 }
 
 # make_module NAME C-SOURCE: as much of a module as libkmod reads.

@@ -80,3 +80,14 @@ case_the_unit_the_pages_and_completion_are_installed() {
 	equal "$(offered 'ceph add 192.0.2.0/24 --')" '--buffer-size --cm --dry-run --json --profile'
 	equal "$(offered 'ceph del --f')" '--force'
 }
+
+case_json_is_given_for_help_and_refusals() {
+	local words
+
+	build_tool
+	cfg help --json | holds 'any(.commands[]; .command == "ceph add" and any(.options[]; . == "cm"))'
+	for words in '--bogus -j' '-j' 'bogus --json' 'get -j' 'ping -j -c' 'import ceph absent -j'; do
+		# shellcheck disable=SC2086 # several words
+		{ cfg $words || true; } | holds '(.error | length) > 0 and has("cause")'
+	done
+}

@@ -165,6 +165,8 @@ case_import_ceph_config_output() {
 }
 
 case_import_scale() {
+	local node
+
 	build_tool
 	cat >listing <<-'END'
 		verbsRdma enable
@@ -186,6 +188,20 @@ case_import_scale() {
 	gives '[profile default] rails=hca0/1/7,hca1/2/8 dscp=40 ecn=2 sl=4' scale listing --node io2
 	gives '[profile default] rails=hca2/1/7,hca3/1/9 dscp=40 ecn=2' scale listing --node io,trainers
 	gives '' scale listing --node gateway
+
+	printf '%s\n' ' ! verbsPorts mlx5_0/1 mlx5_1/1' ' ! verbsRdma enable' '   verbsRdmaQpRtrSl 0' >diag
+	gives '[profile default] rails=mlx5_0/1/0,mlx5_1/1/0 sl=0' scale diag
+	printf '%s\n' '=== mmdiag: config ===' ' # verbsPorts hca0/1' ' * verbsRdmaQpRtrSl 2' >diag
+	gives '[profile default] rails=hca0/1/0 sl=2' scale diag
+	echo 'n01.example.com:  verbsPorts hca0/1' >dsh
+	gives '' scale dsh
+	said 'dsh:1: the line: warning: it is passed over'
+
+	printf '%s\n' 'verbsRdma disable' '[n01.example.com,n02]' 'verbsRdma enable' 'verbsPorts mlx5_0/1' >names
+	for node in n01 N01.Example.COM n01.example.com. n02.example.com; do
+		gives '[profile default] rails=mlx5_0/1/0' scale names --node $node
+	done
+	for node in n0 n011 n01.example.org; do gives '' scale names --node $node; done
 
 	printf 'mmlsconfig::%s\n' HEADER:version:nodeList:value:configParameter: 0:1:io1:hca0%2F2:verbsPorts: >rows
 	gives '[profile default] rails=hca0/2/0' scale rows --node io1
@@ -222,7 +238,7 @@ case_import_cufile() {
 		cufile cufile
 	said 'may share a subnet' 'remote read, relaxed ordering' '/data: note'
 	gives '[profile default] rails=[2001:db8::5] rail_policy=first-fit polling_us=50 log_level=debug' \
-		cufile cufile --entry /data
+		cufile cufile --entry /data/
 	sed 4d cufile >stock
 	gives '' cufile stock
 	said 'nothing to import'
@@ -247,7 +263,7 @@ case_import_dat() {
 	gives '[profile default] rails=[127.0.0.1]' dat dat
 	said 'dat:5: the line: ignored by its owner: it has 7 fields' 'dat:6: the line' 'typographic' \
 		'port 2 is nondefault' 'host name db.example.invalid' 'netdev ib9.8001 is left out'
-	gives '[profile default] rails=ib9.8001,absent0/2' dat dat --entry 'row "9",second'
+	gives '[profile default] rails=ib9.8001,absent0/2' dat dat --entry 'row "9",Second'
 	exits 2 "no entry is called 'third'" cfg import dat dat --entry second,third
 	exits 2 'nothing has changed' cfg import dat dat --apply
 

@@ -74,7 +74,7 @@ faults_of_the_host_are_named() {
 		found failure rail "there are rxe0 port 1 (eth0)"
 		cfg show --json | holds ".rails[0].cause == \"device_not_found\""
 		printf "device = rxe0\ngid_index = 9" | cfg apply -
-		examine; found failure rail "reset gid_index"
+		examine; found failure rail "set gid_index=auto"
 		cfg set gid_index=0; examine; found warning gid link-local
 		cfg reset gid_index
 		unshare --net rdmaxport-cfg doctor --json >/tmp/found || true
@@ -121,14 +121,6 @@ a_module_for_another_stack_is_named() {
 		umount "$modules"; rm -r /tmp/modules'
 }
 vm_test a_module_for_another_stack_is_named 6.12/rxe
-
-ends_with_different_mtus_are_named() {
-	on_both 'start; cfg set ack_timeout=16'
-	on b 'ip link set eth0 mtu 1500'
-	on a 'examine 192.0.2.2; found failure path "come back in pieces of 1500"'
-	on b 'ip link set eth0 mtu 4200'
-}
-vm_test ends_with_different_mtus_are_named 6.12/rxe
 
 # Members have RDMA devices of their own, and only the active one's has the bond's address.
 the_wrong_device_of_a_bond_is_named() {

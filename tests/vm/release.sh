@@ -50,6 +50,11 @@ the_last_release_is_a_peer() {
 	verify_across_a_cut a 192.0.2.2
 	verify_across_a_cut b 192.0.2.1
 
+	# The release takes a request's MTU, and does not heed the reply's.
+	on a 'cfg set rails=rxe0 mtu=1024; verify_passes true 192.0.2.2 --count 10 --size 64K'
+	on b 'exits 1 "" cfg ping 192.0.2.1 --timeout 2'
+	on a 'contains "$(dmesg)" "MTU is 4096 and this host'\''s 1024"; cfg reset mtu'
+
 	on b 'insmod $LAB_PRODUCT/examples/hello/hello_server.ko'
 	on a 'test_peer address=192.0.2.2 released=1; rmmod rdmaxport_peer'
 	on b 'equal "$(counter protocol_errors)" 0; rmmod hello_server; clean_up; umount $LAB_PRODUCT'

@@ -85,7 +85,7 @@ failures_to_connect_say_why() {
 	on a 'exits 1 "nothing is listening there" cfg ping 192.0.2.2:7999 --timeout 6
 		exits 1 "192.0.2.77" cfg ping 192.0.2.77 --timeout 1'
 	on b 'exits 1 "listening on port 7471 already" cfg serve
-		exits 2 "no RDMA device of this host has that address" cfg serve 203.0.113.9:7500
+		exits 2 "no RDMA device of this host has 203.0.113.9" cfg serve 203.0.113.9:7500
 		exits 1 "no responder has that address" cfg serve --stop :7500'
 	on a 'traffic_start 192.0.2.2 --size 4K'
 	on b 'cfg serve --stop'

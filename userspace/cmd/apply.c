@@ -6,6 +6,7 @@
 
 #include "cmd/commands.h"
 #include "config/boot.h"
+#include "config/change.h"
 #include "config/destinations.h"
 #include "host/lossless.h"
 #include "host/module.h"
@@ -106,13 +107,14 @@ static const char *replace_all(const struct config *config, bool whole,
  */
 int config_apply(const struct config *config, bool whole, json_object *report)
 {
-	json_object *before = profiles_in_force(), *stuck;
+	json_object *before = profiles_in_force(), *effects, *stuck;
 	struct destination_changes changes;
 	struct rdmaxport_ioc_header refusal;
 	const char *problem;
 	sigset_t usual;
 
 	destinations_plan(config, whole, &changes);
+	effects = profiles_foresee(config->profiles);
 	usual = hold_signals();
 	problem = replace_all(config, whole, &changes);
 	if (problem && profiles_replace(before, &refusal))
@@ -123,6 +125,7 @@ int config_apply(const struct config *config, bool whole, json_object *report)
 		    changes.count ? ", but no Ceph destination is taken off the list" : "");
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 
+	effects_tell(effects, report, false, true);
 	destinations_tell_deleted(&changes, false);
 	if (whole && json_object_array_length(destinations_listed(false)) <
 		     json_object_array_length(config->destinations))
@@ -154,6 +157,7 @@ int run_apply(const struct invocation *call)
 	put_flag(root, "applied", !dry_run);
 	if (dry_run) {
 		destinations_plan(&config, true, &changes);
+		effects_tell(profiles_foresee(config.profiles), root, true, call->option[OPT_JSON]);
 		destinations_tell_deleted(&changes, true);
 	} else {
 		status = config_apply(&config, true, root);

@@ -48,6 +48,8 @@ static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn,
 	put_count(object, "age_s", conn->age_ms / 1000);
 	put_text(object, "problem", conn->problem);
 	put_cause(object, conn->cause);
+	put_count(object, "rails_wanted", __builtin_popcount(conn->rails_wanted));
+	put_count(object, "rails_up", __builtin_popcount(conn->rails_up));
 	put(object, "asked", json_object_get(asked));
 
 	list = put(object, "links", new_array());
@@ -62,8 +64,9 @@ static void print_conn(json_object *conn)
 		{ "LINK", "link" }, { "RAIL", "rail" }, { "DEVICE", "device" }, { "PORT", "port" },
 		{ "NETDEV", "netdev" }, { "GID", "gid_index" }, { "FROM", "address" },
 		{ "TO", "peer" }, { "TRANSPORT", "transport" }, { "SL", "sl", "unconfirmed" },
-		{ "DSCP", "dscp", "unconfirmed" }, { "MTU", "mtu" }, { "ORDERED", "ordered" },
-		{ "STALE", "stale" }, { "COPIES", "copies" },
+		{ "DSCP", "dscp", "unconfirmed" }, { "MTU", "mtu" }, { "QPN", "qpn" },
+		{ "PEER QPN", "peer_qpn" }, { "ORDERED", "ordered" }, { "STALE", "stale" },
+		{ "COPIES", "copies" },
 	};
 
 	printf("Conn %s%s: %s, %s %s, profile %s, %s s old\nAsked for:", field(conn, "conn"),
@@ -78,6 +81,39 @@ static void print_conn(json_object *conn)
 	print_table(json_object_object_get(conn, "links"), columns, ARRAY_SIZE(columns));
 }
 
+static bool is_among(const struct rdmaxport_ioc_address *address,
+		     const struct rdmaxport_ioc_address *wanted)
+{
+	for (size_t i = 0; i < RDMAXPORT_DIAG_MAX_PEERS; i++)
+		if (wanted[i].family == address->family &&
+		    (!wanted[i].port || wanted[i].port == address->port) &&
+		    (!wanted[i].scope || wanted[i].scope == address->scope) &&
+		    !memcmp(wanted[i].bytes, address->bytes, sizeof(address->bytes)))
+			return true;
+	return false;
+}
+
+/* A peer has an address on each rail, and any of them names it. */
+static void keep_peer(struct rows *conns, struct rows links, const char *host)
+{
+	struct rdmaxport_ioc_address wanted[RDMAXPORT_DIAG_MAX_PEERS] = {};
+	struct rdmaxport_row_conn *conn, *kept = conns->items;
+	const struct rdmaxport_row_link *link;
+
+	parse_host(host, 0, wanted, ARRAY_SIZE(wanted));
+	if (!wanted->family)
+		die(STATUS_REFUSED, "'%s' names no host", host);
+	for_each_row(conn, *conns) {
+		bool matches = is_among(&conn->peer, wanted);
+
+		for_each_row(link, links)
+			matches |= link->conn == conn->number && is_among(&link->peer, wanted);
+		if (matches)
+			*kept++ = *conn;
+	}
+	conns->count = kept - (struct rdmaxport_row_conn *)conns->items;
+}
+
 int run_conns(const struct invocation *call)
 {
 	const struct rdmaxport_row_conn *conn;
@@ -87,6 +123,8 @@ int run_conns(const struct invocation *call)
 	json_object *root = new_object(), *list = put(root, "conns", new_array());
 	json_object *known = new_object();
 
+	if (call->option[OPT_PEER])
+		keep_peer(&conns, links, call->option[OPT_PEER]);
 	for_each_row(conn, conns)
 		put_conn(append_object(list), conn, links, asked_values(known, conn->profile));
 

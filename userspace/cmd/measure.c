@@ -26,7 +26,7 @@ json_object *measure(const struct invocation *call, struct plan *plan, struct ou
 	take_common_options(call, &plan->start);
 	run_plan(plan, outcome);
 
-	put_text(root, "peer", address_text(&plan->start.peers[0], peer));
+	put_text(root, "peer", address_text(&outcome->peer, peer));
 	put_text(root, "error", outcome->error);
 	put_cause(root, outcome->cause);
 	put_real(root, "seconds", outcome->tally.elapsed_ns / 1e9);
@@ -37,5 +37,7 @@ json_object *measure(const struct invocation *call, struct plan *plan, struct ou
 	put_count(root, "failovers", outcome->tally.failovers);
 	if (outcome->failed)
 		complain("%s: %s", peer, outcome->error);
+	if (outcome->failed && lacks_zone(&outcome->peer))
+		complain("a link-local address needs the netdev that leads to it: write ADDRESS%%NETDEV");
 	return root;
 }

@@ -17,7 +17,8 @@ int run_serve(const struct invocation *call)
 	if (stop && call->option[OPT_PROFILE])
 		die(STATUS_REFUSED, "--stop picks a responder by its address, not by --profile");
 	if (call->count || !stop)
-		parse_host(call->count ? call->arguments[0] : "", &serve.address, 1);
+		parse_host(call->count ? call->arguments[0] : "", RDMAXPORT_DIAG_PORT,
+			   &serve.address, 1);
 	copy_profile(serve.profile, existing_profile(call));
 	err = request(diag_device(), RDMAXPORT_IOC_SERVE, &serve.header, sizeof(serve));
 	if (err)

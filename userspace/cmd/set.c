@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cmd/commands.h"
+#include "config/change.h"
 #include "config/settings.h"
 #include "host/describe.h"
 #include "host/module.h"
@@ -20,13 +21,6 @@
 
 static struct rdmaxport_ioc_change changes[RDMAXPORT_MAX_CHANGES];
 
-static void take_key(struct rdmaxport_ioc_change *change, const char *key, size_t length)
-{
-	if (length >= sizeof(change->key))
-		die(STATUS_REFUSED, "there is no setting '%.*s'", (int)length, key);
-	memcpy(change->key, key, length);
-}
-
 /* For a change of several steps, which Ctrl-C must not leave half done. Returns the old mask. */
 sigset_t hold_signals(void)
 {
@@ -37,18 +31,14 @@ sigset_t hold_signals(void)
 	return usual;
 }
 
-static int submit(struct rdmaxport_ioc_set *set)
-{
-	return request(control_device(), RDMAXPORT_IOC_SET, &set->header, sizeof(*set));
-}
-
 /* Changes each port that stands in the way. If the request still fails, changes them back. */
-static int submit_port_wide(struct rdmaxport_ioc_set *set)
+static int submit_port_wide(struct rdmaxport_ioc_set *set, json_object *effects)
 {
 	static struct roce_mode_change made[MAX_PORT_CHANGES];
 	int err, count = 0;
 
-	while ((err = submit(set)) == EPROTOTYPE && count < MAX_PORT_CHANGES) {
+	while ((err = change_submit(set, effects, NULL)) == EPROTOTYPE &&
+	       count < MAX_PORT_CHANGES) {
 		int failure;
 
 		if (set->header.flags & RDMAXPORT_SET_DRY_RUN) {
@@ -56,7 +46,7 @@ static int submit_port_wide(struct rdmaxport_ioc_set *set)
 				 transport_name(set->conflict_wanted), set->conflict_device,
 				 set->conflict_port);
 			set->header.flags |= RDMAXPORT_SET_ALLOW_ABSENT;
-			return submit(set);
+			return change_submit(set, effects, NULL);
 		}
 
 		failure = roce_mode_set(&made[count], RDMA_CM_CONFIGFS, set->conflict_device,
@@ -133,19 +123,21 @@ static int apply(const struct invocation *call, uint32_t flags)
 		.count = call->count,
 		.change_size = sizeof(changes[0]),
 	};
-	json_object *root = new_object(), *stuck;
+	json_object *root = new_object(), *effects = effects_new(), *stuck;
 	sigset_t usual;
 	int err;
 
 	copy_profile(set.profile, profile);
 	usual = hold_signals();
-	err = call->option[OPT_PORT_WIDE] ? submit_port_wide(&set) : submit(&set);
+	err = call->option[OPT_PORT_WIDE] ? submit_port_wide(&set, effects) :
+					    change_submit(&set, effects, NULL);
 	sigprocmask(SIG_SETMASK, &usual, NULL);
 	if (err)
-		die_of_request(err, &set.header);
+		die_of_cause(err, &set.header, set.cause);
 
 	put_text(root, "profile", profile ?: "default");
 	put_flag(root, "applied", !dry_run);
+	effects_tell(effects, root, dry_run, call->option[OPT_JSON]);
 	stuck = put(root, "not_moved", new_array());
 	for (int i = 0; i < call->count; i++)
 		moves |= key_affects_links(changes[i].key);
@@ -169,11 +161,7 @@ int run_set(const struct invocation *call)
 
 		if (!equals)
 			die(STATUS_REFUSED, "'%s' is not KEY=VALUE", word);
-		take_key(&changes[i], word, equals - word);
-		if (strlen(equals + 1) >= sizeof(changes[i].value))
-			die(STATUS_REFUSED, "the value of %s is longer than %zu characters",
-			    changes[i].key, sizeof(changes[i].value) - 1);
-		memcpy(changes[i].value, equals + 1, strlen(equals + 1));
+		change_fill(&changes[i], text_of("%.*s", (int)(equals - word), word), equals + 1);
 	}
 	return apply(call, 0);
 }
@@ -182,10 +170,8 @@ int run_set(const struct invocation *call)
 int run_reset(const struct invocation *call)
 {
 	existing_profile(call);
-	for (int i = 0; i < call->count; i++) {
-		take_key(&changes[i], call->arguments[i], strlen(call->arguments[i]));
-		changes[i].flags = RDMAXPORT_CHANGE_RESET;
-	}
+	for (int i = 0; i < call->count; i++)
+		change_fill(&changes[i], call->arguments[i], NULL);
 	return apply(call,
 		     RDMAXPORT_SET_ALLOW_ABSENT | (call->count ? 0 : RDMAXPORT_SET_RESET_ALL));
 }

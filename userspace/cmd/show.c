@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cmd/commands.h"
+#include "config/settings.h"
 #include "host/describe.h"
 #include "host/module.h"
 
@@ -146,7 +147,7 @@ int run_get(const struct invocation *call)
 	json_object *root;
 
 	for_each_row(row, rows) {
-		if (strcmp(row->key, call->arguments[0]))
+		if (strcmp(row->key, proper_key(call->arguments[0])))
 			continue;
 
 		root = new_object();

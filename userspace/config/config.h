@@ -33,6 +33,7 @@ json_object *profiles_in_force(void);
 void overlay(json_object *base, json_object *layer);
 json_object *resolve_profile(json_object *profiles, const char *name);
 void profiles_check(const struct config *config);
+json_object *profiles_foresee(json_object *profiles);
 int profiles_replace(json_object *profiles, struct rdmaxport_ioc_header *refusal);
 
 #endif

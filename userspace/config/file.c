@@ -155,7 +155,7 @@ static int take_line(void *user, const char *section, const char *key, const cha
 	else if (reading->in_qos)
 		take_priority(reading, key, value);
 	else if (*section || strcmp(key, "version"))
-		take_setting(reading, key, value);
+		take_setting(reading, proper_key(key), value);
 	else if (strcmp(value, CONFIG_VERSION))
 		text_refuse(&reading->text, "the file has version '%s', and this tool reads version %s",
 			    value, CONFIG_VERSION);

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config/change.h"
 #include "config/config.h"
 #include "config/settings.h"
+#include "host/describe.h"
 #include "host/module.h"
 
 #define DRY_RUN_AFRESH (RDMAXPORT_SET_DRY_RUN | RDMAXPORT_SET_RESET_ALL)
@@ -66,26 +68,32 @@ json_object *resolve_profile(json_object *profiles, const char *name)
 	return all;
 }
 
-static int submit(const char *name, json_object *keys, uint32_t flags,
-		  struct rdmaxport_ioc_header *refusal)
+/* It lasts until the next. */
+static struct rdmaxport_ioc_set *prepare(const char *name, json_object *keys, uint32_t flags)
 {
 	static struct rdmaxport_ioc_change changes[RDMAXPORT_MAX_CHANGES];
-	struct rdmaxport_ioc_set set = {
+	static struct rdmaxport_ioc_set set;
+
+	set = (struct rdmaxport_ioc_set){
 		.header.flags = flags | RDMAXPORT_SET_ALLOW_ABSENT,
 		.changes = (uintptr_t)changes,
 		.change_size = sizeof(changes[0]),
 	};
-	int err;
-
 	copy_profile(set.profile, name);
-	json_object_object_foreach(keys, key, value) {
-		struct rdmaxport_ioc_change *change = &changes[set.count++];
+	json_object_object_foreach(keys, key, value)
+		change_fill(&changes[set.count++], key, json_object_get_string(value));
+	return &set;
+}
 
-		snprintf(change->key, sizeof(change->key), "%s", key);
-		snprintf(change->value, sizeof(change->value), "%s", json_object_get_string(value));
-	}
-	err = request(control_device(), RDMAXPORT_IOC_SET, &set.header, sizeof(set));
-	*refusal = set.header;
+static int submit(const char *name, json_object *keys, uint32_t flags,
+		  struct rdmaxport_ioc_header *refusal)
+{
+	struct rdmaxport_ioc_set *set = prepare(name, keys, flags);
+	int err = change_submit(set, NULL, NULL);
+
+	*refusal = set->header;
+	if (err && refusal_json)
+		put_cause(refusal_json, set->cause);
 	return err;
 }
 
@@ -142,6 +150,28 @@ void profiles_check(const struct config *config)
 		if (err)
 			refuse(config, name, stand_in, err, &refusal);
 	}
+}
+
+/* What profiles_replace() would do, for @profiles that have passed the check. */
+json_object *profiles_foresee(json_object *profiles)
+{
+	json_object *names = profiles_in_force(), *effects = effects_new();
+	struct json_object_iter i;
+
+	json_object_object_foreachC(profiles, i)
+		child(names, i.key);
+	json_object_object_foreachC(names, i) {
+		bool is_default = !strcmp(i.key, "default");
+		json_object *keys = is_default ? child(profiles, i.key) :
+						 resolve_profile(profiles, i.key);
+
+		/* With every slot in use, a new profile cannot be tried until an old one goes. */
+		if (change_submit(prepare(i.key, keys,
+					  DRY_RUN_AFRESH | (is_default ? RDMAXPORT_SET_ALONE : 0)),
+				  effects, names))
+			complain("the module cannot say what would change in profile %s", i.key);
+	}
+	return effects;
 }
 
 /*

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the tool knows of the settings without the module: the table itself. */
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,6 +19,18 @@ const struct setting *find_setting(const char *key)
 		if (!strcmp(key, s->key))
 			return s;
 	return NULL;
+}
+
+/* Takes any case, dashes, and other tools' names. What is no key at all comes back as it is. */
+const char *proper_key(const char *key)
+{
+	char *plain = text_of("%s", key);
+
+	for (char *c = plain; *c; c++)
+		*c = *c == '-' ? '_' : tolower((unsigned char)*c);
+	if (!strcmp(plain, "tos") || !strcmp(plain, "tclass") || !strcmp(plain, "traffic_class"))
+		return "tos";
+	return find_setting(plain) ? plain : key;
 }
 
 /* True also for a key that only a newer module has. */

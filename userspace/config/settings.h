@@ -19,6 +19,7 @@ struct setting {
 extern const struct setting settings_table[];
 
 const struct setting *find_setting(const char *key);
+const char *proper_key(const char *key);
 int print_settings_help(bool json);
 bool key_affects_links(const char *key);
 

@@ -30,7 +30,8 @@ static void check_links(struct doctor *doctor, json_object *listed)
 		const char *name = field(entry, "destination");
 		const char *problem = text_at(entry, "problem");
 
-		if (strcmp(field(entry, "profile"), doctor->profile))
+		if (doctor->call->option[OPT_PROFILE] &&
+		    strcmp(field(entry, "profile"), doctor->profile))
 			continue;
 		if (problem && has_client)
 			report(doctor, WARNING, "ceph", name, "rdmaxport-cfg ceph list",
@@ -61,6 +62,7 @@ static json_object *read_cluster(const char *path)
 	reader = fork();
 	if (!reader) {
 		close(STDERR_FILENO);
+		refusal_json = NULL;
 		_exit(json_object_to_fd(ends[1], ceph_cluster_of(path), 0));
 	}
 	close(ends[1]);

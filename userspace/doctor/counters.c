@@ -6,6 +6,7 @@
 
 #include "doctor.h"
 #include "host/describe.h"
+#include "host/ethtool.h"
 #include "host/lossless.h"
 
 #define MAX_CONNS_NAMED 8
@@ -69,10 +70,11 @@ static uint64_t memory_limit(void)
 	return limit << 10 * (strchrnul(units, *unit) - units + 1);
 }
 
-static void check_conns(struct doctor *doctor)
+void check_conns(struct doctor *doctor)
 {
 	const struct rdmaxport_row_conn *conn;
-	struct rows conns = list_rows(RDMAXPORT_TABLE_CONNS, doctor->profile, conn);
+	struct rows conns = list_rows(RDMAXPORT_TABLE_CONNS, doctor->call->option[OPT_PROFILE],
+				      conn);
 	char peer[ADDRESS_TEXT_SIZE];
 	unsigned int named = 0;
 
@@ -82,10 +84,13 @@ static void check_conns(struct doctor *doctor)
 			report_cause(doctor, conn->cause, WARNING, "conn",
 				     address_text(&conn->peer, peer), our_command(doctor, "conns"),
 				     "conn %llu %s: %s", conn->number,
-				     conn->state == RDMAXPORT_ROW_CONNECTING ?
+				     conn->state == RDMAXPORT_ROW_CONNECTING ||
+				     (conn->flags & RDMAXPORT_CONN_UNCONFIRMED) ?
 					     "has never been up" :
 				     conn->state == RDMAXPORT_ROW_DOWN ?
 					     "worked, and has stopped" :
+				     conn->rails_up == conn->rails_wanted && conn->rails_up ?
+					     "is up, but could not link again" :
 					     "is up, but not on every rail",
 				     conn->problem);
 }
@@ -105,7 +110,6 @@ void check_limits(struct doctor *doctor)
 	report(doctor, full ? WARNING : OK, "conns", NULL,
 	       full ? text_of("rdmaxport-cfg set max_conns=%ju", 2 * conns) : NULL,
 	       "there are %ju, and the limit is %ju", conns, most);
-	check_conns(doctor);
 }
 
 static void note(json_object *sample, const char *subject, const char *path, long long value,
@@ -120,8 +124,18 @@ static void note(json_object *sample, const char *subject, const char *path, lon
 	put_text(counter, "meaning", meaning);
 }
 
+/* mlx5 gives DCB's count from a cache that only ethtool refreshes. */
+static long long pauses(json_object *own, const char *direction, int priority, uint64_t from_dcb)
+{
+	json_object *count = json_object_object_get(own, text_of("%s_prio%d_pause", direction,
+								 priority));
+
+	return count ? json_object_get_uint64(count) : from_dcb;
+}
+
 static void sample_netdev(json_object *sample, const char *port)
 {
+	json_object *own = ethtool_counters(port);
 	struct dcb dcb;
 
 	for (size_t i = 0; i < ARRAY_SIZE(netdev_counters); i++)
@@ -132,32 +146,40 @@ static void sample_netdev(json_object *sample, const char *port)
 		return;
 	for (int priority = 0; priority < PRIORITIES; priority++) {
 		note(sample, port, text_of("pauses sent on priority %d", priority),
-		     dcb.pfc.requests[priority], PAUSE);
+		     pauses(own, "tx", priority, dcb.pfc.requests[priority]), PAUSE);
 		note(sample, port, text_of("pauses received on priority %d", priority),
-		     dcb.pfc.indications[priority], PAUSE);
+		     pauses(own, "rx", priority, dcb.pfc.indications[priority]), PAUSE);
 	}
 }
 
-/* subject: { counter: { value, meaning } } */
+static void sample_port(json_object *sample, const struct rdmaxport_ioc_source *source)
+{
+	const char *port;
+
+	child(sample, port_name(source));
+	for (size_t i = 0; i < ARRAY_SIZE(port_counters); i++)
+		note(sample, port_name(source), port_counters[i][0],
+		     host_number(port_path(source, port_counters[i][0])), port_counters[i][1]);
+	for_each_name(port, physical_ports(source->netdev))
+		sample_netdev(sample, port);
+}
+
+/* subject: { counter: { value, meaning } }, for the rails of all the profiles. */
 json_object *sample_counters(const struct doctor *doctor)
 {
 	const struct rdmaxport_row_source *rail;
 	json_object *sample = new_object();
-	const char *port;
+	const char *profile;
 
 	for (size_t i = 0; i < ARRAY_SIZE(module_counters); i++)
 		note(sample, "the module", module_counters[i][0], total(module_counters[i][0]),
 		     module_counters[i][1]);
-	for_each_row(rail, doctor->rails) {
-		if (rail->problem[0])
-			continue;
-		child(sample, port_name(&rail->source));
-		for (size_t i = 0; i < ARRAY_SIZE(port_counters); i++)
-			note(sample, port_name(&rail->source), port_counters[i][0],
-			     host_number(port_path(&rail->source, port_counters[i][0])),
-			     port_counters[i][1]);
-		for_each_name(port, physical_ports(rail->source.netdev))
-			sample_netdev(sample, port);
+	for_each_name(profile, doctor->profiles) {
+		struct rows rails = list_rows(RDMAXPORT_TABLE_SOURCES, profile, rail);
+
+		for_each_row(rail, rails)
+			if (!rail->problem[0])
+				sample_port(sample, &rail->source);
 	}
 	return sample;
 }

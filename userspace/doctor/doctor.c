@@ -13,7 +13,7 @@ static const char *const verdicts[] = {
 	[OK] = "ok", [UNKNOWN] = "unknown", [WARNING] = "warning", [FAILURE] = "failure",
 };
 
-/* Rails can share a port, so what has been said already is dropped. @mend may be NULL. */
+/* Rails and profiles can share a port, so what has been said already is dropped. */
 void report_cause(struct doctor *doctor, uint64_t cause, enum verdict verdict, const char *check,
 		  const char *subject, const char *mend, const char *format, ...)
 {
@@ -29,9 +29,10 @@ void report_cause(struct doctor *doctor, uint64_t cause, enum verdict verdict, c
 	put_text(entry, "mend", mend);
 	put_cause(entry, cause);
 
-	for (size_t i = 0; i < json_object_array_length(doctor->checks); i++)
-		if (json_object_equal(entry, json_object_array_get_idx(doctor->checks, i)))
-			return;
+	if (json_object_object_get_ex(doctor->said, json_object_to_json_string(entry), NULL))
+		return;
+	put(doctor->said, json_object_to_json_string(entry), NULL);
+	put_text(entry, "profile", doctor->profile);
 	json_object_array_add(doctor->checks, entry);
 	if (verdict > doctor->worst)
 		doctor->worst = verdict;
@@ -68,19 +69,44 @@ const char *port_path(const struct rdmaxport_ioc_source *source, const char *fil
 	return text_of(RDMA_CLASS "%s/ports/%u/%s", source->device, source->port, file);
 }
 
-static void check_host(struct doctor *doctor, unsigned int seconds)
+static void choose_profile(struct doctor *doctor, const char *profile)
 {
 	const struct rdmaxport_row_source *rail;
-	json_object *counters;
-	const char *need;
 
-	doctor->profile = existing_profile(doctor->call);
-	doctor->rails = list_rows(RDMAXPORT_TABLE_SOURCES, doctor->profile, rail);
+	doctor->profile = profile;
+	doctor->rails = list_rows(RDMAXPORT_TABLE_SOURCES, profile, rail);
+}
+
+/* The one that is named, or else all that have a setting. */
+static json_object *profiles_to_check(const struct invocation *call)
+{
+	const struct rdmaxport_row_profile *row;
+	struct rows rows = list_rows(RDMAXPORT_TABLE_PROFILES, NULL, row);
+	json_object *names = new_object();
+
+	put(names, existing_profile(call), NULL);
+	for_each_row(row, rows)
+		if (!call->option[OPT_PROFILE])
+			put(names, row->name, NULL);
+	return names;
+}
+
+static void check_host(struct doctor *doctor, unsigned int seconds)
+{
+	const char *need, *profile;
+	json_object *counters;
+
+	doctor->profiles = profiles_to_check(doctor->call);
 	counters = sample_counters(doctor);
-	check_ports(doctor);
-	check_marking(doctor);
-	check_subnets(doctor);
+	for_each_name(profile, doctor->profiles) {
+		choose_profile(doctor, profile);
+		check_ports(doctor);
+		check_marking(doctor);
+		check_subnets(doctor);
+	}
+	choose_profile(doctor, existing_profile(doctor->call));
 	check_limits(doctor);
+	check_conns(doctor);
 	check_destinations(doctor);
 	if (doctor->call->count)
 		check_peer(doctor);
@@ -98,6 +124,8 @@ static void print_checks(const struct doctor *doctor)
 		const char *subject = text_at(entry, "subject"), *mend = text_at(entry, "mend");
 
 		printf("%-8s %-9s", field(entry, "verdict"), field(entry, "check"));
+		if (text_at(entry, "profile") && strcmp(field(entry, "profile"), doctor->profile))
+			printf("profile %s, ", field(entry, "profile"));
 		print_escaped(stdout, text_of("%s%s%s", subject ?: "", subject ? ": " : "",
 					      field(entry, "text")));
 		if (mend) {
@@ -111,7 +139,8 @@ static void print_checks(const struct doctor *doctor)
 int run_doctor(const struct invocation *call)
 {
 	unsigned int seconds = number_option(call, OPT_SECONDS, 1, MAX_SECONDS, 1);
-	struct doctor doctor = { call, .checks = new_array(), .switch_needs = new_object() };
+	struct doctor doctor = { call, .checks = new_array(), .said = new_object(),
+				 .switch_needs = new_object() };
 	json_object *root = new_object();
 	bool loaded;
 

@@ -10,9 +10,11 @@ enum verdict { OK, UNKNOWN, WARNING, FAILURE };
 
 struct doctor {
 	const struct invocation *call;
-	const char *profile;
+	json_object *profiles;	/* to check, as keys */
+	const char *profile;	/* that is being checked */
 	struct rows rails;	/* of struct rdmaxport_row_source */
 	json_object *checks;
+	json_object *said;	/* the same without their profile, as keys */
 	json_object *switch_needs;	/* sentences, as keys */
 	enum verdict worst;
 };
@@ -34,7 +36,11 @@ bool check_module(struct doctor *doctor);
 
 /* ports.c */
 int roce_mtu(long long netdev_mtu);
+const char *local_remedy(const struct doctor *doctor, uint64_t cause);
 void check_ports(struct doctor *doctor);
+
+/* masters.c */
+bool check_master(struct doctor *doctor, enum verdict verdict, const char *netdev);
 
 /* marking.c */
 int dscp_in_use(const struct doctor *doctor, const struct rdmaxport_ioc_source *source);
@@ -45,6 +51,7 @@ void check_subnets(struct doctor *doctor);
 
 /* counters.c */
 void check_limits(struct doctor *doctor);
+void check_conns(struct doctor *doctor);
 json_object *sample_counters(const struct doctor *doctor);
 void check_counters(struct doctor *doctor, json_object *before);
 
@@ -82,7 +89,11 @@ struct probe {
 
 void run_probe(const struct doctor *doctor, struct probe *probe);
 
+/* obstacles.c */
+bool find_obstacle(struct doctor *doctor, const struct probe *probe, unsigned int rail);
+
 /* peer.c */
+const char *ip_text(const struct rdmaxport_ioc_address *address);
 void check_peer(struct doctor *doctor);
 
 #endif

@@ -104,6 +104,9 @@ static int check_pfc(struct doctor *doctor, const char *port, int dscp)
 	const char *lossless = priorities_text(dcb.pfc.pfc_en);
 	const char *mend = qos_mend(doctor, &dcb, dscp);
 
+	if (dcb.firmware_managed)
+		report(doctor, WARNING, "dcbx", port, NULL,
+		       "its firmware runs DCBX, so the switch can change its PFC at any time; set that there");
 	if (err)
 		report(doctor, UNKNOWN, "pfc", port, NULL, "%s, so its traffic may be lossy",
 		       err == EOPNOTSUPP ? "it has no DCB" : strerror(err));

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* doctor HOST: what the probe and the echoes say of each rail, and of the two ends' settings. */
+#include <limits.h>
 #include <net/if.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 
 #include "config/settings.h"
@@ -13,7 +16,7 @@
 /* UDP, the base transport header and the CRC. */
 #define ROCE_OVERHEAD (8 + 12 + 4)
 
-static const char *ip_text(const struct rdmaxport_ioc_address *address)
+const char *ip_text(const struct rdmaxport_ioc_address *address)
 {
 	struct rdmaxport_ioc_address bare = *address;
 	char text[ADDRESS_TEXT_SIZE];
@@ -27,7 +30,8 @@ static void check_path(struct doctor *doctor, const struct probe *probe,
 		       const struct rdmaxport_ioc_source *from,
 		       const struct rdmaxport_ioc_address *to, int mtu)
 {
-	int own = roce_mtu(host_number(text_of(NET_CLASS "%s/mtu", from->netdev)));
+	int most = atoi(setting_of(doctor->profile, "mtu")) ?: INT_MAX;
+	int own = MIN(most, roce_mtu(host_number(text_of(NET_CLASS "%s/mtu", from->netdev))));
 	int bytes = (mtu ?: own) + ROCE_OVERHEAD + (to->family == AF_INET ? 20 : 40);
 	const char *path = text_of("%s to %s", from->netdev, ip_text(to));
 	int dscp = dscp_in_use(doctor, from);
@@ -35,6 +39,10 @@ static void check_path(struct doctor *doctor, const struct probe *probe,
 
 	if (from->transport != RDMAXPORT_TRANSPORT_ROCE_V2)
 		return;
+	if (mtu && mtu < own)
+		report(doctor, WARNING, "mtu", path, NULL,
+		       "the link has %d, where this host could have %d, because the peer has less",
+		       mtu, own);
 	echoes = send_echoes(from, to, bytes, dscp, probe->timeout_ms);
 	if (echoes.err || !echoes.answered)
 		return report(doctor, UNKNOWN, "path", path, NULL,
@@ -43,8 +51,8 @@ static void check_path(struct doctor *doctor, const struct probe *probe,
 
 	if (echoes.fragment)
 		report(doctor, mtu ? WARNING : FAILURE, "path", path,
-		       text_of("ip link set %s mtu %d    # or raise it on the peer",
-			       shell_word(from->netdev), echoes.fragment),
+		       our_command(doctor, text_of("set mtu=%d    # or raise it on the peer",
+						   roce_mtu(echoes.fragment))),
 		       "the peer's MTU is smaller: echoes of %d bytes come back in pieces of %d",
 		       bytes, echoes.fragment);
 	else if (!echoes.full_size && mtu)
@@ -52,8 +60,7 @@ static void check_path(struct doctor *doctor, const struct probe *probe,
 		       "loss cannot be seen, because large ICMP echoes get no answer");
 	else if (!echoes.full_size)
 		report(doctor, FAILURE, "path", path,
-		       text_of("ip link set %s mtu 1500    # or raise it on the switch and the peer",
-			       shell_word(from->netdev)),
+		       our_command(doctor, "set mtu=1024    # or raise it on the switch"),
 		       "an MTU black hole: small packets come back, and those of %d bytes do not",
 		       bytes);
 	else if (echoes.full_size < ECHOES)
@@ -144,8 +151,11 @@ static void check_dead_rail(struct doctor *doctor, const struct probe *probe, un
 	const struct rdmaxport_row_source *rail;
 	unsigned int ifindex;
 
+	if (find_obstacle(doctor, probe, number))
+		return;
 	report_cause(doctor, probe->cause, FAILURE, "peer", text_of("rail %u", number),
-		     remedy_for(probe->cause), "%s: %s", cause_summary(probe->cause) ?: "no link",
+		     local_remedy(doctor, probe->cause) ?: remedy_for(probe->cause), "%s: %s",
+		     cause_summary(probe->cause) ?: "no link",
 		     probe->problem ?: "no answer in time");
 	for_each_row(rail, doctor->rails)
 		for (size_t i = 0; rail->rail == number && i < probe->peer_count; i++)
@@ -191,6 +201,8 @@ static bool has_route(struct doctor *doctor, const struct probe *probe, const ch
 			    !route_device(&rail->source.address, &probe->peers[i], &ifindex))
 				return true;
 	}
+	if (find_obstacle(doctor, probe, 0))
+		return false;
 	report_cause(doctor, RDMAXPORT_CAUSE_NO_ROUTE, FAILURE, "peer", host,
 		     text_of("ip route add %s via GATEWAY", ip_text(&probe->peers[0])),
 		     "no route: %s", strerror(err));

@@ -68,8 +68,7 @@ static void check_gid(struct doctor *doctor, const struct rdmaxport_ioc_source *
 		       "%s, has no DSCP, crosses no router, and reaches no peer that uses v2", row);
 	else if (strcmp(setting_of(doctor->profile, "gid_index"), "auto"))
 		report(doctor, WARNING, "gid", name,
-		       our_command(doctor, text_of("set gid_index=auto local_gid=%s",
-						   gid_text(source->gid, address))),
+		       local_remedy(doctor, RDMAXPORT_CAUSE_BAD_GID_INDEX),
 		       "%s, is chosen by its index, which moves when addresses come and go", row);
 	else
 		report(doctor, OK, "gid", name, NULL, "%s", row);
@@ -155,26 +154,52 @@ static void check_bonds(struct doctor *doctor, const struct rdmaxport_ioc_source
 		check_bonds(doctor, source, lower);
 }
 
-static const char *remedy_for(const struct doctor *doctor, const struct rdmaxport_row_source *rail)
+/* NULL for a cause that is not about this host's own rails. */
+const char *local_remedy(const struct doctor *doctor, uint64_t cause)
 {
-	switch (rail->cause) {
-	case RDMAXPORT_CAUSE_CM_OTHER_DEVICE:
-		return our_command(doctor, text_of("set rails=auto device=%s port=%u",
-						   shell_word(rail->cm_device), rail->cm_port));
+	switch (cause) {
 	case RDMAXPORT_CAUSE_CM_OTHER_VERSION:
 		return our_command(doctor, text_of("set roce_version=%s --port-wide",
 						   setting_of(doctor->profile, "roce_version")));
 	case RDMAXPORT_CAUSE_BAD_GID_INDEX:
-		return our_command(doctor, "reset gid_index");
+		return our_command(doctor, "set gid_index=auto");
 	case RDMAXPORT_CAUSE_NO_ADDRESS:
 		return "ip address add ADDRESS dev NETDEV    # in a container, on a macvlan";
 	case RDMAXPORT_CAUSE_NO_DEVICE:
 		return "rdma link add rxe0 type rxe netdev NETDEV    # or load the NIC's driver";
 	case RDMAXPORT_CAUSE_DEVICE_NOT_FOUND:
 		return our_command(doctor, "set rails=auto device=SUBNET");
-	default:
+	case RDMAXPORT_CAUSE_PORT_NOT_FOUND:
+	case RDMAXPORT_CAUSE_UNSUPPORTED:
+	case RDMAXPORT_CAUSE_GID_NOT_FOUND:
+	case RDMAXPORT_CAUSE_NO_SOURCE:
+	case RDMAXPORT_CAUSE_EXCLUDED:
+	case RDMAXPORT_CAUSE_CM_OTHER_DEVICE:
 		return our_command(doctor, "devices");
+	default:
+		return NULL;
 	}
+}
+
+static const char *remedy_for(const struct doctor *doctor, const struct rdmaxport_row_source *rail)
+{
+	if (rail->cause == RDMAXPORT_CAUSE_CM_OTHER_DEVICE)
+		return our_command(doctor, text_of("set rails=auto device=%s port=%u",
+						   shell_word(rail->cm_device), rail->cm_port));
+	return local_remedy(doctor, rail->cause) ?: our_command(doctor, "devices");
+}
+
+static void check_sharing(struct doctor *doctor, const struct rdmaxport_row_source *rail)
+{
+	const struct rdmaxport_row_source *other;
+
+	for_each_row(other, doctor->rails)
+		if (other->rail < rail->rail &&
+		    !strcmp(port_name(&other->source), port_name(&rail->source)))
+			report_cause(doctor, RDMAXPORT_CAUSE_SAME_PORT, WARNING, "rail",
+				     text_of("%u", rail->rail), NULL,
+				     "it is on %s, like rail %u, so they fail together",
+				     port_name(&rail->source), other->rail);
 }
 
 void check_ports(struct doctor *doctor)
@@ -188,6 +213,8 @@ void check_ports(struct doctor *doctor)
 				     rail->problem);
 			continue;
 		}
+		check_sharing(doctor, rail);
+		check_master(doctor, WARNING, rail->source.netdev);
 		check_state(doctor, &rail->source);
 		check_gid(doctor, &rail->source);
 		if (rail->source.transport != RDMAXPORT_TRANSPORT_INFINIBAND)

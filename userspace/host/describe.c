@@ -104,6 +104,8 @@ void put_link(json_object *object, const struct rdmaxport_row_link *link)
 	put_count(object, "fabric", link->fabric);
 	put_source(object, &link->source);
 	put_text(object, "peer", address_text(&link->peer, text));
+	put_known(object, "qpn", (int)link->qpn ?: -1);
+	put_known(object, "peer_qpn", (int)link->peer_qpn ?: -1);
 	put_known(object, "sl", link->sl);
 	put_known(object, "dscp", link->dscp);
 	put_known(object, "ack_timeout", link->ack_timeout);

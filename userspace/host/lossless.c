@@ -163,9 +163,13 @@ void lossless_undo(const struct lossless_plan *plan, size_t count)
 
 void lossless_warn(const struct lossless_plan *plan)
 {
-	for (const struct port_plan *port = plan->ports; port < plan->ports + plan->count; port++)
+	for (const struct port_plan *port = plan->ports; port < plan->ports + plan->count; port++) {
 		if (port->wanted.pfc.pfc_en != port->before.pfc.pfc_en)
 			complain("a change of PFC can take %s down for some seconds", port->netdev);
+		if (port->before.firmware_managed)
+			complain("the firmware of %s runs DCBX, and may replace this by what the switch says",
+				 port->netdev);
+	}
 }
 
 /* One port at a time, and the next only when that one is active again. */

@@ -10,6 +10,7 @@
 
 #include <libkmod.h>
 
+#include "host/describe.h"
 #include "host/module.h"
 #include "host/sysfs.h"
 #include "rdmaxport_ceph.h"
@@ -132,6 +133,14 @@ void die_of_request(int err, const struct rdmaxport_ioc_header *header)
 	die(status, "%s", refusal_text(err, header));
 }
 
+/* For a request that has a cause. */
+void die_of_cause(int err, const struct rdmaxport_ioc_header *header, uint64_t cause)
+{
+	if (refusal_json)
+		put_cause(refusal_json, cause);
+	die_of_request(err, header);
+}
+
 /* @name may be NULL, which leaves @to empty. */
 void copy_profile(char *to, const char *name)
 {
@@ -141,6 +150,7 @@ void copy_profile(char *to, const char *name)
 	snprintf(to, RDMAXPORT_NAME_SIZE, "%s", name ?: "");
 }
 
+/* A table that the first release lacks is empty with its module. */
 struct rows list_table(enum rdmaxport_table table, const char *profile, size_t row_size)
 {
 	struct rdmaxport_ioc_list list = { .table = table, .row_size = row_size, .count = 32 };
@@ -153,13 +163,15 @@ struct rows list_table(enum rdmaxport_table table, const char *profile, size_t r
 		items = must(reallocarray(items, list.capacity, row_size));
 		list.rows = (uintptr_t)items;
 		err = request(control_device(), RDMAXPORT_IOC_LIST, &list.header, sizeof(list));
+		if (err == EINVAL && table > RDMAXPORT_TABLE_COUNTERS)
+			return (struct rows){ items };
 		if (err)
 			die_of_request(err, &list.header);
 	} while (list.count > list.capacity);
 	return (struct rows){ items, list.count };
 }
 
-/* The value in force, which the caller may free. */
+/* The value in force, which the caller may free. A key that an older module lacks is "auto". */
 char *setting_of(const char *profile, const char *key)
 {
 	const struct rdmaxport_row_setting *row;
@@ -170,10 +182,7 @@ char *setting_of(const char *profile, const char *key)
 		if (!strcmp(row->key, key))
 			value = must(strdup(row->value));
 	free(rows.items);
-	if (!value)
-		die(STATUS_FAILED, "the module has no setting %s; is it older than this tool?",
-		    key);
-	return value;
+	return value ?: must(strdup("auto"));
 }
 
 /* The module lets any name stand for the defaults, so a typing error is caught here. */

@@ -28,6 +28,8 @@ int ceph_device(void);
 int request(int fd, unsigned long number, struct rdmaxport_ioc_header *header, size_t size);
 const char *refusal_text(int err, const struct rdmaxport_ioc_header *header);
 __attribute__((noreturn)) void die_of_request(int err, const struct rdmaxport_ioc_header *header);
+__attribute__((noreturn))
+void die_of_cause(int err, const struct rdmaxport_ioc_header *header, uint64_t cause);
 void copy_profile(char *to, const char *name);
 const char *existing_profile(const struct invocation *call);
 struct rows list_table(enum rdmaxport_table table, const char *profile, size_t row_size);

@@ -77,6 +77,12 @@ static bool take_ieee(const struct nlattr *ieee, struct dcb *dcb)
 	return has_pfc;
 }
 
+/* mlx5 never says LLD_MANAGED. It only leaves out HOST. */
+static bool firmware_runs_dcbx(uint8_t mode)
+{
+	return (mode & DCB_CAP_DCBX_LLD_MANAGED) || !(mode & DCB_CAP_DCBX_HOST);
+}
+
 int dcb_read(const char *netdev, struct dcb *dcb)
 {
 	struct nlmsghdr *message = begin_dcb(netdev, DCB_CMD_IEEE_GET);
@@ -91,7 +97,7 @@ int dcb_read(const char *netdev, struct dcb *dcb)
 		if (mnl_attr_get_type(attr) == DCB_ATTR_IEEE)
 			has_pfc = take_ieee(attr, dcb);
 		else if (mnl_attr_get_type(attr) == DCB_ATTR_DCBX)
-			dcb->firmware_managed = mnl_attr_get_u8(attr) & DCB_CAP_DCBX_LLD_MANAGED;
+			dcb->firmware_managed = firmware_runs_dcbx(mnl_attr_get_u8(attr));
 	}
 	return has_pfc ? 0 : EOPNOTSUPP;
 }
@@ -160,4 +166,41 @@ int route_device(const struct rdmaxport_ioc_address *from, const struct rdmaxpor
 		if (mnl_attr_get_type(attr) == RTA_OIF)
 			*ifindex = mnl_attr_get_u32(attr);
 	return 0;
+}
+
+/* One attribute of the netdev that has @name, also as an altname; or NULL. */
+static const struct nlattr *link_attribute(const char *name, uint16_t type)
+{
+	struct nlmsghdr *message = begin(RTM_GETLINK);
+	const struct nlattr *attr;
+
+	mnl_nlmsg_put_extra_header(message, sizeof(struct ifinfomsg));
+	mnl_attr_put_strz(message, IFLA_ALT_IFNAME, name);
+	if (exchange(message))
+		return NULL;
+	mnl_attr_for_each(attr, message, sizeof(struct ifinfomsg))
+		if (mnl_attr_get_type(attr) == type)
+			return attr;
+	return NULL;
+}
+
+/* Returns the main name of the netdev that has this one, or NULL. */
+const char *netdev_by_altname(const char *altname)
+{
+	const struct nlattr *name = link_attribute(altname, IFLA_IFNAME);
+
+	return name ? text_of("%s", mnl_attr_get_str(name)) : NULL;
+}
+
+/* @kind is as in "ip link add type". */
+bool netdev_is_kind(const char *netdev, const char *kind)
+{
+	const struct nlattr *info = link_attribute(netdev, IFLA_LINKINFO), *attr;
+
+	if (!info)
+		return false;
+	mnl_attr_for_each_nested(attr, info)
+		if (mnl_attr_get_type(attr) == IFLA_INFO_KIND)
+			return !strcmp(mnl_attr_get_str(attr), kind);
+	return false;
 }

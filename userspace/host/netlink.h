@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the tool asks of rtnetlink: data centre bridging, and routes. All return 0 or an errno. */
+/* What the tool asks of rtnetlink: DCB, routes and names. An int is 0 or an errno. */
 #ifndef NETLINK_H
 #define NETLINK_H
 
@@ -22,5 +22,7 @@ int dcb_set_pfc(const char *netdev, const struct ieee_pfc *pfc);
 int dcb_map(const char *netdev, unsigned int dscp, unsigned int priority, bool present);
 int route_device(const struct rdmaxport_ioc_address *from, const struct rdmaxport_ioc_address *to,
 		 unsigned int *ifindex);
+const char *netdev_by_altname(const char *altname);
+bool netdev_is_kind(const char *netdev, const char *kind);
 
 #endif

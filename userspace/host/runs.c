@@ -31,6 +31,7 @@ struct runs {
 	unsigned int wanted;
 	unsigned int started;
 	unsigned int glanced;
+	bool has_choice;		/* of the peer's addresses, and none has been made */
 	struct outcome *outcome;
 };
 
@@ -103,10 +104,22 @@ static void start_run(struct runs *runs, struct rdmaxport_ioc_start *start, int6
 			     start->header.error[0] ? start->header.error : strerror(err));
 		close(run->fd);
 	} else if (err) {
-		die_of_request(err, &start->header);
+		die_of_cause(err, &start->header, start->cause);
 	} else {
 		runs->started++;
 	}
+}
+
+/* Of several addresses, the one that has answered. */
+static void note_peer(struct outcome *outcome, uint64_t number)
+{
+	const struct rdmaxport_row_conn *conn;
+	struct rows conns = list_rows(RDMAXPORT_TABLE_CONNS, NULL, conn);
+
+	for_each_row(conn, conns)
+		if (conn->number == number)
+			outcome->peer = conn->peer;
+	free(conns.items);
 }
 
 /* Brings the run's figures up to date, and says whether its conn has been up. */
@@ -130,6 +143,10 @@ static bool ask(struct runs *runs, struct run *run, uint32_t flags, uint32_t tim
 	if (err)
 		die_of_request(err, &wait.header);
 
+	if (wait.connected && runs->has_choice) {
+		note_peer(runs->outcome, wait.conn);
+		runs->has_choice = false;
+	}
 	run->tally = wait.tally;
 	run->finished = wait.finished;
 	for (int i = 0; wait.finished && i < RDMAXPORT_RTT_BUCKETS; i++)
@@ -254,10 +271,11 @@ void run_plan(struct plan *plan, struct outcome *outcome)
 	struct runs runs = {
 		.all = must(calloc(plan->conns, sizeof(*runs.all))),
 		.wanted = plan->conns,
+		.has_choice = plan->start.peers[1].family,
 		.outcome = outcome,
 	};
 
-	*outcome = (struct outcome){};
+	*outcome = (struct outcome){ .peer = plan->start.peers[0] };
 	if (deferred)
 		plan->start.header.flags |= RDMAXPORT_START_DEFER;
 	allow_files(plan->conns);

@@ -16,6 +16,7 @@ struct plan {
 
 struct outcome {
 	bool failed;
+	struct rdmaxport_ioc_address peer;
 	uint64_t cause;
 	char error[RDMAXPORT_SENTENCE_SIZE + 64];
 	struct rdmaxport_diag_tally tally;	/* of several conns, only what bench reports */

@@ -68,3 +68,37 @@ json_object *physical_ports(const char *netdev)
 	add_lowest(ports, netdev);
 	return ports;
 }
+
+static bool has_netdev(const char *device, const char *port, const char *netdev)
+{
+	const char *first = text_of(RDMA_CLASS "%s/ports/%s/gid_attrs/ndevs/0", device, port);
+
+	if (!strcmp(host_text(first) ?: host_text(text_of(RDMA_CLASS "%s/parent", device)) ?: "",
+		    netdev))
+		return true;
+	/* InfiniBand and iWARP name no netdev, but it is of the same PCI function. */
+	return host_text(text_of(NET_CLASS "%s/device/infiniband/%s/node_type", netdev, device)) &&
+	       host_number(text_of(NET_CLASS "%s/dev_port", netdev)) + 1 == atoi(port);
+}
+
+/* Returns DEVICE/PORT if @netdev is that port's own, or else NULL. */
+const char *rdma_port_of(const char *netdev)
+{
+	const char *device, *port;
+
+	for_each_name(device, host_names(RDMA_CLASS, ""))
+		for_each_name(port, host_names(text_of(RDMA_CLASS "%s/ports", device), ""))
+			if (has_netdev(device, port, netdev))
+				return text_of("%s/%s", device, port);
+	return NULL;
+}
+
+/* The same for it, or for any netdev under it. */
+const char *rdma_port_under(const char *netdev)
+{
+	const char *found = rdma_port_of(netdev), *lower;
+
+	for_each_name(lower, host_names(text_of(NET_CLASS "%s", netdev), "lower_"))
+		found = found ?: rdma_port_under(lower);
+	return found;
+}

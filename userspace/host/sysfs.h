@@ -15,6 +15,8 @@ char *host_text(const char *path);
 long long host_number(const char *path);
 json_object *host_names(const char *directory, const char *prefix);
 json_object *physical_ports(const char *netdev);
+const char *rdma_port_of(const char *netdev);
+const char *rdma_port_under(const char *netdev);
 
 /* Each of the names that host_names() or physical_ports() gives. */
 #define for_each_name(name, names)						\

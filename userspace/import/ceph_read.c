@@ -12,6 +12,7 @@
 #define SET_COMMAND	"ceph config set "
 #define MAX_CELLS	128
 #define LEVELS		"basic advanced dev unknown"
+#define DECIDING	"ms_type ms_public_type ms_cluster_type public_network mon_host"
 #define SOURCES		"default file mon env cmdline override"
 
 /* Cuts off the comment and takes out the escapes. */
@@ -101,7 +102,8 @@ static void read_row(struct ceph *ceph, char **cells, int count)
 		return;
 	}
 	for (int i = 1; i < count; i++)
-		if (starts_with(cells[i], CEPH_RDMA))
+		if (starts_with(cells[i], CEPH_RDMA) ||
+		    (i + 1 < count && list_has(DECIDING, cells[i])))
 			import_refuse(ceph->import, "this is not a row of 'ceph config dump' or 'ceph config show'");
 	if (count > 1 && !strcmp(cells[1], "="))
 		import_refuse(ceph->import, "this is ceph.conf, but its first line is neither a [section] nor a comment");

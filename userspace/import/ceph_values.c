@@ -83,7 +83,8 @@ static int rank_mask(struct import *import, const char *mask, const char *key)
 		if (!node)
 			import_refuse(import, "%s is set for %s; say where the daemon is with --node, as in --node HOST or --node HOST,class:ssd",
 				      key, mask);
-		if (!list_has(node, part) && !(is_host && list_has(node, part + strlen("host:")))) {
+		if (!list_has_name(node, part) &&
+		    !(is_host && list_has_name(node, part + strlen("host:")))) {
 			remark(import, NOTE, key, "left out, because --node does not name %s",
 			       part);
 			return -1;

@@ -51,6 +51,21 @@ static json_object *find_scopes(struct import *import, json_object *root)
 	return scopes;
 }
 
+/* A mount's path with or without its last slash, or a file system's name in any case. */
+static json_object *find_scope(json_object *scopes, const char *wanted)
+{
+	json_object_object_foreach(scopes, name, list) {
+		const char *one = name, *other = wanted;
+
+		for (; *one && *one == *other; one++)
+			other++;
+		if (*name == '/' ? !one[strspn(one, "/")] && !other[strspn(other, "/")] :
+				   !strcasecmp(name, wanted))
+			return list;
+	}
+	return NULL;
+}
+
 static size_t read_list(struct import *import, json_object *list, const char **items)
 {
 	size_t count = 0;
@@ -216,7 +231,7 @@ void import_cufile(struct import *import)
 	if (!json_object_is_type(root, json_type_object))
 		import_refuse(import, "cufile.json is one JSON object");
 	scopes = find_scopes(import, root);
-	chosen = json_object_object_get(scopes, entry ?: "properties");
+	chosen = find_scope(scopes, entry ?: "properties");
 	json_object_object_foreach(scopes, scope, list)
 		if (list != chosen)
 			remark(import, NOTE, scope, "its own list, %s, is left out; --entry picks it",

@@ -68,21 +68,27 @@ static const char *numeric(const struct sockaddr *address)
 	return text_of("%s", text);
 }
 
-static bool is_here(const struct entry *entry)
+/* The netdev that has an address, or NULL. */
+static const char *netdev_of(const char *ip)
 {
 	static struct ifaddrs *addresses;
 
+	if (!addresses && getifaddrs(&addresses))
+		return NULL;
+	for (const struct ifaddrs *a = addresses; a; a = a->ifa_next)
+		if (!strcasecmp(numeric(a->ifa_addr), ip))
+			return a->ifa_name;
+	return NULL;
+}
+
+static bool is_here(const struct entry *entry)
+{
 	if (entry->port)
 		return host_text(text_of(RDMA_CLASS "%s/ports/%lld/state", entry->device,
 					 entry->port));
 	if (!is_ip_address(entry->device))
 		return host_text(text_of(NET_CLASS "%s/mtu", entry->device));
-	if (!addresses && getifaddrs(&addresses))
-		return false;
-	for (const struct ifaddrs *a = addresses; a; a = a->ifa_next)
-		if (!strcasecmp(numeric(a->ifa_addr), entry->device))
-			return true;
-	return false;
+	return netdev_of(entry->device);
 }
 
 static const char *meaning(const struct entry *entry)
@@ -109,17 +115,44 @@ static const char *rail_of(struct import *import, const struct entry *entry)
 	return text_of("[%s]", numeric(found->ai_addr));
 }
 
-static void add_rail(struct import *import, const struct entry *entry, unsigned int *count)
+/* A registry names one port in several ways, for several providers. */
+static const char *port_of(const char *rail)
+{
+	const char *netdev = *rail != '[' ? rail :
+			     netdev_of(text_of("%.*s", (int)strlen(rail) - 2, rail + 1));
+
+	return (netdev && !strchr(netdev, '/') ? rdma_port_of(netdev) : NULL) ?: rail;
+}
+
+/* @taken has the rail of each port. */
+static void add_rail(struct import *import, const struct entry *entry, json_object *taken)
 {
 	const char *rail = rail_of(import, entry), *rails = text_at(import->settings, "rails");
+	const char *earlier = text_at(taken, port_of(rail));
 
-	remark(import, TAKEN, entry->name, "%s is the rail %s", meaning(entry), rail);
-	if (list_has(rails, rail))
+	remark(import, TAKEN, entry->name, "%s is the rail %s", meaning(entry), earlier ?: rail);
+	if (earlier)
 		return;
-	if (++*count > MAX_RAILS)
+	put_text(taken, port_of(rail), rail);
+	if (json_object_object_length(taken) > MAX_RAILS)
 		import_refuse(import, "there can be at most %d rails; choose with --entry",
 			      MAX_RAILS);
 	put_text(import->settings, "rails", rails ? text_of("%s,%s", rails, rail) : rail);
+}
+
+static bool is_named(const char *wanted, const char *name)
+{
+	return strcasestr(text_of(",%s,", wanted), text_of(",%s,", name));
+}
+
+static bool has_entry(json_object *entries, const char *wanted)
+{
+	const char *name;
+
+	for_each_name(name, entries)
+		if (!strcasecmp(name, wanted))
+			return true;
+	return false;
 }
 
 /* Distributions list dozens of devices, so without --entry only this host's are taken. */
@@ -127,7 +160,7 @@ void import_dat(struct import *import)
 {
 	const char *wanted = import->call->option[OPT_ENTRY], *problem;
 	char *line, *names = wanted ? must(strdup(wanted)) : NULL;
-	unsigned int rails = 0;
+	json_object *taken = new_object();
 	struct entry entry;
 
 	while ((line = text_line(&import->text))) {
@@ -139,9 +172,8 @@ void import_dat(struct import *import)
 			continue;
 
 		put_text(import->source, as_utf8(entry.name), meaning(&entry));
-		if (wanted ? !!strstr(text_of(",%s,", wanted), text_of(",%s,", entry.name)) :
-			     entry.listed && is_here(&entry))
-			add_rail(import, &entry, &rails);
+		if (wanted ? is_named(wanted, entry.name) : entry.listed && is_here(&entry))
+			add_rail(import, &entry, taken);
 		else if (!entry.listed)
 			remark(import, IGNORED, entry.name, "%s is nondefault", meaning(&entry));
 		else
@@ -152,6 +184,6 @@ void import_dat(struct import *import)
 
 	import->text.line = 0;
 	while ((line = strsep(&names, ",")))
-		if (!text_at(import->source, as_utf8(line)))
+		if (!has_entry(import->source, as_utf8(line)))
 			import_refuse(import, "no entry is called '%s'", line);
 }

@@ -35,6 +35,8 @@ void set_tos(struct import *import, const char *subject, long long tos);
 char *continued_line(struct text *text);
 int split_words(char *line, const char *quotes, char **words, int room);
 bool list_has(const char *list, const char *item);
+bool names_match(const char *one, const char *other);
+bool list_has_name(const char *list, const char *name);
 bool lists_meet(const char *one, const char *other);
 bool is_device_name(const char *name);
 bool is_netdev_name(const char *name);

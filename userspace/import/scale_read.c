@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The output of mmlsconfig, with or without -Y, and mmchconfig command lines. */
+/* The output of mmlsconfig, with or without -Y, and of mmdiag; and mmchconfig command lines. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -111,11 +111,27 @@ static void read_command(struct scale *scale, char *arguments)
 	read_assignments(scale, list, nodes);
 }
 
+/* An attribute with a value, behind something else: a node's name from mmdsh, say. */
+static bool hides_attribute(const char *rest)
+{
+	const char *found = strcasestr(rest, "verbs");
+
+	return found && (found == rest || isblank((unsigned char)found[-1])) &&
+	       found[strcspn(found, " \t=")];
+}
+
 /* "KEY VALUE", which may end in "[NODES]". */
 static void read_listing(struct scale *scale, char *line, const char *nodes)
 {
 	char *key = strsep(&line, " \t"), *value = line ?: key + strlen(key), *bracket;
 
+	if (strncasecmp(key, "verbs", strlen("verbs")) && hides_attribute(value) &&
+	    !strstr(text_of("%s %s", key, value), "mmlsconfig") && !strchr(value, '|')) {
+		remark(scale->import, WARNING, "the line",
+		       "it is passed over, because '%.100s' stands before its attribute", key);
+		scale->import->broken = true;
+		return;
+	}
 	if (!strncasecmp(key, "verbs", strlen("verbs")) &&
 	    (strchr(key, '=') || *trim(value) == '='))
 		import_refuse(scale->import, "mmlsconfig prints no '='; for a command, put mmchconfig in front");
@@ -128,14 +144,24 @@ static void read_listing(struct scale *scale, char *line, const char *nodes)
 	add(scale, key, value, nodes);
 }
 
+/* mmdiag marks how a value was set. One of its marks is elsewhere a comment. */
+static char *skip_mark(char *line, bool is_mmdiag)
+{
+	if (*line && strchr(is_mmdiag ? "!*.#" : "!*.", *line) && isblank((unsigned char)line[1]))
+		return trim(line + 1);
+	return line;
+}
+
 void scale_read(struct scale *scale)
 {
+	const char *text = scale->import->text.rest;
+	bool is_mmdiag = strstr(text, "=== mmdiag");
 	struct columns columns = { 6, 7, 8 };
 	const char *block = NULL;
 	char *line, *command;
 
 	while ((line = continued_line(&scale->import->text))) {
-		line = trim(line);
+		line = skip_mark(trim(line), is_mmdiag);
 		command = strstr(line, "mmchconfig");
 		if (command)
 			command += strlen("mmchconfig");

@@ -55,30 +55,69 @@ int split_words(char *line, const char *quotes, char **words, int room)
 	return open ? -1 : count;
 }
 
-static bool list_has_part(const char *list, const char *item, size_t length)
-{
-	while (list && *(list += strspn(list, ", "))) {
-		size_t span = strcspn(list, ", ");
+/* Lists have commas or spaces between their items, and may be NULL. */
+#define for_each_item(list) \
+	for (; (list) && *((list) += strspn(list, ", ")); (list) += strcspn(list, ", "))
 
-		if (span == length && !strncmp(list, item, length))
-			return true;
-		list += span;
-	}
-	return false;
+static char *first_item(const char *list)
+{
+	return text_of("%.*s", (int)strcspn(list, ", "), list);
 }
 
-/* Lists have commas or spaces between their items, and may be NULL. */
 bool list_has(const char *list, const char *item)
 {
-	return list_has_part(list, item, strlen(item));
-}
+	size_t length = strlen(item);
 
-bool lists_meet(const char *one, const char *other)
-{
-	for (; one && *(one += strspn(one, ", ")); one += strcspn(one, ", "))
-		if (list_has_part(other, one, strcspn(one, ", ")))
+	for_each_item(list)
+		if (strcspn(list, ", ") == length && !strncmp(list, item, length))
 			return true;
 	return false;
+}
+
+static size_t without_last_dot(const char *name)
+{
+	size_t length = strlen(name);
+
+	return length - (length && name[length - 1] == '.');
+}
+
+/* Of hosts. Case does not count, and a short name stands for itself in any domain. */
+bool names_match(const char *one, const char *other)
+{
+	size_t length = without_last_dot(one), others = without_last_dot(other);
+
+	if (length > others)
+		return names_match(other, one);
+	return !strncasecmp(one, other, length) &&
+	       (length == others ||
+		(other[length] == '.' && !memchr(one, '.', length) && !is_ip_address(other)));
+}
+
+bool list_has_name(const char *list, const char *name)
+{
+	bool found = false;
+
+	for_each_item(list) {
+		char *item = first_item(list);
+
+		found |= names_match(item, name);
+		free(item);
+	}
+	return found;
+}
+
+/* Of hosts' names. */
+bool lists_meet(const char *one, const char *other)
+{
+	bool found = false;
+
+	for_each_item(one) {
+		char *item = first_item(one);
+
+		found |= list_has_name(other, item);
+		free(item);
+	}
+	return found;
 }
 
 /* Such a name means the same in our file and in a list of rails. */

@@ -27,6 +27,7 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	Change settings, all or none. Open conns move to the new settings, and the
 	command waits for that. *--port-wide* lets it change rdma_cm's default RoCE
 	version for a port, which all of that port's rdma_cm users share.
+	A conn that loses a link to *allow* or *key* is named.
 
 *reset* [_KEY_...] [*--dry-run*]
 	Return keys, or all of them, to what they inherit. A profile with nothing set
@@ -36,19 +37,26 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	List RDMA ports and their GID tables, and mark the rows that the profile
 	would use. It works without the module, but then marks nothing.
 
-*conns*
-	List conns and their links. A conn of Ceph's kernel client is marked. It has one
+*conns* [*--peer* _HOST_]
+	List conns and their links, or those with _HOST_. A conn of Ceph's kernel client is marked. It has one
 	link and ends with it; after a change of settings, the client makes a new one.
+
+*listeners*
+	List the addresses on which peers can connect.
+
+*reconnect* _CONN_
+	End the links of the conn that has this number, and wait up to 20 seconds for a new
+	one. No message is lost.
 
 *stats* [*--prometheus*] [*--watch* [*--seconds* _N_] [*--count* _N_]]
 	Print the counters: totals since the module was loaded, and each conn's.
-	*--prometheus* prints the totals, and the numbers of conns and links, for
+	*--prometheus* prints the totals, and series for each rail, port and Ceph destination, for
 	node_exporter's text files. *--watch* prints every *--seconds*, by default 1, with
 	the rise per second; with *--json*, one object a line.
 
 *serve* [_ADDRESS_] [*--stop*]
 	Start a responder in the kernel and return, or stop one. Without _ADDRESS_ it
-	listens on every address, or stops every responder.
+	listens on every address, or stops every responder. A loopback address is refused.
 
 *ping* _HOST_... [*--count* _N_] [*--seconds* _N_] [*--size* _N_]
 	Measure round trips to a responder.
@@ -81,7 +89,7 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	the hold and starts the traffic.
 
 *doctor* [_HOST_...] [*--seconds* _N_]
-	Check the module and the profile's rails: port, GID, MTU, bonds, the chain from
+	Check the module and every profile's rails: port, GID, MTU, bonds, the chain from
 	DSCP to PFC, ECN, ARP and routes, memory, Ceph destinations, and error counters,
 	which it watches for *--seconds*, by default 1. Each check ends ok, warning, failure or unknown,
 	with the command that mends it where there is one. Only a failure makes the
@@ -91,6 +99,10 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	With _HOST_, which must run *serve*, it also links every rail with full-size
 	packets, compares the two ends' settings, and sends ICMP echoes of RoCE's size
 	and DSCP to find loss, an MTU black hole or a rewritten DSCP.
+
+*report*
+	Print versions, the output of the commands that only look, and the module's lines
+	of the kernel's log. It has addresses, and no secret.
 
 *qos* [*apply* [*--priority* _N_] [*--dry-run*]]
 	Show what each physical port under the profile's rails does with its DSCP.
@@ -123,7 +135,7 @@ conns, and tests it between two hosts. Changes and tests need *CAP_NET_ADMIN*.
 	Each subnet of an RDMA *public_network* becomes a Ceph destination. A monitor that
 	is in none is a failure.
 
-	*scale* reads what *mmlsconfig* prints, or *mmchconfig* lines. *--node* is the node
+	*scale* reads what *mmlsconfig* or *mmdiag --config* prints, or *mmchconfig* lines. *--node* is the node
 	and its classes, with commas.
 
 	*cufile* reads cufile.json. *--entry* picks the list of a file system or a mount.
@@ -163,11 +175,18 @@ a test once what was sent is accounted for, and the second ends it at once.
 # OPTIONS
 
 *--profile* _NAME_
-	The profile to use, in place of *default*. For *conns* and *stats*, list only
-	its conns.
+	The profile to use, in place of *default*. For *conns*, *listeners*, *stats* and
+	*doctor*, leave out the others.
 
-*--json*
-	Print one JSON object.
+*-j*, *--json*
+	Print one JSON object. That of a refusal has *error* and *cause*.
+
+*-n*, *--dry-run*
+	Change nothing. *set*, *reset* and *apply* print each value before and after, and the
+	conns that would move or drop.
+
+*-c*, *-s*
+	Short for *--count* and *--size*.
 
 *--timeout* _SECONDS_
 	How long a test tries for its first link, on all of its conns. The default is 10.

@@ -29,7 +29,7 @@ local NAMES = {
 }
 
 -- Each layout is a list of NAME:BYTES, in order. A name of _ is reserved.
-local GREETING = "magic:4 version:2 rejection:2 buffer_size:4 buffer_count:2 _:2"
+local GREETING = "magic:4 version:2 rejection:2 buffer_size:4 buffer_count:2 mtu:2"
 local REQUEST = "conn_id:16 generation:8 intent:1 rail:1 _:6"
 local FRAME = "ack:8 sequence:8 slot_limit:4 buffer_limit:4 credits:2 finished:2 confirmed:2 wants:1 _:1"
 local RAIL = "ip:16 fabric:2 _:6"

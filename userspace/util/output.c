@@ -10,6 +10,8 @@
 
 #include "util/output.h"
 
+struct json_object *refusal_json;
+
 /* Messages quote what users typed, and that must not drive their terminal. */
 void print_escaped(FILE *to, const char *text)
 {
@@ -58,11 +60,22 @@ void complain(const char *format, ...)
 
 void die(enum status status, const char *format, ...)
 {
+	json_object *refusal = refusal_json;
 	va_list args;
 
 	va_start(args, format);
 	write_complaint(format, args);
 	va_end(args);
+
+	/* What follows may itself die, for lack of memory. */
+	refusal_json = NULL;
+	if (refusal) {
+		va_start(args, format);
+		put_text(refusal, "error", vtext_of(format, args));
+		va_end(args);
+		put_count(refusal, "status", status);
+		print_json(refusal);
+	}
 	exit(status);
 }
 

@@ -26,6 +26,9 @@ struct column {
 	const char *if_null;	/* "-" unless given */
 };
 
+/* With --json, die() prints this too, after it has added the error and the status. */
+extern json_object *refusal_json;
+
 __attribute__((format(printf, 1, 2))) void complain(const char *format, ...);
 __attribute__((format(printf, 2, 3), noreturn))
 void die(enum status status, const char *format, ...);

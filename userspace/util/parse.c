@@ -43,7 +43,7 @@ uint64_t number_option(const struct invocation *call, enum option_id id, uint64_
 static char *split_port(char *text, const char *whole, uint16_t *port)
 {
 	char *host = text, *rest = strchr(text, ':');
-	uint64_t value = RDMAXPORT_DIAG_PORT;
+	uint64_t value = *port;
 
 	if (*text == '[') {
 		host++;
@@ -79,15 +79,17 @@ static void take_address(const struct addrinfo *info, struct rdmaxport_ioc_addre
 }
 
 /* Fills at least one of the zeroed @addresses. No host, or "*", gives family 0. */
-size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, size_t room)
+size_t parse_host(const char *text, uint16_t default_port, struct rdmaxport_ioc_address *addresses,
+		  size_t room)
 {
 	const struct addrinfo hints = { .ai_socktype = SOCK_STREAM };
 	char *copy = must(strdup(text));
-	const char *host = split_port(copy, text, &addresses->port);
+	const char *host = split_port(copy, text, &default_port);
 	struct addrinfo *found;
 	size_t count = 0;
 	int err;
 
+	addresses->port = default_port;
 	if (!*host || !strcmp(host, "*")) {
 		free(copy);
 		return 1;
@@ -105,6 +107,12 @@ size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, siz
 	return count;
 }
 
+bool lacks_zone(const struct rdmaxport_ioc_address *address)
+{
+	return address->family == AF_INET6 && !address->scope && address->bytes[0] == 0xfe &&
+	       (address->bytes[1] & 0xc0) == 0x80;
+}
+
 /* Fills the zeroed @peers from the arguments, and returns how many there are. */
 size_t parse_hosts(const struct invocation *call, struct rdmaxport_ioc_address *peers)
 {
@@ -114,7 +122,7 @@ size_t parse_hosts(const struct invocation *call, struct rdmaxport_ioc_address *
 	for (int i = 0; i < call->count; i++) {
 		struct rdmaxport_ioc_address *first = &peers[count];
 
-		count += parse_host(call->arguments[i], first,
+		count += parse_host(call->arguments[i], RDMAXPORT_DIAG_PORT, first,
 				    RDMAXPORT_DIAG_MAX_PEERS - count - (call->count - 1 - i));
 		if (!first->family)
 			die(STATUS_REFUSED, "'%s' names no host", call->arguments[i]);

@@ -33,6 +33,7 @@ enum option_id {
 	OPT_CM,
 	OPT_BUFFER_SIZE,
 	OPT_FORCE,
+	OPT_PEER,
 	OPTIONS
 };
 
@@ -48,7 +49,9 @@ const char *option_name(enum option_id id);
 bool read_number(const char *text, bool is_size, uint64_t *value);
 uint64_t number_option(const struct invocation *call, enum option_id id, uint64_t least,
 		       uint64_t greatest, uint64_t fallback);
-size_t parse_host(const char *text, struct rdmaxport_ioc_address *addresses, size_t room);
+size_t parse_host(const char *text, uint16_t default_port, struct rdmaxport_ioc_address *addresses,
+		  size_t room);
+bool lacks_zone(const struct rdmaxport_ioc_address *address);
 size_t parse_hosts(const struct invocation *call, struct rdmaxport_ioc_address *peers);
 
 #endif

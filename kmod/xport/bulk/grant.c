@@ -137,9 +137,11 @@ void rdx_grant_count(struct rdx_lane *lane, const struct rdx_grant *grant, u32 m
 {
 	if (grant->mr.use == RDX_MR_PEER_READS) {
 		lane->bytes_served += moved;
+		lane->link.user.counters.bytes_sent += moved;
 		lane->conn->counters.rdma_bytes_served += moved;
 	} else {
 		lane->bytes_fetched += moved;
+		lane->link.user.counters.bytes_received += moved;
 		lane->conn->counters.rdma_bytes_placed += moved;
 	}
 }

@@ -191,10 +191,12 @@ static void put_oldest_op(struct rdx_lane *lane)
 		initiator->offers_done = op->offers_after;
 	if (op->mr.use == RDX_MR_READ_INTO) {
 		lane->bytes_fetched += length;
+		lane->link.user.counters.bytes_received += length;
 		lane->conn->counters.rdma_bytes_fetched += length;
 	} else {
 		initiator->write_bytes -= length;
 		lane->bytes_served += length;
+		lane->link.user.counters.bytes_sent += length;
 		lane->conn->counters.rdma_bytes_written += length;
 	}
 	op->pull->settled += length;

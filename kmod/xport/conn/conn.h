@@ -67,6 +67,7 @@ struct rdx_plan {
 	struct rdx_advert advert;	/* own if the conn was accepted, and otherwise the peer's */
 	struct rdx_rail_state rails[RDX_MAX_RAILS];
 	u64 generation;			/* of the last link that was dialled */
+	u32 rails_wanted;		/* a bit for each that should have a link */
 };
 
 /* Who has the conn. This is apart from its state, which says whether it has links. */

@@ -120,6 +120,9 @@ void rdx_lane_move(struct rdx_lane *lane, enum rdx_lane_state state)
 
 	rdx_conn_publish(conn, conn->status.links_up += change);
 	rdx_conn_publish(conn, conn->status.rails = rails_up(conn));
+	if (conn->accepted && state == RDX_LANE_LEAVING)
+		conn->plan.rails_wanted &= ~BIT(lane->link.rail);
+	conn->plan.rails_wanted |= conn->status.rails;
 
 	/* The last ack or credit may have gone on a link that will not deliver it. */
 	conn->stream.ack_due = true;
@@ -213,28 +216,37 @@ void rdx_lane_add_receives(struct rdx_lane *lane)
 }
 
 /* A change of allow or key ends links at once. Other settings wait for a replacement. */
+int rdx_lane_check_access(const struct rdx_lane *lane, const struct rdx_settings *settings,
+			  struct rdx_error *error)
+{
+	const struct rdx_link *link = &lane->link;
+	struct in6_addr ip = rdx_sockaddr_ip(&link->peer);
+
+	if (!rdx_subnets_hold(&settings->allow, &ip))
+		return rdx_error_set(error, -EACCES, RDMAXPORT_CAUSE_NOT_ALLOWED,
+				     "that address is not in this host's allow");
+	if (!strcmp(link->settings->text[RDX_SETTING_key], settings->text[RDX_SETTING_key]))
+		return 0;
+	if (lane->state < RDX_LANE_UP)
+		return rdx_error_set(error, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
+				     "the keys have changed");
+	if (!rdx_auth_suffices(&lane->auth, link, settings))
+		return rdx_error_set(error, -EKEYREJECTED, RDMAXPORT_CAUSE_KEY_MISMATCH,
+				     "it was made without any of key=%s",
+				     settings->text[RDX_SETTING_key]);
+	return 0;
+}
+
 void rdx_lanes_check_access(struct rdmaxport_conn *conn)
 {
-	const struct rdx_settings *settings = conn->settings;
+	struct rdx_error error;
 	struct rdx_lane *lane;
+	int err;
 
 	rdx_for_each_lane(lane, conn) {
-		struct rdx_link *link = &lane->link;
-		struct in6_addr ip = rdx_sockaddr_ip(&link->peer);
-
-		if (!rdx_subnets_hold(&settings->allow, &ip))
-			rdx_link_fail(link, -EACCES, RDMAXPORT_CAUSE_NOT_ALLOWED,
-				      "that address is not in this host's allow");
-		else if (!strcmp(link->settings->text[RDX_SETTING_key],
-				 settings->text[RDX_SETTING_key]))
-			continue;
-		else if (lane->state < RDX_LANE_UP)
-			rdx_link_fail(link, -ECANCELED, RDMAXPORT_CAUSE_REPLACED,
-				      "the keys have changed");
-		else if (!rdx_auth_suffices(&lane->auth, link, settings))
-			rdx_link_fail(link, -EKEYREJECTED, RDMAXPORT_CAUSE_KEY_MISMATCH,
-				      "it was made without any of key=%s",
-				      settings->text[RDX_SETTING_key]);
+		err = rdx_lane_check_access(lane, conn->settings, &error);
+		if (err)
+			rdx_link_fail(&lane->link, err, error.cause, "%s", error.text);
 	}
 }
 
@@ -311,7 +323,8 @@ static int prepare(struct rdx_link *link, struct rdx_error *error)
 {
 	struct rdx_lane *lane = to_lane(link);
 	struct rdmaxport_conn *conn = lane->conn;
-	int err = rdx_auth_prepare(&lane->auth, link, conn->accepted, error);
+	int err = rdx_handshake_offer_mtu(lane, error) ?:
+		  rdx_auth_prepare(&lane->auth, link, conn->accepted, error);
 
 	if (err)
 		return err;
@@ -364,9 +377,10 @@ static void completed(struct rdx_link *link, u32 tag)
 static void report_fault(struct rdx_lane *lane, bool was_up)
 {
 	struct rdmaxport_conn *conn = lane->conn;
-	const struct rdx_link *link = &lane->link;
+	struct rdx_link *link = &lane->link;
 	const char *device = link->source.port.device;
 
+	link->user.counters.errors++;
 	if (was_up)
 		rdx_conn_publish(conn, conn->status.failovers = ++conn->counters.failovers);
 	else if (link->unanswered)
@@ -465,6 +479,7 @@ static void release(struct rdx_link *link)
 static const struct rdx_link_ops link_ops = {
 	.fit = fit,
 	.prepare = prepare,
+	.replied = rdx_handshake_heed_mtu,
 	.established = established,
 	.wake = wake,
 	.received = rdx_receive_frame,

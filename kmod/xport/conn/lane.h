@@ -128,6 +128,8 @@ void rdx_lane_confirmed(struct rdx_lane *lane);
 bool rdx_lane_is_stale(const struct rdx_lane *lane);
 void rdx_lane_add_receives(struct rdx_lane *lane);
 void rdx_lanes_choose_ordered(struct rdmaxport_conn *conn);
+int rdx_lane_check_access(const struct rdx_lane *lane, const struct rdx_settings *settings,
+			  struct rdx_error *error);
 void rdx_lanes_check_access(struct rdmaxport_conn *conn);
 void rdx_lane_supersede(struct rdx_lane *lane, enum rdx_lane_state below);
 

@@ -33,8 +33,8 @@ struct rdmaxport_conn *rdx_registry_next(struct rdmaxport_conn *conn)
 	return next == &conns ? NULL : list_entry(next, struct rdmaxport_conn, registered);
 }
 
-/* For a walk that lets go of the registry: the conn after one that may have been removed. */
-struct rdmaxport_conn *rdx_registry_after(struct rdmaxport_conn *last)
+/* @last may have been removed. */
+static struct rdmaxport_conn *first_after(struct rdmaxport_conn *last)
 {
 	struct rdmaxport_conn *conn;
 
@@ -43,6 +43,21 @@ struct rdmaxport_conn *rdx_registry_after(struct rdmaxport_conn *last)
 	rdx_for_each_conn(conn)
 		if (conn->number > last->number)
 			break;
+	return conn;
+}
+
+/* For a walk with the registry unlocked. It takes a reference to the next, and drops @last's. */
+struct rdmaxport_conn *rdx_registry_get_next(struct rdmaxport_conn *last)
+{
+	struct rdmaxport_conn *conn;
+
+	mutex_lock(&registry_mutex);
+	conn = first_after(last);
+	if (conn)
+		kref_get(&conn->kref);
+	mutex_unlock(&registry_mutex);
+	if (last)
+		rdx_conn_put(last);
 	return conn;
 }
 

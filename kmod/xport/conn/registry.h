@@ -13,7 +13,7 @@ struct rdmaxport_conn *rdx_registry_next(struct rdmaxport_conn *conn);
 #define rdx_for_each_conn(conn) \
 	for (conn = rdx_registry_next(NULL); conn; conn = rdx_registry_next(conn))
 
-struct rdmaxport_conn *rdx_registry_after(struct rdmaxport_conn *last);
+struct rdmaxport_conn *rdx_registry_get_next(struct rdmaxport_conn *last);
 struct rdmaxport_conn *rdx_registry_find(const struct net *net, u16 port, const u8 *id);
 int rdx_registry_add(struct rdmaxport_conn *conn, size_t promise);
 const union rdx_counters *rdx_registry_past(void);

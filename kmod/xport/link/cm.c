@@ -5,6 +5,7 @@
  * Another, queued by the first fault, is the only thing that tears a link down.
  */
 #include <linux/sched/mm.h>
+#include <rdma/ib_addr.h>
 #include <rdma/ib_cm.h>
 
 #include "base/workqueue.h"
@@ -173,14 +174,33 @@ static struct rdma_conn_param connection_param(const struct rdx_link *link)
 	};
 }
 
+/* On RoCE the path's MTU is that of the dialling side's netdev alone. iWARP has no path. */
+static void limit_mtu(struct rdx_link *link)
+{
+	const struct sa_path_rec *path = link->id->route.path_rec;
+	enum ib_mtu *mtu = &link->path.mtu;
+
+	if (!path)
+		return;
+	*mtu = path->mtu;
+	if (link->source.transport != RDMAXPORT_TRANSPORT_INFINIBAND)
+		*mtu = min_not_zero(*mtu, iboe_get_mtu(link->source.netdev_mtu));
+	if (link->settings->mtu != RDX_AUTO)
+		*mtu = min(*mtu, ib_mtu_int_to_enum(link->settings->mtu));
+}
+
 static int send_request(struct rdx_link *link, struct rdx_error *error)
 {
 	struct sa_path_rec *path = link->id->route.path_rec;
 	struct rdma_conn_param param;
-	int err = rdx_link_create_qp(link, error);
+	int err;
 
+	limit_mtu(link);
+	err = rdx_link_create_qp(link, error);
 	if (err)
 		return err;
+	if (path)
+		path->mtu = link->path.mtu;
 	if (path && link->settings->sl != RDX_AUTO)
 		path->sl = link->settings->sl;
 	param = connection_param(link);
@@ -203,8 +223,11 @@ static int accept_locked(struct rdx_link *link, struct rdma_conn_param *param,
 
 static int confirm(struct rdx_link *link, struct rdx_error *error)
 {
-	int err = rdx_link_ready_qp(link, false, error);
+	int err;
 
+	if (link->ops->replied)
+		link->ops->replied(link);
+	err = rdx_link_ready_qp(link, false, error);
 	if (!err && !link->iwarp)
 		err = accept_locked(link, NULL, error);
 	link->connected = !err;
@@ -222,6 +245,7 @@ static int accept_request(struct rdx_link *link, struct rdx_error *error)
 		return link->rail == -ENOMEM ? -ENOMEM : -ENXIO;
 
 	rdma_set_ack_timeout(link->id, link->settings->ack_timeout);
+	limit_mtu(link);
 	err = rdx_link_create_qp(link, error) ?: rdx_link_ready_qp(link, true, error);
 	if (err)
 		return err;

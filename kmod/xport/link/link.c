@@ -144,6 +144,7 @@ static void take_receive(struct rdx_link *link, const struct ib_wc *wc, struct r
 		return recycle(link, buffer, true, reposts);
 
 	link->alive = true;
+	link->user.counters.bytes_received += wc->byte_len;
 	buffer->length = wc->byte_len;
 	sync_receive(link, buffer, true);
 	if (link->ops->lent)
@@ -307,6 +308,7 @@ void rdx_link_send(struct rdx_link *link, u32 length, unsigned int flags, const 
 	const struct rdx_segment *segment = buffer->segments;
 
 	list_move_tail(&buffer->node, &link->busy_sends);
+	link->user.counters.bytes_sent += length;
 	buffer->sges->length = length;
 	buffer->send = (struct ib_send_wr){
 		.sg_list = buffer->sges,

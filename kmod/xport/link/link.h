@@ -34,6 +34,8 @@ struct rdx_link_ops {
 	void (*fit)(struct rdx_link *link);
 	/* In a worker. The PD exists: make memory regions. */
 	int (*prepare)(struct rdx_link *link, struct rdx_error *error);
+	/* In a worker, if it is there. The reply has come: lower the path's MTU if it says so. */
+	void (*replied)(struct rdx_link *link);
 	/* In a worker. The peer's private data is in @link->peer_data; polling may begin. */
 	int (*established)(struct rdx_link *link, struct rdx_error *error);
 	/* In any context: have rdx_link_poll() called soon. */
@@ -153,7 +155,7 @@ struct rdx_link {
 
 	/* Set-up and teardown, which one worker does at a time. */
 	struct rdma_cm_id *id;
-	struct rdx_link_path path;	/* if there is no id */
+	struct rdx_link_path path;	/* with an id, only the MTU and the peer's QPN */
 	u32 port;
 	struct ib_pd *pd;
 	struct rdx_device_user user;

@@ -69,7 +69,6 @@ static int fill(const struct rdx_link *link, const struct ib_gid_attr *source,
 	case IB_QPS_RTR:
 		*mask = IB_QP_STATE | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
 			IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER;
-		attr->path_mtu = link->path.mtu;
 		attr->dest_qp_num = link->path.peer_qpn;
 		attr->rq_psn = link->path.peer_psn;
 		return describe_route(link, source, &attr->ah_attr);

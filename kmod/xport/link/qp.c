@@ -150,6 +150,10 @@ static int move_qp(struct rdx_link *link, enum ib_qp_state state, bool accepting
 		attr->qp_access_flags &= link->lacks_mrs ? 0 : link->shape.remote_access;
 	if (mask & IB_QP_AV)
 		mark_packets(link, &attr->ah_attr);
+	if (mask & IB_QP_PATH_MTU) {
+		attr->path_mtu = link->path.mtu;
+		link->path.peer_qpn = attr->dest_qp_num;
+	}
 	attr->min_rnr_timer = link->settings->min_rnr_timer;
 	if (link->shape.no_credits)
 		attr->rnr_retry = RDX_RETRY_FOR_EVER;

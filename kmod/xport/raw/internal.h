@@ -79,6 +79,7 @@ void rdx_raw_list_del(struct rdx_raw *raw);
 void rdx_raw_list_lock(void);
 void rdx_raw_list_unlock(void);
 struct rdx_raw *rdx_raw_list_next(struct rdx_raw *raw);
+struct rdx_raw *rdx_raw_list_after(u64 number);
 const union rdx_counters *rdx_raw_list_past(void);
 
 /* receive.c */

@@ -25,6 +25,16 @@ struct rdx_raw *rdx_raw_list_next(struct rdx_raw *raw)
 	return next == &raw_links ? NULL : list_entry(next, struct rdx_raw, node);
 }
 
+/* For a walk that lets go of the list: the first with a higher number. */
+struct rdx_raw *rdx_raw_list_after(u64 number)
+{
+	struct rdx_raw *raw = rdx_raw_list_next(NULL);
+
+	while (raw && raw->number <= number)
+		raw = rdx_raw_list_next(raw);
+	return raw;
+}
+
 const union rdx_counters *rdx_raw_list_past(void)
 {
 	lockdep_assert_held(&raw_links_mutex);

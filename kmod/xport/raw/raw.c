@@ -211,6 +211,7 @@ static void stopped(struct rdx_link *link)
 	spin_lock_bh(&raw->lock);
 	raw->up = false;
 	raw->stopped = true;
+	link->user.counters.errors += is_fault;
 	raw->counters.connect_failures += is_fault && !raw->was_up;
 	raw->counters.protocol_errors += link->error == -EPROTO;
 	rdx_raw_receiver_stop(raw);

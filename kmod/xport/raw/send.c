@@ -122,6 +122,7 @@ static void post(struct rdx_raw_sender *sender, struct rdx_link *link)
 	sender->filling = NULL;
 	sender->used = true;
 	link->counters->frames_sent++;
+	link->user.counters.bytes_sent += send->length;
 	link->counters->ceph_bytes_sent += send->length;
 	link->counters->ceph_bytes_copied += send->copied;
 	rdx_link_post(link, &send->wr, SEND_TAG);

@@ -7,8 +7,10 @@
 #include "xport/conn/conn.h"
 #include "xport/setup/advert.h"
 
-static void describe_rails(const struct rdmaxport_conn *conn, const struct rdx_settings *settings,
-			   const struct rdx_snapshot *snapshot, struct rdx_advert *advert)
+/* Returns a rail that has a link though no device matches it now, and why in @error; or -1. */
+static int describe_rails(const struct rdmaxport_conn *conn, const struct rdx_settings *settings,
+			  const struct rdx_snapshot *snapshot, struct rdx_advert *advert,
+			  struct rdx_error *error)
 {
 	struct in6_addr dialled = rdx_sockaddr_ip(&conn->origin.addresses[0]);
 	struct in6_addr listening = rdx_sockaddr_ip(&conn->origin.listening);
@@ -18,24 +20,34 @@ static void describe_rails(const struct rdmaxport_conn *conn, const struct rdx_s
 		.local = rdx_sockaddr_is_any(&conn->origin.listening) ? NULL : &listening,
 		.near = &dialled,
 	};
-	struct rdx_error error;
+	int orphan = -1;
 
 	for (advert->count = 0; advert->count < settings->rails.count; advert->count++) {
 		const struct rdx_source *source;
 
 		query.rail = &settings->rails.rail[advert->count];
-		source = rdx_choose(snapshot, &query, &error);
+		source = rdx_choose(snapshot, &query, error);
 		advert->rails[advert->count].fabric = query.rail->fabric;
 		if (!IS_ERR(source))
 			advert->rails[advert->count].ip = source->ip;
+		else if (error->cause == RDMAXPORT_CAUSE_DEVICE_NOT_FOUND &&
+			 (READ_ONCE(conn->status.rails) & BIT(advert->count)))
+			orphan = advert->count;
 	}
+	if (orphan >= 0) {
+		query.rail = &settings->rails.rail[orphan];
+		rdx_choose(snapshot, &query, error);
+	}
+	return orphan;
 }
 
 int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *settings)
 {
 	struct rdx_advert advert;
 	struct rdx_snapshot snapshot;
+	struct rdx_error error;
 	struct rdx_lane *lane;
+	int orphan = -1;
 
 	lockdep_assert_held(&conn->plan.mutex);
 	memset(&advert, 0, sizeof(advert));
@@ -43,11 +55,16 @@ int rdx_advert_refresh(struct rdmaxport_conn *conn, const struct rdx_settings *s
 	if (!rdx_rail_is_routed(settings, &settings->rails.rail[0])) {
 		if (rdx_snapshot_take(&snapshot, conn->net))
 			return -ENOMEM;
-		describe_rails(conn, settings, &snapshot, &advert);
+		orphan = describe_rails(conn, settings, &snapshot, &advert, &error);
 		rdx_snapshot_free(&snapshot);
 	}
 
 	spin_lock_bh(&conn->lock);
+	if (orphan >= 0)
+		rdx_conn_problem(conn, error.cause, "rail %d: %s", orphan, error.text);
+	else if (conn->status.problem.cause == RDMAXPORT_CAUSE_DEVICE_NOT_FOUND)
+		rdx_conn_all_well(conn);
+	conn->plan.rails_wanted &= BIT(settings->rails.count) - 1;
 	advert.serial = conn->plan.advert.serial;
 	if (!advert.serial || memcmp(&advert, &conn->plan.advert, sizeof(advert))) {
 		advert.serial++;

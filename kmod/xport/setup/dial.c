@@ -145,6 +145,7 @@ static void review_rail(struct plan *plan, unsigned int rail)
 	/* A rail that the peer has no fabric for is idle by design, unless all of them are. */
 	if (conn->status.links_up && !shares_fabric(plan, rail))
 		return;
+	conn->plan.rails_wanted |= BIT(listed_rail(plan, rail));
 	/* Until one link is up, more on the same port would only fail with it. */
 	if (!conn->status.links_up && rail != listed_rail(plan, rail))
 		return;
@@ -153,7 +154,8 @@ static void review_rail(struct plan *plan, unsigned int rail)
 	if (list_routes(plan, rail)) {
 		/* Some addresses come with no event to tell of them. */
 		plan_again(plan, HZ);
-		if (current_link)
+		/* A link outlives the name of its device, but could not be made again. */
+		if (current_link && plan->error.cause != RDMAXPORT_CAUSE_DEVICE_NOT_FOUND)
 			return;
 		plan->complete = false;
 		if (conn->plan.advert.serial || !rail)
@@ -195,6 +197,7 @@ static void review(struct plan *plan)
 	unsigned int rail;
 
 	plan->complete = true;
+	conn->plan.rails_wanted = 0;
 	for (rail = 0; rail < rdx_settings_links(plan->settings); rail++)
 		review_rail(plan, rail);
 	if (plan->has_current_link)

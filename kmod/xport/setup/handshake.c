@@ -48,6 +48,32 @@ enum rdx_rejection rdx_greeting_check(const void *bytes, size_t length)
 	return 0;
 }
 
+/* rdma_cm takes the dialling side's MTU for both. A reply can lower it, if the peer heeds that. */
+int rdx_handshake_offer_mtu(struct rdx_lane *lane, struct rdx_error *error)
+{
+	struct rdx_link *link = &lane->link;
+	const struct rdx_greeting *request = (const void *)link->peer_data.bytes;
+	struct rdx_greeting *own = (void *)link->own_data.bytes;
+	const struct sa_path_rec *path = link->id->route.path_rec;
+
+	if (!path)
+		return 0;
+	own->mtu = cpu_to_le16(ib_mtu_enum_to_int(link->path.mtu));
+	if (!lane->conn->accepted || request->mtu || link->path.mtu == path->mtu)
+		return 0;
+	return rdx_error_set(error, -EMSGSIZE, RDMAXPORT_CAUSE_MTU_MISMATCH,
+			     "the peer's MTU is %d and this host's %d, and its release cannot lower it",
+			     ib_mtu_enum_to_int(path->mtu), le16_to_cpu(own->mtu));
+}
+
+void rdx_handshake_heed_mtu(struct rdx_link *link)
+{
+	const struct rdx_greeting *reply = (const void *)link->peer_data.bytes;
+
+	if (!rdx_greeting_check(reply, link->peer_data.length) && reply->mtu)
+		link->path.mtu = min(link->path.mtu, ib_mtu_int_to_enum(le16_to_cpu(reply->mtu)));
+}
+
 /* The link is established. */
 int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_error *error)
 {

@@ -8,6 +8,8 @@
 void rdx_greeting_write(struct rdx_greeting *greeting, const struct rdx_link_shape *shape,
 			enum rdx_rejection rejection);
 enum rdx_rejection rdx_greeting_check(const void *bytes, size_t length);
+int rdx_handshake_offer_mtu(struct rdx_lane *lane, struct rdx_error *error);
+void rdx_handshake_heed_mtu(struct rdx_link *link);
 int rdx_handshake_begin(struct rdx_lane *lane, struct rdx_error *error);
 void rdx_handshake_rejected(struct rdx_lane *lane);
 void rdx_handshake_write(struct rdx_lane *lane, struct rdx_writer *writer);

@@ -129,6 +129,18 @@ void rdx_listeners_review(void)
 	spin_unlock(&listeners_lock);
 }
 
+/* Does not sleep, and nor may @visit. */
+void rdx_listeners_visit(void (*visit)(const struct rdmaxport_listener *listener, void *context),
+			 void *context)
+{
+	struct rdmaxport_listener *listener;
+
+	spin_lock(&listeners_lock);
+	list_for_each_entry_reverse(listener, &listeners, node)
+		visit(listener, context);
+	spin_unlock(&listeners_lock);
+}
+
 static int listen_on_all(struct rdmaxport_listener *listener)
 {
 	struct rdx_listen_id *v4 = &listener->ids[0], *v6 = &listener->ids[1];
@@ -167,6 +179,9 @@ static int listen_on_port(struct rdmaxport_listener *listener, const struct sock
 
 	if (address && rdx_sockaddr_copy(&listener->address, address))
 		return -EAFNOSUPPORT;
+	/* rdma_cm would take it for the wildcard. */
+	if (address && rdx_sockaddr_is_loopback(&listener->address))
+		return -EADDRNOTAVAIL;
 	do {
 		listener->port = port;
 		err = listen_on_all(listener);

@@ -40,6 +40,8 @@ struct rdmaxport_listener {
 /* listener.c */
 void rdx_listener_put(struct rdmaxport_listener *listener);
 void rdx_listeners_review(void);
+void rdx_listeners_visit(void (*visit)(const struct rdmaxport_listener *listener, void *context),
+			 void *context);
 
 /* backlog.c */
 bool rdx_backlog_make_room(struct rdmaxport_listener *listener, const struct in6_addr *ip);

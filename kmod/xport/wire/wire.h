@@ -68,7 +68,7 @@ struct rdx_greeting {
 	__le16 rejection;
 	__le32 buffer_size;
 	__le16 buffer_count;	/* link credits to start with */
-	__le16 reserved;
+	__le16 mtu;		/* in bytes; 0 on iWARP, and from a host that cannot lower it */
 };
 
 struct rdx_connect {

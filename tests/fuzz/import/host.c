@@ -28,10 +28,16 @@ char *host_text(const char *path)
 	return strstr(path, "0/") ? text_of("1") : NULL;
 }
 
+const char *rdma_port_of(const char *netdev)
+{
+	return strcmp(netdev, "eth0") ? NULL : "hca0/1";
+}
+
 int __wrap_getifaddrs(struct ifaddrs **list)
 {
 	static struct ifaddrs only;
 
+	only.ifa_name = "eth0";
 	only.ifa_addr = own_address();
 	*list = &only;
 	return 0;

@@ -484,6 +484,9 @@ int text_to_ip(int family, const char *text, u8 *to, const char **end);
 #define kstrtoint			kstrto
 #define kstrtouint			kstrto
 #define kstrtou16			kstrto
+#define div_u64_rem(n, by, rest)	(*(rest) = (n) % (by), (n) / (by))
+#define is_power_of_2(n)		(__builtin_popcount(n) == 1)
+#define skip_spaces(text)		((text) + strspn(text, " \t"))
 #define kstrtou64			kstrto
 #define in4_pton(text, length, to, delimiter, end) text_to_ip(AF_INET, text, to, end)
 #define in6_pton(text, length, to, delimiter, end) text_to_ip(AF_INET6, text, to, end)

@@ -4,7 +4,13 @@
 #define FUZZ_RDMA_H
 
 enum dma_data_direction { DMA_TO_DEVICE, DMA_FROM_DEVICE };
-enum ib_mtu { IB_MTU_4096 };
+enum ib_mtu { IB_MTU_256 = 1, IB_MTU_4096 = 5 };
+
+#define ib_mtu_enum_to_int(mtu)		(128 << (mtu))
+#define ib_mtu_int_to_enum(bytes) \
+	((enum ib_mtu)(clamp(32 - __builtin_clz((bytes) | 1), 9, 13) - 8))
+#define iboe_get_mtu(bytes)		ib_mtu_int_to_enum((bytes) ?: 1024)
+
 enum rdma_driver_id { RDMA_DRIVER_MLX5, RDMA_DRIVER_RXE, RDMA_DRIVER_SIW };
 enum { IB_ACCESS_LOCAL_WRITE = 1, IB_ACCESS_REMOTE_WRITE = 2, IB_ACCESS_REMOTE_READ = 4 };
 enum { IB_SEND_SIGNALED = 1, IB_SEND_INLINE = 2, IB_WC_WITH_INVALIDATE = 1 };
@@ -128,6 +134,7 @@ struct rdma_cm_event {
 };
 
 struct sa_path_rec {
+	u8 mtu;
 	union ib_gid dgid;
 	u8 sl;
 };

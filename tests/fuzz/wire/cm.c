@@ -120,6 +120,7 @@ static void ask(const struct rdx_connect *request, u8 length, u8 subnet, u8 host
 	rdx_sockaddr_set((void *)&id->route.addr.src_addr, &local, PORT, 0);
 	rdx_sockaddr_set((void *)&id->route.addr.dst_addr, &peer, PORT + 1, 0);
 	id->route.path_rec = &end_of(id)->path;
+	id->route.path_rec->mtu = IB_MTU_256 + 2 * (host % 3);
 	memcpy(&id->route.path_rec->dgid, &peer, sizeof(peer));
 	if (tell(end_of(id), RDMA_CM_EVENT_CONNECT_REQUEST, request, length))
 		rdma_destroy_id(id);

@@ -94,8 +94,9 @@ unsigned int rdx_view_gather(const struct rdx_view *view, struct scatterlist *sg
 	abort();
 }
 
-static int allow(const struct rdx_update *update, const struct rdx_settings *before,
-		 const struct rdx_settings *after, struct rdx_error *error)
+static int allow(const struct rdx_update *update, const char *profile,
+		 const struct rdx_settings *before, const struct rdx_settings *after,
+		 struct rdx_error *error)
 {
 	return 0;
 }
