@@ -47,7 +47,6 @@ RDX_EXPORT_PRIVATE(rdx_settings_init);
 RDX_EXPORT_PRIVATE(rdx_settings_parse);
 RDX_EXPORT_PRIVATE(rdx_settings_put);
 RDX_EXPORT_PRIVATE(rdx_srq_buffers);
-RDX_EXPORT_PRIVATE(rdx_stream_arrive);
 RDX_EXPORT_PRIVATE(rdx_stream_hear);
 RDX_EXPORT_PRIVATE(rdx_stream_init);
 RDX_EXPORT_PRIVATE(rdx_stream_skip);

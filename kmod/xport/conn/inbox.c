@@ -39,7 +39,8 @@ static void count(struct rdx_inbox *inbox, struct rdx_message *message, bool is_
 	inbox->queued_bytes += rdx_message_bytes(message);
 }
 
-static int enqueue(struct rdmaxport_conn *conn, struct list_head *node, struct list_head *list)
+static __always_inline int enqueue(struct rdmaxport_conn *conn, struct list_head *node,
+				   struct list_head *list)
 {
 	unsigned long flags;
 	int err = -ENOTCONN;
@@ -66,7 +67,7 @@ static int check_memory(const void *head, u32 head_len, const struct rdmaxport_d
 	return 0;
 }
 
-static int prepare(struct rdmaxport_msg *msg, bool is_call, u32 known_flags)
+static __always_inline int prepare(struct rdmaxport_msg *msg, bool is_call, u32 known_flags)
 {
 	struct rdx_message *message = (void *)msg->internal;
 	u32 data_len = msg->data.length;
@@ -102,8 +103,7 @@ static bool post_at_once(struct rdmaxport_conn *conn, struct rdx_message *messag
 {
 	bool idle;
 
-	if (in_interrupt() || irqs_disabled() || READ_ONCE(conn->inbox.attended) ||
-	    !spin_trylock_bh(&conn->lock))
+	if (in_interrupt() || irqs_disabled() || !spin_trylock_bh(&conn->lock))
 		return false;
 	idle = is_idle(conn);
 	if (idle) {
@@ -117,7 +117,8 @@ static bool post_at_once(struct rdmaxport_conn *conn, struct rdx_message *messag
 	return idle;
 }
 
-static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool is_call)
+static __always_inline int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg,
+				  bool is_call)
 {
 	struct rdx_message *message = (void *)msg->internal;
 	int err = prepare(msg, is_call, RDMAXPORT_UNHURRIED | RDMAXPORT_URGENT);
@@ -127,7 +128,7 @@ static int submit(struct rdmaxport_conn *conn, struct rdmaxport_msg *msg, bool i
 	if (msg->flags & RDMAXPORT_URGENT)
 		return rdx_message_bytes(message) > RDMAXPORT_MAX_URGENT ? -EMSGSIZE :
 		       enqueue(conn, &message->entry.node, &conn->inbox.urgent);
-	if (post_at_once(conn, message))
+	if (!READ_ONCE(conn->inbox.attended) && post_at_once(conn, message))
 		return 0;
 	return enqueue(conn, &message->entry.node, &conn->inbox.sends);
 }

@@ -37,7 +37,7 @@ static const void *read_content(struct rdx_record *record, size_t size, struct r
 }
 
 /* A message is acked only now, so one that a lost conn leaves out is in doubt for its sender. */
-static void call_receive(struct rdmaxport_conn *conn, struct rdx_callback *callback)
+static __always_inline void call_receive(struct rdmaxport_conn *conn, struct rdx_callback *callback)
 {
 	struct rdx_slot *slot = container_of(callback, struct rdx_slot, receive);
 
@@ -312,7 +312,8 @@ static void take_frame(struct rdx_lane *lane, const void *bytes, u32 length, con
 		if (!rdx_read_record(&reader, &record))
 			return violation(lane, "record length in a frame of length", length);
 
-		rdx_inbox_heed_abort(conn);
+		if (unlikely(READ_ONCE(conn->inbox.aborted)))
+			rdx_inbox_heed_abort(conn);
 		if (is_up && record.kind == RDX_RECORD_CLOSE)
 			return take_close(conn, &record);
 		if (conn->status.state == RDMAXPORT_LOST)

@@ -175,7 +175,7 @@ bool rdx_message_send(struct rdx_lane *lane, struct rdx_message *message, struct
 	return true;
 }
 
-static void call_done(struct rdmaxport_conn *conn, struct rdx_callback *callback)
+static __always_inline void call_done(struct rdmaxport_conn *conn, struct rdx_callback *callback)
 {
 	struct rdx_message *message = container_of(callback, struct rdx_message, done);
 	struct rdmaxport_msg *msg = rdx_public_msg(message);

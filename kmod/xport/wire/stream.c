@@ -14,22 +14,6 @@ void rdx_stream_init(struct rdx_stream *stream)
 	stream->replay = &stream->unacked;
 }
 
-static void charge(struct rdx_allowance *slots, struct rdx_allowance *buffers, enum rdx_cost cost)
-{
-	slots->used += cost >= RDX_COST_SLOT;
-	buffers->used += cost >= RDX_COST_BUFFER;
-}
-
-/* Numbers a record that has room, and has just been written for the first time. */
-void rdx_stream_append(struct rdx_stream *stream, struct rdx_entry *entry)
-{
-	entry->sequence = stream->next++;
-	entry->buffers_before = stream->peer_buffers.used;
-	stream->cursor = stream->next;
-	charge(&stream->peer_slots, &stream->peer_buffers, entry->cost);
-	list_move_tail(&entry->node, &stream->unacked);
-}
-
 /* Another link is about to carry the stream. */
 void rdx_stream_rewind(struct rdx_stream *stream)
 {
@@ -71,14 +55,6 @@ bool rdx_stream_write_skip(struct rdx_stream *stream, struct rdx_writer *writer)
 	return true;
 }
 
-/* The entry's memory is free from here on. Its number stays taken. */
-void rdx_stream_withdraw(struct rdx_stream *stream, struct rdx_entry *entry)
-{
-	if (stream->replay == &entry->node)
-		stream->replay = entry->node.next;
-	list_del_init(&entry->node);
-}
-
 /* Frames overtake each other across links, so a limit that falls is old, not wrong. */
 static void raise_limit(struct rdx_allowance *allowance, __le32 wire)
 {
@@ -102,33 +78,6 @@ bool rdx_stream_hear(struct rdx_stream *stream, const struct rdx_frame *frame)
 	raise_limit(&stream->peer_slots, frame->slot_limit);
 	raise_limit(&stream->peer_buffers, frame->buffer_limit);
 	return true;
-}
-
-struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream)
-{
-	struct rdx_entry *entry = list_first_entry_or_null(&stream->unacked, typeof(*entry), node);
-
-	if (!entry || entry->sequence >= stream->acked)
-		return NULL;
-	rdx_stream_withdraw(stream, entry);
-	return entry;
-}
-
-/* Judges the record numbered *@sequence, and moves that on to the next in its frame. */
-enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enum rdx_cost cost)
-{
-	u64 number = (*sequence)++;
-
-	if (number < stream->expected)
-		return RDX_ARRIVAL_DUPLICATE;
-	if (number > stream->expected ||
-	    (cost >= RDX_COST_SLOT && !rdx_allowance_left(&stream->slots)) ||
-	    (cost >= RDX_COST_BUFFER && !rdx_allowance_left(&stream->buffers)))
-		return RDX_ARRIVAL_INVALID;
-
-	stream->expected++;
-	charge(&stream->slots, &stream->buffers, cost);
-	return RDX_ARRIVAL_NEW;
 }
 
 /*

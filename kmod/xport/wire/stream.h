@@ -68,6 +68,59 @@ static inline u32 rdx_allowance_left(const struct rdx_allowance *allowance)
 	return allowance->limit - allowance->used;
 }
 
+static inline void rdx_charge(struct rdx_allowance *slots, struct rdx_allowance *buffers,
+			      enum rdx_cost cost)
+{
+	slots->used += cost >= RDX_COST_SLOT;
+	buffers->used += cost >= RDX_COST_BUFFER;
+}
+
+/* Numbers a record that has room, and has just been written for the first time. */
+static inline void rdx_stream_append(struct rdx_stream *stream, struct rdx_entry *entry)
+{
+	entry->sequence = stream->next++;
+	entry->buffers_before = stream->peer_buffers.used;
+	stream->cursor = stream->next;
+	rdx_charge(&stream->peer_slots, &stream->peer_buffers, entry->cost);
+	list_move_tail(&entry->node, &stream->unacked);
+}
+
+/* The entry's memory is free from here on. Its number stays taken. */
+static inline void rdx_stream_withdraw(struct rdx_stream *stream, struct rdx_entry *entry)
+{
+	if (stream->replay == &entry->node)
+		stream->replay = entry->node.next;
+	list_del_init(&entry->node);
+}
+
+static inline struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream)
+{
+	struct rdx_entry *entry = list_first_entry_or_null(&stream->unacked, typeof(*entry), node);
+
+	if (!entry || entry->sequence >= stream->acked)
+		return NULL;
+	rdx_stream_withdraw(stream, entry);
+	return entry;
+}
+
+/* Judges the record numbered *@sequence, and moves that on to the next in its frame. */
+static inline enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence,
+						 enum rdx_cost cost)
+{
+	u64 number = (*sequence)++;
+
+	if (number < stream->expected)
+		return RDX_ARRIVAL_DUPLICATE;
+	if (number > stream->expected ||
+	    (cost >= RDX_COST_SLOT && !rdx_allowance_left(&stream->slots)) ||
+	    (cost >= RDX_COST_BUFFER && !rdx_allowance_left(&stream->buffers)))
+		return RDX_ARRIVAL_INVALID;
+
+	stream->expected++;
+	rdx_charge(&stream->slots, &stream->buffers, cost);
+	return RDX_ARRIVAL_NEW;
+}
+
 /* Returns what the peer's window lacks for a message, as RDX_WANTS_*, or 0 if it has room. */
 static inline u8 rdx_stream_lacks(const struct rdx_stream *stream, enum rdx_cost cost,
 				  bool is_urgent)
@@ -84,17 +137,13 @@ static inline bool rdx_stream_is_replaying(const struct rdx_stream *stream)
 	return stream->cursor != stream->next;
 }
 
-void rdx_stream_append(struct rdx_stream *stream, struct rdx_entry *entry);
 void rdx_stream_rewind(struct rdx_stream *stream);
 struct rdx_entry *rdx_stream_at_cursor(const struct rdx_stream *stream);
 void rdx_stream_replayed(struct rdx_stream *stream);
 bool rdx_stream_write_skip(struct rdx_stream *stream, struct rdx_writer *writer);
-void rdx_stream_withdraw(struct rdx_stream *stream, struct rdx_entry *entry);
 bool rdx_stream_hear(struct rdx_stream *stream, const struct rdx_frame *frame);
-struct rdx_entry *rdx_stream_take_acked(struct rdx_stream *stream);
 void rdx_stream_yield(struct rdx_stream *stream);
 
-enum rdx_arrival rdx_stream_arrive(struct rdx_stream *stream, u64 *sequence, enum rdx_cost cost);
 bool rdx_stream_skip(struct rdx_stream *stream, u64 *sequence, struct rdx_record *record);
 bool rdx_stream_has_news(const struct rdx_stream *stream);
 void rdx_stream_tell(struct rdx_stream *stream, struct rdx_frame *frame);
