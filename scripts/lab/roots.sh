@@ -5,7 +5,7 @@
 
 ROOT_PACKAGES=(
 	busybox-static ca-certificates cpio gcc ibverbs-providers ibverbs-utils iproute2
-	iputils-ping jq keyutils kmod libc6-dev libibverbs-dev libinih-dev libjson-c-dev
+	iputils-ping jq keyutils kmod libc6-dev libibverbs-dev libjson-c-dev
 	libkmod-dev libmnl-dev librdmacm-dev libsmartcols-dev libssl-dev make mount perftest
 	perl pkgconf procps rdmacm-utils scdoc tiny-initramfs xz-utils
 )

@@ -23,7 +23,7 @@ import_sources := $(call here,$(wildcard import/*.c)) $(call from_top,userspace/
 
 headers := $(wildcard *.h */*.h $(addprefix $(top)/,kmod/*/*.h kmod/*/*/*.h uapi/*.h \
 	userspace/*.h userspace/*/*.h))
-libraries := json-c smartcols inih
+libraries := json-c smartcols
 wrapped := calloc exit getaddrinfo gethostname getifaddrs
 # Nothing is applied, so only the linker asks for these.
 uncalled := ceph_device config_apply die_of_request overlay profiles_check \

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading and writing rdmaxport.conf. The module judges the values. */
+/*
+ * Reading and writing rdmaxport.conf. The module judges the values. inih cannot read it: outside
+ * Debian its lines end at 200 characters, and only ';' starts a comment in them.
+ */
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -7,21 +10,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <ini.h>
-
 #include "config/ceph.h"
 #include "config/settings.h"
 #include "host/module.h"
 #include "util/text.h"
 
-#define MAX_LINE 1024
+#define MAX_LINE 1022
 
 struct reading {
 	struct text text;
 	struct config config;
-	bool heading;		/* the line taken last opens a section */
-	bool announcing;
-	bool empty;
+	bool in_section;
 	bool in_qos;
 	char profile[RDMAXPORT_NAME_SIZE];
 	struct ceph_section *ceph;	/* the one that is open, or NULL */
@@ -46,33 +45,6 @@ bool is_profile_name(const char *name)
 	return !*c && c > name && c - name < RDMAXPORT_NAME_SIZE;
 }
 
-/* inih tells of a section only with a key, so each heading is followed by an empty one. */
-static char *next_line(char *buffer, int room, void *stream)
-{
-	struct reading *reading = stream;
-	const char *after;
-	char *line;
-
-	reading->announcing = reading->heading;
-	reading->heading = false;
-	if (reading->announcing) {
-		snprintf(buffer, room, "=");
-		return buffer;
-	}
-	line = text_line(&reading->text);
-	if (!line)
-		return NULL;
-
-	line = trim(line);
-	if (snprintf(buffer, room, "%s", strchr("#;", *line) ? "" : line) >= room - 1)
-		text_refuse(&reading->text, "the line is longer than %d characters", room - 2);
-	reading->heading = *line == '[';
-	after = reading->heading ? strchr(line, ']') : NULL;
-	if (after && !strchr("#;", after[1 + strspn(after + 1, " \t")]))
-		text_refuse(&reading->text, "there is more after the section's ']'");
-	return buffer;
-}
-
 static void open_ceph_section(struct reading *reading)
 {
 	if (reading->section_count == ARRAY_SIZE(reading->sections))
@@ -87,6 +59,7 @@ static void open_section(struct reading *reading, const char *section)
 	char kind[16], name[64], more;
 	int words = sscanf(section, "%15s %63s %c", kind, name, &more);
 
+	reading->in_section = true;
 	reading->ceph = NULL;
 	if (words == 1 && !strcmp(kind, "ceph"))
 		return open_ceph_section(reading);
@@ -138,43 +111,65 @@ static void take_setting(struct reading *reading, const char *key, const char *v
 	put_count(lines, key, reading->text.line);
 }
 
-static int take_line(void *user, const char *section, const char *key, const char *given)
+static void take_pair(struct reading *reading, const char *key, char *value)
 {
-	struct reading *reading = user;
-	char *copy = must(strdup(given)), *value = trim(unquote(copy));
-
 	for (char *tab = value; (tab = strchr(tab, '\t'));)
 		*tab = ' ';
 	text_need_ascii(&reading->text, key);
 	text_need_ascii(&reading->text, value);
-	reading->empty = false;
-	if (reading->announcing)
-		open_section(reading, section);
-	else if (reading->ceph)
+	if (reading->ceph)
 		ceph_section_take(reading->ceph, &reading->text, key, value);
 	else if (reading->in_qos)
 		take_priority(reading, key, value);
-	else if (*section || strcmp(key, "version"))
+	else if (reading->in_section || strcmp(key, "version"))
 		take_setting(reading, proper_key(key), value);
 	else if (strcmp(value, CONFIG_VERSION))
 		text_refuse(&reading->text, "the file has version '%s', and this tool reads version %s",
 			    value, CONFIG_VERSION);
-	free(copy);
-	return 1;
+}
+
+static char *cut_comment(char *line)
+{
+	char *c = line;
+
+	while (*c && !(strchr("#;", *c) && (c == line || isspace((unsigned char)c[-1]))))
+		c++;
+	*c = '\0';
+	return trim(line);
+}
+
+/* It has no comment after a space, and is not empty. */
+static void take_line(struct reading *reading, char *line)
+{
+	char *end = line + strcspn(line, *line == '[' ? "]" : "=:");
+
+	if (!*end)
+		text_refuse(&reading->text, "this is neither KEY = VALUE nor a [section]");
+	if (*end == ']' && !strchr("#;", end[1]))
+		text_refuse(&reading->text, "there is more after the section's ']'");
+	*end = '\0';
+	if (*line == '[')
+		open_section(reading, line + 1);
+	else
+		take_pair(reading, trim(line), trim(unquote(trim(end + 1))));
 }
 
 struct config config_read(const char *path)
 {
-	struct reading reading = { text_read(path), config_new(), .empty = true,
-				   .profile = "default" };
+	struct reading reading = { text_read(path), config_new(), .profile = "default" };
+	bool is_empty = true;
+	char *line;
 
-	ini_allow_multiline = false;
-	ini_stop_on_first_error = true;
-	ini_inline_comment_prefixes = "#;";
-	ini_max_line = MAX_LINE;
-	if (ini_parse_stream(next_line, &reading, take_line, &reading))
-		text_refuse(&reading.text, "this is neither KEY = VALUE nor a [section]");
-	if (reading.empty)
+	while ((line = text_line(&reading.text))) {
+		line = cut_comment(line);
+		if (strlen(line) > MAX_LINE)
+			text_refuse(&reading.text, "the line is longer than %d characters", MAX_LINE);
+		if (!*line)
+			continue;
+		take_line(&reading, line);
+		is_empty = false;
+	}
+	if (is_empty)
 		die(STATUS_REFUSED, "%s is empty; to go back to the defaults, put 'version = %s' in it",
 		    reading.text.path, CONFIG_VERSION);
 	json_object_object_foreach(reading.config.qos, name, priority)
