@@ -36,7 +36,8 @@ rdmaxport_ceph-y := $(addprefix kmod/ceph/, adopt.o control.o daemon.o destinati
 	exchange.o hold.o hook.o list.o main.o parameter.o record.o stream.o)
 
 rdx-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
-ccflags-y := -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \
+# Before Linux 5.18 the dialect is gnu89.
+ccflags-y := -std=gnu11 -I$(src)/kmod -I$(src)/kmod/include -I$(src)/uapi -I$(obj) \
 	-DRDX_VERSION='"$(rdx-version)"'
 
 # The tree that scripts/rdma-stack has chosen. The probes see its headers too.

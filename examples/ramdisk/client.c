@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * /dev/netram, a disk whose contents are in a server's memory. Each hardware queue has
+ * /dev/netram, a disk whose contents are on a server. Each hardware queue has
  * a conn, and each request is one call. There is no recovery here: a call outlives the
  * failure of a rail, and fails only with its conn.
  */
@@ -10,7 +10,6 @@
 #include <linux/inet.h>
 #include <linux/module.h>
 #include <linux/scatterlist.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <rdmaxport.h>
 
@@ -18,8 +17,7 @@
 #include "protocol.h"
 
 #define QUEUE_DEPTH	128
-#define MAX_BYTES	SZ_1M
-#define MAX_SEGMENTS	(MAX_BYTES / PAGE_SIZE)
+#define MAX_SEGMENTS	(RAMDISK_MAX_BYTES / PAGE_SIZE)
 #define SIZE_TIMEOUT_MS	30000
 
 static char *address = "";
@@ -44,6 +42,7 @@ struct command {
 static struct blk_mq_tag_set tag_set;
 static struct rdmaxport_conn **conns;
 static struct gendisk *disk;
+static bool has_cache;
 
 static void command_done(struct rdmaxport_msg *msg, int status)
 {
@@ -73,17 +72,24 @@ static blk_status_t queue_rq(struct blk_mq_hw_ctx *hctx, const struct blk_mq_que
 		pages = &call->room;
 		break;
 	case REQ_OP_WRITE:
-		call->msg.type = RAMDISK_WRITE;
+		call->msg.type = has_cache && !(rq->cmd_flags & REQ_FUA) ? RAMDISK_WRITE_BACK :
+									   RAMDISK_WRITE;
 		pages = &call->msg.data;
+		break;
+	case REQ_OP_FLUSH:
+		call->msg.type = RAMDISK_FLUSH;
+		pages = NULL;
 		break;
 	default:
 		return BLK_STS_NOTSUPP;
 	}
 
-	sg_init_table(cmd->sgl, blk_rq_nr_phys_segments(rq));
-	pages->sgl = cmd->sgl;
-	pages->count = compat_map_sg(rq, cmd->sgl);
-	pages->length = blk_rq_bytes(rq);
+	if (pages) {
+		sg_init_table(cmd->sgl, blk_rq_nr_phys_segments(rq));
+		pages->sgl = cmd->sgl;
+		pages->count = compat_map_sg(rq, cmd->sgl);
+		pages->length = blk_rq_bytes(rq);
+	}
 
 	/* A call is never refused for a full window, so there is nothing to requeue. */
 	blk_mq_start_request(rq);
@@ -182,15 +188,16 @@ static int ask_size(sector_t *sectors)
 		return -EPROTO;
 
 	*sectors = le64_to_cpu(size) >> SECTOR_SHIFT;
+	has_cache = call.reply.type & RAMDISK_HAS_CACHE;
 	return 0;
 }
 
 static int create_disk(void)
 {
 	struct queue_limits limits = {
-		.max_hw_sectors = MAX_BYTES >> SECTOR_SHIFT,
+		.max_hw_sectors = RAMDISK_MAX_BYTES >> SECTOR_SHIFT,
 		.max_segments = MAX_SEGMENTS,
-		.max_segment_size = MAX_BYTES,
+		.max_segment_size = RAMDISK_MAX_BYTES,
 	};
 	sector_t sectors;
 	int err;
@@ -199,7 +206,7 @@ static int create_disk(void)
 	if (err)
 		return err;
 
-	disk = compat_alloc_disk(&tag_set, &limits);
+	disk = compat_alloc_disk(&tag_set, &limits, has_cache);
 	if (IS_ERR(disk))
 		return PTR_ERR(disk);
 
@@ -209,9 +216,9 @@ static int create_disk(void)
 	disk->flags |= GENHD_FL_NO_PART;
 	set_capacity(disk, sectors);
 
-	err = add_disk(disk);
+	err = compat_add_disk(disk);
 	if (err)
-		put_disk(disk);
+		compat_put_disk(disk);
 	return err;
 }
 
@@ -250,7 +257,7 @@ static void __exit client_exit(void)
 {
 	del_gendisk(disk);
 	close_conns(tag_set.nr_hw_queues);
-	put_disk(disk);
+	compat_put_disk(disk);
 	blk_mq_free_tag_set(&tag_set);
 }
 module_exit(client_exit);

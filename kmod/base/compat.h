@@ -4,6 +4,7 @@
 #define RDX_COMPAT_H
 
 #include <linux/dma-buf.h>
+#include <linux/log2.h>
 #include <linux/module.h>
 #include <linux/workqueue.h>
 
@@ -43,6 +44,26 @@
 #define RDX_DMA_BUF_MOVED move_notify
 #endif
 
+#ifndef HAVE_SK_IS_TCP
+#define sk_is_tcp(sk) ((sk)->sk_type == SOCK_STREAM && (sk)->sk_protocol == IPPROTO_TCP)
+#endif
+
+#ifndef HAVE_IBDEV_TO_NODE
+#define ibdev_to_node(ibdev) ((ibdev)->dev.parent ? dev_to_node((ibdev)->dev.parent) : NUMA_NO_NODE)
+#endif
+
+/* Such a kernel maps these pages only by calls of their own. */
+#ifndef HAVE_P2P_DMA_SUPPORTED
+#define ib_dma_pci_p2p_dma_supported(ibdev) false
+#endif
+
+#ifndef HAVE_KMALLOC_SIZE_ROUNDUP
+#define kmalloc_size_roundup(size) roundup_pow_of_two(size)
+#endif
+
+#define RDX_NO_REGIONS "this kernel's dma-buf API is too old: regions need that of Linux 5.19"
+
+#ifdef HAVE_REGIONS
 /* For a caller that does not hold the reservation lock. */
 #ifdef HAVE_DMA_BUF_VMAP_UNLOCKED
 #define rdx_dma_buf_vmap dma_buf_vmap_unlocked
@@ -50,6 +71,24 @@
 #else
 #define rdx_dma_buf_vmap dma_buf_vmap
 #define rdx_dma_buf_vunmap dma_buf_vunmap
+#endif
+#define rdx_dma_buf_wait(dmabuf, timeout) \
+	dma_resv_wait_timeout((dmabuf)->resv, DMA_RESV_USAGE_KERNEL, false, timeout)
+#else
+/* No region can be made, so these only let the code for regions compile. */
+#define iosys_map rdx_no_map
+struct iosys_map {
+	void *vaddr;
+	bool is_iomem;
+};
+
+#define iosys_map_is_set(map) false
+#define iosys_map_memset(map, at, value, length) memset((map)->vaddr + (at), value, length)
+#define iosys_map_memcpy_to(map, at, from, length) memcpy((map)->vaddr + (at), from, length)
+#define iosys_map_memcpy_from(to, map, at, length) memcpy(to, (map)->vaddr + (at), length)
+#define rdx_dma_buf_vmap(dmabuf, map) (-EOPNOTSUPP)
+#define rdx_dma_buf_vunmap(dmabuf, map) ((void)0)
+#define rdx_dma_buf_wait(dmabuf, timeout) (-EOPNOTSUPP)
 #endif
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <linux/compiler.h>
 #include <linux/errno.h>
-#include <linux/stdarg.h>
+#include <linux/kernel.h>
 
 #include "rdmaxport_ioctl.h"
 

@@ -3,8 +3,7 @@
 #ifndef DIAG_ARENA_H
 #define DIAG_ARENA_H
 
-#include <linux/iosys-map.h>
-#include <linux/types.h>
+#include "base/compat.h"
 
 /* It has no lock. Offsets count from the start of @map. */
 struct diag_arena {

@@ -54,8 +54,11 @@ static int adopt(struct diag_dmabuf *dmabuf, u32 size, struct rdx_error *error)
 /* What this leaves in @session->dmabuf must be closed, after an error too. */
 int diag_dmabuf_open(struct diag_session *session, int fd, struct rdx_error *error)
 {
-	struct dma_buf *buf = dma_buf_get(fd);
+	struct dma_buf *buf;
 
+	if (!IS_ENABLED(HAVE_REGIONS))
+		return rdx_bad_request(error, RDX_NO_REGIONS);
+	buf = dma_buf_get(fd);
 	if (IS_ERR(buf))
 		return rdx_bad_request(error, "file descriptor %d is not a dma-buf", fd);
 	session->dmabuf = kzalloc(sizeof(*session->dmabuf), GFP_KERNEL);

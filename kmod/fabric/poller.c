@@ -6,6 +6,7 @@
  */
 #include <linux/delay.h>
 #include <linux/preempt.h>
+#include <linux/sched.h>
 
 #include "fabric/poller.h"
 

@@ -6,6 +6,7 @@
 #include <linux/mm.h>
 #include <linux/slab.h>
 
+#include "base/compat.h"
 #include "mr/budget.h"
 
 static atomic_long_t used;

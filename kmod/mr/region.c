@@ -126,11 +126,16 @@ void rdx_regions_leave(struct ib_device *device)
 
 struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf)
 {
-	struct rdmaxport_region *region = kzalloc(sizeof(*region), GFP_KERNEL);
+	struct rdmaxport_region *region;
 	struct device_use *use;
 	unsigned int noio;
 	int err = 0;
 
+	if (!IS_ENABLED(HAVE_REGIONS)) {
+		pr_warn_ratelimited("rdmaxport: " RDX_NO_REGIONS "\n");
+		return ERR_PTR(-EOPNOTSUPP);
+	}
+	region = kzalloc(sizeof(*region), GFP_KERNEL);
 	if (!region)
 		return ERR_PTR(-ENOMEM);
 	get_dma_buf(dmabuf);

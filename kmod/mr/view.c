@@ -7,7 +7,6 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
-#include "base/compat.h"
 #include "mr/view.h"
 
 /* Every new link waits behind this, so a GPU that has hung must not make it last. */
@@ -66,8 +65,7 @@ static int pin_and_map(struct rdx_view *view)
 	view->table = table;
 
 	/* The exporter may still be moving the memory to where it is pinned. */
-	left = dma_resv_wait_timeout(view->dmabuf->resv, DMA_RESV_USAGE_KERNEL, false,
-				     MOVE_TIMEOUT);
+	left = rdx_dma_buf_wait(view->dmabuf, MOVE_TIMEOUT);
 	return left ? min(left, 0L) : -ETIMEDOUT;
 }
 

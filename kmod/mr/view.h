@@ -3,8 +3,9 @@
 #ifndef RDX_VIEW_H
 #define RDX_VIEW_H
 
-#include <linux/dma-buf.h>
 #include <rdma/ib_verbs.h>
+
+#include "base/compat.h"
 
 /* Contiguous for the device. It ends where the next begins. */
 struct rdx_span {

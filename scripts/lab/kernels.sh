@@ -3,7 +3,7 @@
 # The kernels that the lab boots, and the product built for each.
 
 # shellcheck disable=SC2034 # read by the scripts that source this one
-KERNELS=(6.1 6.12 7.3 debug)
+KERNELS=(5.10 6.1 6.12 7.3 debug)
 
 # The kernels for which the product is built with its hooks and test modules.
 TEST_BUILDS=(debug)
@@ -15,6 +15,7 @@ readonly DEBUG_SOURCE=7.3
 
 kernel_suite() {
 	case $1 in
+	5.10) echo bullseye ;;
 	6.1) echo bookworm ;;
 	6.12 | 7.3 | debug) echo trixie ;;
 	*) die "no kernel is called '$1'; there are: ${KERNELS[*]}" ;;

@@ -8,6 +8,8 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <linux/random.h>
+
 #include "rogue.h"
 
 #define POLL_MS 10

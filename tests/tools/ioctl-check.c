@@ -171,6 +171,7 @@ static int start_is_refused(uint32_t test, uint32_t flags, int dmabuf_fd, uint32
 
 static void check_start(void)
 {
+	const char *no_dmabuf = getenv("HAS_NO_REGIONS") ? "API is too old" : "not a dma-buf";
 	const uint32_t verify = RDMAXPORT_TEST_VERIFY, ping = RDMAXPORT_TEST_PING;
 	struct rdmaxport_ioc_wait wait = { .header = { sizeof(wait), RDMAXPORT_WAIT_GO } };
 
@@ -181,8 +182,8 @@ static void check_start(void)
 	EXPECT(start_is_refused(UINT32_MAX, 0, 0, 0, "out of range"));
 	EXPECT(start_is_refused(ping, RDMAXPORT_START_DMABUF, 0, 0, "only verify"));
 	EXPECT(start_is_refused(verify, RDMAXPORT_START_DEFER, 0, 0, "deferred"));
-	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, -1, 0, "not a dma-buf"));
-	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, fd, 0, "not a dma-buf"));
+	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, -1, 0, no_dmabuf));
+	EXPECT(start_is_refused(verify, RDMAXPORT_START_DMABUF, fd, 0, no_dmabuf));
 	EXPECT(call(RDMAXPORT_IOC_WAIT, &wait) == EINVAL);
 }
 

@@ -2,11 +2,10 @@
 # shellcheck shell=bash disable=SC2154 # tests/unit/check sets top
 # What the build makes of a kernel and of an RDMA stack, on stand-ins for both.
 
-# stand_in_kernel VERSION-CODE OPTION...
+# stand_in_kernel OPTION...
 stand_in_kernel() {
-	mkdir -p kernel/include/generated/uapi/linux
-	echo "#define LINUX_VERSION_CODE $1" >kernel/include/generated/uapi/linux/version.h
-	printf 'CONFIG_%s=y\n' "${@:2}" >kernel/.config
+	mkdir -p kernel
+	printf 'CONFIG_%s=y\n' "$@" >kernel/.config
 }
 
 case_a_kernel_that_does_not_suit_is_told_why() {
@@ -14,14 +13,19 @@ case_a_kernel_that_does_not_suit_is_told_why() {
 	local make=(make -s -C "$top" modules KDIR="$PWD/kernel" BUILD="$PWD/build")
 
 	exits 2 'headers are not installed' "${make[@]}"
-	stand_in_kernel $((5 << 16 | 15 << 8 | 255)) INFINIBAND_ADDR_TRANS "${others[@]}"
-	exits 2 'needs Linux 6.1 or later, and this is 5.15' "${make[@]}"
-	stand_in_kernel $((6 << 16 | 1 << 8)) "${others[@]}"
+	stand_in_kernel "${others[@]}"
 	exits 2 'this kernel has no RDMA' "${make[@]}"
-	stand_in_kernel $((6 << 16 | 1 << 8)) INFINIBAND_ADDR_TRANS "${others[@]::2}"
+	stand_in_kernel INFINIBAND_ADDR_TRANS "${others[@]::2}"
 	exits 2 'lacks CONFIG_CRYPTO_HMAC' "${make[@]}"
-	stand_in_kernel $((6 << 16 | 1 << 8)) INFINIBAND_ADDR_TRANS "${others[@]}"
+	stand_in_kernel INFINIBAND_ADDR_TRANS "${others[@]}"
 	"$top/scripts/kernel-suits" kernel
+
+	mkdir -p include/{linux,rdma}
+	touch include/linux/{module,dma-buf,mm,slab}.h include/rdma/ib_{cache,verbs}.h
+	echo 'int rdma_set_ack_timeout(void);' >include/rdma/rdma_cm.h
+	"$top/scripts/probe-kernel" gcc -nostdinc -Iinclude 2>said && fail 'it is taken'
+	contains "$(<said)" '<rdma/rdma_cm.h> lacks rdma_lock_handler()'
+	exits 1 '' grep rdma_set_ack_timeout said
 }
 
 case_the_rdma_stack_is_the_one_that_the_kernel_loads() {

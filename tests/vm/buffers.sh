@@ -62,7 +62,7 @@ calls_cross_with_the_least_of_everything() {
 	on_both 'cfg stats --json | holds ".totals | .window_waits > 0 and .rdma_bytes_placed > 0 and
 		.rdma_bytes_fetched > 0 and .rnr_errors == 0"'
 }
-vm_test calls_cross_with_the_least_of_everything 6.1/rxe debug/siw
+vm_test calls_cross_with_the_least_of_everything 6.1/rxe soak:5.10/rxe debug/siw
 
 polling_spins_only_when_asked() {
 	on_both start
@@ -85,7 +85,7 @@ a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 	on b 'cfg stats --json | holds ".totals.receives_posted == 0 and .totals.shared_receives == 8 and
 		(.conns[0] | .messages_received > 8 and .messages_released == 0)"'
 }
-vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free quick:6.12/rxe 6.1/rxe debug/rxe
+vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free quick:6.12/rxe 6.1/rxe soak:5.10/rxe debug/rxe
 
 a_shared_queue_goes_with_its_device_or_its_setting() {
 	two_rails srq=on

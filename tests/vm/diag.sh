@@ -11,7 +11,7 @@ verify_checks_calls() {
 	on_both 'cfg stats --json | holds ".totals | .calls_sent > 0 and .replies_sent > 0 and
 		.rdma_bytes_written > 2097152 and .rdma_bytes_placed > 2097152"'
 }
-vm_test verify_checks_calls quick:6.12/rxe soak:debug/rxe
+vm_test verify_checks_calls quick:6.12/rxe soak:debug/rxe 5.10/rxe
 
 verify_passes_with_the_smallest_window() {
 	on_both 'start receive_buffers=1'
@@ -50,6 +50,11 @@ a_kernel_without_udmabuf_is_named() {
 	on a 'start; exits 1 "lacks CONFIG_UDMABUF" cfg verify 192.0.2.2 --memory dmabuf'
 }
 vm_test a_kernel_without_udmabuf_is_named 6.1/rxe
+
+an_old_dmabuf_api_is_named() {
+	on a 'start; exits 2 "dma-buf API is too old" cfg verify 192.0.2.2 --dmabuf-fd 0'
+}
+vm_test an_old_dmabuf_api_is_named 5.10/rxe
 
 bench_times_round_trips() {
 	on_both start

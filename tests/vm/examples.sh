@@ -18,7 +18,7 @@ hello_is_answered() {
 		rmmod hello_server; cfg conns --json | holds ".conns == []"'
 	on a 'rmmod hello_client'
 }
-vm_test hello_is_answered quick:6.12/rxe 6.1/rxe debug/rxe
+vm_test hello_is_answered quick:6.12/rxe 5.10/rxe soak:6.1/rxe debug/rxe
 
 # In a guest.
 netlock() {
@@ -119,7 +119,7 @@ the_lock_client_comes_back() {
 		exits 1 "Invalid argument" netlock lock 64'
 	netlock_stop
 }
-vm_test the_lock_client_comes_back 6.1/rxe debug/rxe
+vm_test the_lock_client_comes_back 6.1/rxe soak:5.10/rxe debug/rxe
 
 # ramdisk_start [SETTING...]: blk-mq gives a guest no more queues than it has CPUs.
 ramdisk_start() {
@@ -146,7 +146,7 @@ the_disk_keeps_data_until_its_server_goes() {
 		exits 1 "Input/output error" dd if=/tmp/written of=/dev/netram oflag=direct count=1
 		rm /tmp/written; rmmod ramdisk_client'
 }
-vm_test the_disk_keeps_data_until_its_server_goes quick:6.12/rxe 6.1/rxe 7.3/rxe 'debug/*'
+vm_test the_disk_keeps_data_until_its_server_goes quick:6.12/rxe 5.10/rxe soak:6.1/rxe 7.3/rxe 'debug/*'
 
 # In a guest: waits until the disk has a request in flight, unless the load has ended.
 disk_is_busy() {
@@ -213,7 +213,7 @@ cut_under_load() {
 
 # A new seed each time, so that what an earlier round wrote cannot pass for a write that was lost.
 fio_round() {
-	fio --name=verify --filename=/dev/netram --direct=1 --ioengine=libaio --iodepth=16 \
+	fio --name=verify --filename="${1:-/dev/netram}" --direct=1 --ioengine=libaio --iodepth=16 \
 		--rw=randwrite --bssplit=512/20:1536/10:4k/25:12800/15:64k/15:300k/10:1m/5 \
 		--blockalign=512 --size=8m --randseed="$SRANDOM" --verify=crc32c --verify_fatal=1 \
 		--verify_state_save=0 --thread

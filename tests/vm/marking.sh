@@ -40,7 +40,7 @@ dscp_is_each_sides_own() {
 	captured short_verify 2001:db8::2
 	equal "$(kinds 0 "$RC" ipv6.src ipv6.tclass.dscp)" "2001:db8::1 26,2001:db8::2 10"
 }
-vm_test dscp_is_each_sides_own quick:6.12/rxe '[67].*'
+vm_test dscp_is_each_sides_own quick:6.12/rxe '[67].*' 5.10/rxe
 
 profiles_keep_their_own_class() {
 	on a 'start dscp=26; cfg set --profile cluster dscp=cs5'

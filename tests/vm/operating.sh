@@ -25,7 +25,7 @@ a_dry_run_says_what_a_change_then_does() {
 		await conns ".conns[0].state == \"down\""
 		cfg reset allow; await conns ".conns[0].state == \"up\""; traffic_end true'
 }
-vm_test a_dry_run_says_what_a_change_then_does quick:6.12/rxe debug/rxe
+vm_test a_dry_run_says_what_a_change_then_does quick:6.12/rxe debug/rxe soak:5.10/rxe
 
 doubtful_settings_are_spoken_of() {
 	on a 'start

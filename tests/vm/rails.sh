@@ -22,7 +22,7 @@ a_rail_goes_silent() {
 	on a 'traffic_end ".failovers >= 2 and .calls > 0"
 		cfg stats --json | holds ".totals.messages_replayed > 0"'
 }
-vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe
+vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe soak:5.10/rxe
 
 a_cable_is_pulled() {
 	two_rails
@@ -186,7 +186,7 @@ large_data_is_striped() {
 	on b 'await conns "[.conns[].links[].bytes_fetched] | length == 2 and
 		min > 0 and any(.[]; . % 8388608 != 0) and add > 16777216 and max < 3 * min"'
 }
-vm_test large_data_is_striped quick:6.12/rxe soak:debug/rxe
+vm_test large_data_is_striped quick:6.12/rxe soak:debug/rxe soak:5.10/rxe
 
 a_rail_can_have_several_links() {
 	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500'

@@ -69,7 +69,7 @@ module_parameters_are_the_default_profile() {
 		exits 1 "Invalid argument" sh -c "/bin/echo 16 >sl"
 		equal "$(cfg get sl)" 7'
 }
-vm_test module_parameters_are_the_default_profile quick:6.12/rxe soak:debug/rxe 6.1/rxe 7.3/rxe
+vm_test module_parameters_are_the_default_profile quick:6.12/rxe soak:debug/rxe 5.10/rxe soak:6.1/rxe 7.3/rxe
 
 changes_need_cap_net_admin() {
 	on a 'start
@@ -126,13 +126,14 @@ the_ioctl_keeps_its_rules() {
 	local check checks=(ioctl-check)
 
 	[ "$LAB_KERNEL" != 6.12 ] || checks+=(ioctl-check32)
+	[ "$LAB_KERNEL" != 5.10 ] || checks=('HAS_NO_REGIONS=1 ioctl-check')
 	on b start
 	for check in "${checks[@]}"; do
 		on a "start; traffic_start 192.0.2.2 --size 4K --depth 1; $check rows; traffic_end true
 			$check; cfg reset; load_ceph; $check ceph; clean_up"
 	done
 }
-vm_test the_ioctl_keeps_its_rules quick:6.12/rxe 6.1/rxe debug/rxe
+vm_test the_ioctl_keeps_its_rules quick:6.12/rxe 5.10/rxe soak:6.1/rxe debug/rxe
 
 every_command_prints_for_people_too() {
 	on_both start

@@ -231,4 +231,4 @@ save_keeps_libceph_behind_the_list() {
 			equal "$(find /etc -name rdmaxport-ceph.conf)" ""
 		)'
 }
-vm_test save_keeps_libceph_behind_the_list 6.12/rxe 6.1/rxe
+vm_test save_keeps_libceph_behind_the_list 6.12/rxe 5.10/rxe soak:6.1/rxe

@@ -27,7 +27,7 @@ small_messages_share_sends() {
 		cfg stats --json | holds ".totals | .frames_sent * 10 < .messages_sent"
 		cfg bench 192.0.2.2 --json --test bandwidth --count 4 | holds ".bytes == 4194304"'
 }
-vm_test small_messages_share_sends quick:6.12/rxe 6.1/rxe debug/siw
+vm_test small_messages_share_sends quick:6.12/rxe 5.10/rxe soak:6.1/rxe debug/siw
 
 a_receiver_that_holds_everything_only_slows_the_sender() {
 	local samples rise

@@ -20,7 +20,7 @@ const char *rdma_port_under(const char *netdev);
 
 /* Each of the names that host_names() or physical_ports() gives. */
 #define for_each_name(name, names)						\
-	for (struct lh_entry *name##_at = lh_table_head(json_object_get_object(names));	\
-	     name##_at && (name = lh_entry_k(name##_at)); name##_at = lh_entry_next(name##_at))
+	for (struct lh_entry *name##_at = json_object_get_object(names)->head;	\
+	     name##_at && (name = lh_entry_k(name##_at)); name##_at = name##_at->next)
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef RDX_FRAME_H
 #define RDX_FRAME_H
 
-#include <linux/align.h>
+#include <linux/kernel.h>
 #include <linux/limits.h>
 #include <linux/minmax.h>
 #include <asm/byteorder.h>
