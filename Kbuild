@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 
-obj-m := rdmaxport.o rdmaxport_diag.o
+obj-m := rdmaxport.o rdmaxport_diag.o rdmaxport_user.o
 
 # It finds libceph's sockets through netfilter, and knows them by a symbol's name.
 ifeq ($(CONFIG_NETFILTER)$(CONFIG_KALLSYMS),yy)
@@ -32,6 +32,8 @@ rdmaxport-y += $(addprefix kmod/ctl/, apply.o conns.o control.o effects.o parame
 rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o main.o \
 	memory.o ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o \
 	verify_out.o)
+rdmaxport_user-y := $(addprefix kmod/user/, abi.o account.o conn.o events.o io.o listener.o \
+	main.o pages.o reap.o submit.o)
 rdmaxport_ceph-y := $(addprefix kmod/ceph/, adopt.o control.o daemon.o destination.o \
 	exchange.o hold.o hook.o list.o main.o parameter.o record.o stream.o)
 

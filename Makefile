@@ -25,14 +25,16 @@ EXAMPLES_FROM := $(CURDIR)/examples
 example_sources = $(shell cd $(EXAMPLES_FROM) && find * -type f)
 dcb := $(abspath $(BUILD))/dcb
 kbuild = $(MAKE) -C $(KDIR) M=$(modules)
+lib := $(abspath $(BUILD))/lib
+with_lib = -I$(CURDIR)/lib -I$(CURDIR)/uapi -L$(lib) -lrdmaxport -Wl,-rpath,$(lib)
 userspace = $(MAKE) -C userspace BUILD=$(abspath $(BUILD))/userspace PREFIX=$(PREFIX)
 test_cc = $(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) -Iuapi
 
-.PHONY: all modules tool examples test-tools dcb-driver install install-modules install-tool \
-	install-kit install-source dist deb rpm clean demo demo-ceph test test-all test-rest \
-	test-ceph test-install test-hardware soak lint fuzz bench
+.PHONY: all modules tool lib examples programs test-tools dcb-driver install install-modules \
+	install-tool install-lib install-kit install-source dist deb rpm clean demo demo-ceph \
+	test test-all test-rest test-ceph test-install test-hardware soak lint fuzz bench
 
-all: modules tool
+all: modules tool lib
 
 # Before Linux 6.13, Kbuild writes objects beside their sources. Links keep them in BUILD.
 # $(call link_sources,FROM,FILES,TO)
@@ -55,9 +57,17 @@ examples: modules
 tool:
 	+$(userspace)
 
+lib:
+	+$(MAKE) -C lib BUILD=$(lib)
+
+programs: lib
+	@mkdir -p $(BUILD)/programs
+	+$(MAKE) -C examples/programs BUILD=$(abspath $(BUILD))/programs \
+		CFLAGS='-O2 -Wall $(WERROR)' RDMAXPORT_FLAGS='$(with_lib)'
+
 # Programs and modules that tests run in the guests.
-test-tools: examples $(BUILD)/tests/ioctl-check $(BUILD)/tests/fail-ioctl.so \
-	$(BUILD)/tests/rogue dcb-driver
+test-tools: examples programs $(BUILD)/tests/ioctl-check $(BUILD)/tests/fail-ioctl.so \
+	$(BUILD)/tests/rogue $(BUILD)/tests/user-check dcb-driver
 
 ifeq ($(RDMAXPORT_TEST_BUILD),y)
 test-tools: $(BUILD)/tests/ioctl-check32
@@ -84,7 +94,11 @@ $(BUILD)/tests/rogue: $(wildcard tests/rogue/*.[ch]) kmod/xport/wire/wire.h
 	$(test_cc) -Itests/rogue/include -Ikmod -Ikmod/include -o $@ $(filter %.c,$^) \
 		-lrdmacm -libverbs -lcrypto
 
-install: install-modules install-tool install-kit
+$(BUILD)/tests/user-check: $(wildcard tests/programs/*.[ch] lib/*.h uapi/*.h) | lib
+	@mkdir -p $(@D)
+	$(test_cc) -Wno-unused-parameter -D_GNU_SOURCE -pthread -o $@ $(filter %.c,$^) $(with_lib)
+
+install: install-modules install-tool install-lib install-kit
 
 # Kbuild skips depmod where the headers have no System.map, as on Debian.
 install-modules: modules
@@ -94,6 +108,10 @@ install-modules: modules
 
 install-tool: tool
 	+$(userspace) install
+
+install-lib: lib
+	+$(MAKE) -C lib BUILD=$(lib) PREFIX=$(PREFIX) install
+	[ -n "$(DESTDIR)" ] || ldconfig
 
 install-kit:
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/rdmaxport $(sort $(kit) $(wildcard uapi/*.h))
@@ -118,7 +136,7 @@ rpm: dist
 	MAKEFLAGS= rpmbuild --define '_topdir $(abspath $(BUILD))/rpm' $(RPMFLAGS) -tb $(dist)
 
 clean:
-	rm -rf $(modules) $(examples) $(dcb) $(abspath $(BUILD))/userspace
+	rm -rf $(modules) $(examples) $(dcb) $(lib) $(addprefix $(abspath $(BUILD))/,programs userspace)
 
 demo:
 	@scripts/demo

@@ -261,6 +261,8 @@ struct rdmaxport_row_conn {
 	/* A bit for each rail. An accepted conn wants those on which its peer has made a link. */
 	__u32 rails_wanted;
 	__u32 rails_up;
+	__u32 pid;			/* of the process that owns it, if the caller can see one */
+	__u32 reserved2;
 };
 
 /* The link carries this host's ordered records. */

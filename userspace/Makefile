@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 SBINDIR ?= $(PREFIX)/sbin
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
-libraries := json-c smartcols libibverbs libkmod libmnl inih
+libraries := json-c smartcols libibverbs libkmod libmnl
 version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' ../dkms.conf)
 objects := $(patsubst %.c,$(BUILD)/%.o,$(wildcard *.c */*.c))
 
@@ -48,6 +48,8 @@ install: all
 	install -D -m 644 share/completion.sh \
 		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/rdmaxport-cfg
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/rdmaxport share/alerts.yml share/rdmaxport.lua
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/lib/udev/rules.d share/60-rdmaxport.rules
+	install -D -m 644 share/rdmaxport.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/rdmaxport.conf
 	sed 's|@SBIN@|$(SBINDIR)|' share/rdmaxport.service.in >$(BUILD)/rdmaxport.service
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR) $(BUILD)/rdmaxport.service
 	install -D -m 644 -t $(DESTDIR)$(UNITDIR)/ceph-.service.d share/after-rdmaxport.conf

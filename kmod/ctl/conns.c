@@ -39,6 +39,7 @@ static unsigned int describe_conn(struct rdmaxport_conn *conn, union scratch *sc
 	/* The peer's first frame after its handshake opens its window. */
 	if (!conn->stream.peer_slots.limit && !conn->stream.next)
 		row->flags |= RDMAXPORT_CONN_UNCONFIRMED;
+	row->pid = pid_vnr(conn->owner);
 	row->rails_wanted = conn->plan.rails_wanted;
 	row->rails_up = conn->status.rails;
 	row->cause = conn->status.problem.cause;

@@ -439,6 +439,14 @@ void rdmaxport_query(struct rdmaxport_conn *conn, struct rdmaxport_info *info);
 void rdmaxport_set_loss_timeout(struct rdmaxport_conn *conn, unsigned int timeout_ms);
 
 /**
+ * rdmaxport_set_owner() - have "rdmaxport-cfg conns" show the calling process for a conn
+ * @conn: not yet closed
+ *
+ * Context: A task, and not from a callback.
+ */
+void rdmaxport_set_owner(struct rdmaxport_conn *conn);
+
+/**
  * rdmaxport_flush() - wait for the done() of all that has been submitted
  * @conn: not closed before this returns
  * @timeout_ms: when to give up, or RDMAXPORT_NEVER; 0 only looks. Nothing is cancelled.
@@ -635,8 +643,8 @@ int rdmaxport_reply_wait(struct rdmaxport_rx *rx, const struct rdmaxport_msg *ms
  * order its transfers against the exporter's own work: that is the consumer's to do.
  *
  * Context: Sleeps. Without the buffer's reservation lock.
- * Return: A region, or an ERR_PTR(): -ENOMEM, or why a device that is in use cannot
- * reach the buffer.
+ * Return: A region, or an ERR_PTR(): -ENOMEM; -EOPNOTSUPP on a kernel whose dma-buf API
+ * is from before Linux 5.19; or why a device that is in use cannot reach the buffer.
  */
 struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf);
 

@@ -5,6 +5,9 @@ def works: {
 	round_trip: "64 B round trip, us",
 	rate: "64 B messages/s",
 	bulk_out: "1 MiB messages, MiB/s",
+	program_round_trip: "Between programs: 64 B round trip, us",
+	program_rate: "Between programs: 64 B messages/s",
+	program_bulk: "Between programs: 1 MiB messages, MiB/s",
 	growth_size: "100 MiB messages, MiB/s",
 	growth_depth: "64 B messages/s, depth 1,000",
 };
@@ -19,7 +22,9 @@ def counted: {
 
 # How many times as fast rdmaxport is meant to be.
 def target($work; $peer):
-	if $peer == "tcp" then null
+	if $peer | IN("tcp", "ucx") then null
+	elif $work == "program_rate" then 5
+	elif $work == "program_bulk" then 0.9
 	elif $work == "round_trip" and $peer == "floor" then 1 / 1.05
 	elif $peer == "ib_send_bw" then 12
 	elif $peer == "ib_read_bw" then 0.95
@@ -32,7 +37,7 @@ def brief: if . >= 1000 then round elif . >= 10 then places(1) else places(3) en
 def rows($work):
 	(.rdmaxport // .["100_MiB"] // .depth_1000) as $ours
 	| del(.rdmaxport, .["100_MiB"], .depth_1000) | to_entries[]
-	| (if $work == "round_trip" then .value / $ours else $ours / .value end) as $ratio
+	| (if $work | endswith("round_trip") then .value / $ours else $ours / .value end) as $ratio
 	| target($work; .key) as $target
 	| {
 		work: works[$work],

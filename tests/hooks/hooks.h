@@ -14,6 +14,7 @@
 #include <linux/miscdevice.h>
 #include <linux/netfilter.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 #include <net/ipv6.h>
 #include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
@@ -78,6 +79,7 @@ static inline struct workqueue_struct *any_workqueue(const char *name, unsigned 
 #define kvzalloc(size, gfp) kvcalloc(1, size, gfp)
 #define kzalloc(size, gfp) kcalloc(1, size, gfp)
 #define kzalloc_node(size, gfp, node) OR_NULL(any_kmalloc, 1, size, (gfp) | __GFP_ZERO, node)
+#define xa_alloc_cyclic(...) OR_ERRNO(xa_alloc_cyclic, __VA_ARGS__)
 #define sg_alloc_table(...) OR_ERRNO(sg_alloc_table, __VA_ARGS__)
 
 #define crypto_alloc_shash(...) OR_ERR_PTR(crypto_alloc_shash, __VA_ARGS__)
@@ -154,6 +156,11 @@ static inline struct workqueue_struct *any_workqueue(const char *name, unsigned 
 #endif
 
 /* The last thing that the module does, also after a load that fails. */
+#ifdef RDX_HOOK_IMPORT
+#include "base/compat.h"
+RDX_IMPORT_PRIVATE();
+#endif
+
 #ifdef RDX_HOOK_EXIT
 #include "fabric/poller.h"
 #define rdx_workqueues_stop() (rdx_workqueues_stop(), rdx_ledger_close())

@@ -21,7 +21,7 @@ clang_builds() {
 		grep -x "CONFIG_$option=y" kernel/.config
 		make -C /src examples KDIR="$work/kernel" KBUILD_MODPOST_WARN=1 "${strictly[@]}" 2>&1 |
 			grep -v -i -E "modpost|Module.symvers|unresolved|dependencies" || true
-		for module in modules/rdmaxport{,_diag,_ceph} examples/{hello/hello,ramdisk/ramdisk}_server; do
+		for module in modules/rdmaxport{,_diag,_ceph,_user} examples/{hello/hello,ramdisk/ramdisk}_server; do
 			contains "$(readelf -h -p .comment "build/$module.ko")" "$machine"
 			contains "$(readelf -p .comment "build/$module.ko")" clang
 		done'

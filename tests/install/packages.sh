@@ -3,18 +3,17 @@
 # The packages and DKMS, on a Debian that is made afresh and boots with systemd. Each step builds
 # on the last. Installing is done in a chroot, since an emulated guest would compile for an hour.
 
-FRESH_PACKAGES=(busybox-static cpio dkms git iproute2 jq procps systemd tiny-initramfs udev xz-utils)
+FRESH_PACKAGES=(busybox-static cpio dkms git iproute2 jq procps rpm systemd tiny-initramfs udev xz-utils)
 
 packages_build() {
-	root_install trixie trixie build-essential debhelper dh-dkms elfutils lintian rpm
+	root_install trixie trixie build-essential debhelper dh-dkms elfutils libinih-dev lintian rpm rpmlint
+	release_unpack "$(tail -n 1 "$TOP/tests/frozen/releases")" "$CACHE/fresh/release"
 	in_root trixie sh -ec 'export DEB_BUILD_OPTIONS=parallel=$(nproc)
 		make deb BUILD=/cache/fresh/build >/dev/null
 		lintian --allow-root --fail-on error,warning /cache/fresh/build/deb/*.changes
-		make rpm BUILD=/cache/fresh/build RPMFLAGS=--nodeps >/dev/null
-		rpm -qlp /cache/fresh/build/rpm/RPMS/*/*.rpm >/cache/fresh/build/rpm/files'
-	for file in /dkms.conf /rdmaxport-cfg /rdmaxport.mk; do
-		grep "$file\$" "$CACHE/fresh/build/rpm/files"
-	done
+		make rpm BUILD=/cache/fresh/build RPMFLAGS="--nodeps --load /src/tests/install/macros" >/dev/null
+		rpmlint --rpmlintrc tests/install/rpmlintrc scripts/rdmaxport.spec /cache/fresh/build/rpm/RPMS/*/*.rpm
+		make -C /cache/fresh/release deb rpm RPMFLAGS=--nodeps >/dev/null 2>&1'
 }
 
 # fresh_do SCRIPT: as root, and away from the checkout.
@@ -69,11 +68,51 @@ modules_work() {
 	on a 'modprobe hello_client address=192.0.2.2; contains "$(dmesg)" "says \"hello, world\""'
 }
 
-the_packages_work() {
-	fresh_do 'apt-get -y --no-install-recommends install /cache/build/deb/rdmaxport-{dkms,tools,dev}_*.deb ibverbs-providers
+# Debian's rpm installs them, with Debian's DKMS. The release's modules are not built, to save time.
+the_rpms_install_upgrade_and_go() {
+	fresh_do "release=$(kernel_release 6.12)"'
+		put() { rpm --nodeps "$1" "$2"/build/rpm/RPMS/*/*.rpm; }
+		echo "MAKE[0]=false" >/etc/dkms/rdmaxport.conf
+		put -i /cache/release
+		echo "dscp = 26" >/etc/rdmaxport.conf; systemctl enable rdmaxport
+		contains "$(put -U /cache 2>&1)" "NO MODULES WERE BUILT for Linux $release"
+		rm /etc/dkms/rdmaxport.conf
+		put --reinstall /cache
+		equal "$(dkms status rdmaxport | sed "s/,.*:/:/")" "rdmaxport/$(rdmaxport-cfg --version | cut -d " " -f 2): installed"
+		equal "$(find /lib/modules -name "rdmaxport*.ko*" | wc -l)" 4
+		getent group rdmaxport; systemctl is-enabled rdmaxport
+		contains "$(readelf -d /usr/sbin/rdmaxport-cfg)" BIND_NOW
+
+		# As when the headers are removed first.
+		mv "/lib/modules/$release/build" headers
+		rpm -e --nodeps $(rpm -qa "*rdmaxport*")
+		mv headers "/lib/modules/$release/build"
+		equal "$(</etc/rdmaxport.conf)" "dscp = 26"
+		rm -r /etc/rdmaxport.conf; groupdel rdmaxport'
+	expect_nothing_left
+}
+
+the_release_saves_its_settings() {
+	fresh_do 'apt-get -y --no-install-recommends install /cache/release/build/deb/rdmaxport-{dkms,tools,dev}_*.deb ibverbs-providers'
+	fresh_boot 6.12
+	on a 'modprobe rdmaxport device=rxe0 dscp=26 heartbeat_ms=3000
+		cfg set --profile cluster dscp=40; cfg ceph add 203.0.113.0/24; cfg save'
+	fresh_halt
+}
+
+# OFED has left its directory behind.
+the_packages_upgrade_it() {
+	fresh_do 'mkdir -p /var/lib/dkms/mlnx-ofed-kernel/24.10; cp /etc/rdmaxport.conf saved
+		apt-get -y --no-install-recommends install /cache/build/deb/*rdmaxport{-dkms,-tools,-dev,1}_*.deb libc6-dev pkgconf
+		cmp saved /etc/rdmaxport.conf
+		cp -r /usr/share/rdmaxport/examples examples; make -C examples/programs
+		install examples/programs/hello-client /usr/bin
+		useradd -G rdmaxport member; useradd stranger
 		dkms install /usr/share/rdmaxport/examples/hello -k '"$(kernel_release 6.12)"
 	modules_work
-	on a 'cfg set --profile cluster dscp=40; cfg ceph add 203.0.113.0/24; cfg save'
+	on a 'modprobe rdmaxport_user; udevadm settle
+		equal "$(runuser -u member hello-client 192.0.2.2)" "hello, world"
+		exits 1 "needs the group rdmaxport" runuser -u stranger hello-client 192.0.2.2'
 	fresh_halt
 }
 
@@ -94,7 +133,7 @@ expect_nothing_left() {
 }
 
 purging_leaves_nothing() {
-	fresh_do 'dkms remove hello/1 --all; apt-get -y purge "rdmaxport-*"'
+	fresh_do 'dkms remove hello/1 --all; apt-get -y purge "*rdmaxport*"'
 	expect_nothing_left
 }
 
@@ -109,7 +148,7 @@ a_git_clone_works() {
 		git clone -q file:///root/origin clone; cd clone
 		'"$(sed -n 's/linux-headers-.*//; s/^sudo apt/apt-get -y --no-install-recommends/p' "$TOP/README.md")
 		dkms install . -k $release
-		make -j\$(nproc) install-tool install-kit
+		make -j\$(nproc) install-tool install-lib install-kit
 		dkms install hello/1 -k $release"
 	modules_work
 	on a 'contains "$(REPORT=/tmp/report /root/clone/tests/hardware 192.0.2.2 1 64K | tee /dev/stderr)" "9 passed, 0 failed"
@@ -139,7 +178,8 @@ test_packages() {
 
 	local CACHE=$CACHE/fresh
 	lab_open 6.12 rxe
-	for step in fresh_system the_packages_work a_new_kernel_gets_the_modules_and_the_settings \
+	for step in fresh_system the_rpms_install_upgrade_and_go the_release_saves_its_settings \
+		the_packages_upgrade_it a_new_kernel_gets_the_modules_and_the_settings \
 		purging_leaves_nothing a_git_clone_works dkms_explains_itself; do
 		if [ "$(count FAIL)" = 0 ]; then
 			run_test "packages.$step" "$step"

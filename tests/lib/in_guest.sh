@@ -251,6 +251,40 @@ pings() {
 	cfg ping "$1" --count 3 --timeout "$PATIENCE"
 }
 
+# The number of the group that may use /dev/rdmaxport_user.
+GROUP=777
+
+# member COMMAND...: as a user who is in that group, and can reach no RDMA device of their own.
+member() {
+	unshare --mount sh -ec '[ ! -d /dev/infiniband ] || mount -t tmpfs none /dev/infiniband; exec "$@"' sh \
+		prlimit --memlock=8388608 setpriv --reuid 1000 --regid 1000 --groups "$GROUP" "$@"
+}
+
+# daemon PROGRAM PORT [ARGUMENT...]: starts it as a member, and waits until it listens.
+daemon() {
+	member sh -c 'exec "$@" >>/tmp/daemons.log 2>&1' sh "$1" "${@:3}" >/dev/null 2>&1 &
+	await listeners "any(.listeners[]; .address | endswith(\":$2\"))"
+}
+
+# They must have had nothing to say.
+daemons_end() {
+	pkill -u 1000
+	await listeners 'all(.listeners[]; .address | endswith(":7471"))'
+	no_page_is_pinned
+	equal "$(</tmp/daemons.log)" ''
+	rm /tmp/daemons.log
+}
+
+pins_are_balanced() {
+	echo 1 >/proc/sys/vm/stat_refresh 2>/dev/null || true
+	awk '/^nr_foll_pin_acquired/ { sum += $2 } /^nr_foll_pin_released/ { sum -= $2 } END { exit sum != 0 }' /proc/vmstat
+}
+
+no_page_is_pinned() {
+	grep -q ^nr_foll_pin_acquired /proc/vmstat
+	patiently pins_are_balanced
+}
+
 # The locks in docs/architecture.md, outermost first.
 # shellcheck disable=SC2016 # the backquotes are Markdown
 written_lock_order() {
@@ -276,6 +310,7 @@ clean_up() {
 	stop_guard
 	pkill -KILL -x rdmaxport-cfg || true
 	pidwait -x rdmaxport-cfg || true
+	[ ! -d /sys/module/rdmaxport_user ] || patiently grep -q -x 0 /sys/module/rdmaxport_user/refcnt
 	unload_product
 	[ ! -e /tmp/keys ] || { keyctl clear @u; rm /tmp/keys; }
 }

@@ -6,7 +6,7 @@ build_stand_in() {
 	local flags
 
 	build_tool
-	read -r -a flags < <(pkg-config --cflags --libs json-c smartcols libibverbs libkmod libmnl inih)
+	read -r -a flags < <(pkg-config --cflags --libs json-c smartcols libibverbs libkmod libmnl)
 	"${cc[@]}" -D_GNU_SOURCE -Wno-unused-parameter -Wno-missing-field-initializers -o stand-in \
 		"$top/tests/unit/stand_in.c" "$build"/*.o "$build"/*/*.o "${flags[@]}" \
 		-Wl,--wrap={list_table,module_is_loaded,existing_profile,setting_of,dcb_read,sleep} \
@@ -220,6 +220,16 @@ case_doctor_says_why_the_module_is_not_loaded() {
 	sign_module lib/modules/9.9/rdmaxport.ko 'DKMS module signing key'
 	says unknown "signed by 'DKMS module signing key'; if loading says that the key was rejected, enrol"
 	says unknown '$ mokutil --import /var/lib/dkms/mok.pub'
+	write '' var/lib/shim-signed/mok/MOK.der
+	says unknown '$ mokutil --import /var/lib/shim-signed/mok/MOK.der'
 	write live sys/module/rdmaxport/initstate
 	says failure 'PrivateDevices='
+
+	# Of two more kernels, one has no RDMA.
+	healthy_host
+	mkdir lib/modules/{10.0,10.1}
+	cp lib/modules/9.9/rdma_cm.ko lib/modules/10.0
+	depmod -b "$PWD" 10.0 2>/dev/null
+	./stand-in doctor --json | holds '[.checks[] | select(.verdict == "warning").mend] |
+		length == 1 and (.[0] | test("^dkms install rdmaxport/.* -k 10.0 "))'
 }

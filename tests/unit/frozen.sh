@@ -17,7 +17,7 @@ compile_frozen() {
 }
 
 case_the_ioctls_are_as_released() {
-	compile_frozen ioctls -include rdmaxport_diag.h -include rdmaxport_ceph.h
+	compile_frozen ioctls -include rdmaxport_diag.h -include rdmaxport_ceph.h -include rdmaxport_user.h
 }
 
 case_the_wire_is_as_released() {

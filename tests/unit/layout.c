@@ -2,6 +2,7 @@
 /* The ABI's sizes. This is compiled for 32 and for 64 bits, and with padding as an error. */
 #include "rdmaxport_ceph.h"
 #include "rdmaxport_diag.h"
+#include "rdmaxport_user.h"
 
 #define SIZE(name, bytes) static_assert(sizeof(struct rdmaxport_##name) == (bytes), #name)
 
@@ -14,7 +15,13 @@ SIZE(ioc_source, 136);
 SIZE(row_profile, 32);
 SIZE(row_setting, 552);
 SIZE(row_source, 728);
-SIZE(row_conn, 608);
+SIZE(row_conn, 616);
+SIZE(ioc_open, 248);
+SIZE(ioc_accept, 16);
+SIZE(ioc_io, 48);
+SIZE(ioc_info, 1688);
+SIZE(op, 72);
+SIZE(event, 56);
 SIZE(row_link, 240);
 SIZE(row_listener, 64);
 SIZE(row_port, 112);

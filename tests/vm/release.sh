@@ -12,6 +12,7 @@ release_build() {
 	local tree=$CACHE/releases/$1
 
 	locked release once "$tree.done" release_unpack "$1" "$tree"
+	root_install trixie trixie libinih-dev >&2
 	# shellcheck disable=SC2034 # for the lab
 	local TOP=$tree TEST_BUILDS=()
 	product_make "$LAB_KERNEL" all examples >&2
@@ -60,6 +61,27 @@ the_last_release_is_a_peer() {
 	on b 'equal "$(counter protocol_errors)" 0; rmmod hello_server; clean_up; umount $LAB_PRODUCT'
 }
 vm_test the_last_release_is_a_peer 6.12/rxe
+
+# As after an upgrade of the packages, with no reboot.
+the_new_tool_works_with_the_released_module() {
+	local commit product
+
+	find_release
+	product=$(release_build "$commit")
+	on b start
+	on a "insmod $product/modules/rdmaxport.ko heartbeat_ms=3000 ack_timeout=20"'
+		exits 3 "is loaded, and this tool is of" cfg serve
+		'"insmod $product/modules/rdmaxport_diag.ko"'
+		traffic_start 192.0.2.2 --size 4K --depth 1
+		cfg set dscp=26; cfg set --profile cluster sl=1; cfg save - | cfg apply -
+		for command in show devices conns listeners "stats --prometheus" report; do cfg $command; done >/dev/null
+		await conns "[.conns[].links[].dscp] == [26]"
+		exits 0 "too old" cfg set dscp=8 --dry-run
+		exits 3 "too old" cfg reconnect 1
+		examine 192.0.2.2; found ok peer "reaches 192.0.2.2"; found warning module "reboot, or unload"
+		traffic_end true'
+}
+vm_test the_new_tool_works_with_the_released_module 6.12/rxe
 
 # Their source is the release's, and the kit and the modules are the checkout's.
 the_released_examples_build_and_run() {

@@ -7,6 +7,7 @@
 #include "cmd/commands.h"
 #include "host/describe.h"
 #include "host/module.h"
+#include "host/sysfs.h"
 
 static const char *const compared_keys[] = {
 	"device", "port", "gid_index", "local_gid", "roce_version", "sl", "dscp",
@@ -48,6 +49,8 @@ static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn,
 	put_count(object, "age_s", conn->age_ms / 1000);
 	put_text(object, "problem", conn->problem);
 	put_cause(object, conn->cause);
+	put(object, "pid", conn->pid ? json_object_new_int64(conn->pid) : NULL);
+	put_text(object, "process", conn->pid ? host_text(text_of("/proc/%u/comm", conn->pid)) : NULL);
 	put_count(object, "rails_wanted", __builtin_popcount(conn->rails_wanted));
 	put_count(object, "rails_up", __builtin_popcount(conn->rails_up));
 	put(object, "asked", json_object_get(asked));
@@ -69,10 +72,14 @@ static void print_conn(json_object *conn)
 		{ "COPIES", "copies" },
 	};
 
-	printf("Conn %s%s: %s, %s %s, profile %s, %s s old\nAsked for:", field(conn, "conn"),
+	printf("Conn %s%s: %s, %s %s, profile %s, %s s old", field(conn, "conn"),
 	       strcmp(field(conn, "protocol"), "ceph") ? "" : " (Ceph)",
 	       field(conn, "state"), strcmp(field(conn, "role"), "server") ? "to" : "from",
 	       field(conn, "peer"), field(conn, "profile"), field(conn, "age_s"));
+	if (text_at(conn, "pid"))
+		print_escaped(stdout, text_of(", process %s (%s)", text_at(conn, "process") ?: "gone",
+					      field(conn, "pid")));
+	printf("\nAsked for:");
 	json_object_object_foreach(json_object_object_get(conn, "asked"), key, value)
 		printf(" %s=%s", key, json_object_get_string(value));
 	puts("");

@@ -14,6 +14,8 @@ int run_listeners(const struct invocation *call)
 	json_object *root = new_object(), *list = put(root, "listeners", new_array());
 	char text[ADDRESS_TEXT_SIZE];
 
+	if (!rows.count && other_version())
+		complain("this may be incomplete: %s", other_version());
 	for_each_row(row, rows) {
 		json_object *entry = append_object(list);
 

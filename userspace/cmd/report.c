@@ -66,7 +66,8 @@ static json_object *gather(const struct section *section)
 static json_object *versions(void)
 {
 	static const char *const modules[] = {
-		"rdmaxport", "rdmaxport_diag", "rdmaxport_ceph", "ib_core", "mlx_compat",
+		"rdmaxport", "rdmaxport_diag", "rdmaxport_ceph", "rdmaxport_user", "ib_core",
+		"mlx_compat",
 	};
 	json_object *all = new_object();
 

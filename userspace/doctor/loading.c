@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Why the module is not loaded, or would not load. */
+/* Why the module is not loaded, or would not load after a reboot. */
 #include <string.h>
+#include <unistd.h>
 
 #include <libkmod.h>
 
@@ -8,6 +9,8 @@
 #include "util/text.h"
 
 #define SECURE_BOOT "/sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+#define DKMS_KEY    "/var/lib/dkms/mok.pub"
+#define UBUNTU_KEY  "/var/lib/shim-signed/mok/MOK.der"
 #define REBUILD	    "dkms remove rdmaxport/" VERSION "; dkms install rdmaxport/" VERSION
 
 static struct kmod_module *find_module(struct kmod_ctx *kmod, const char *name)
@@ -44,6 +47,13 @@ static bool needs_signature(void)
 	       (lockdown && !strstr(lockdown, "[none]"));
 }
 
+/* Ubuntu's DKMS signs with the key of its shim. */
+static const char *enrolment(void)
+{
+	return text_of("mokutil --import %s",
+		       access(text_of("%s" UBUNTU_KEY, host_root), F_OK) ? DKMS_KEY : UBUNTU_KEY);
+}
+
 static void check_signature(struct doctor *doctor, struct kmod_module *module)
 {
 	const char *signer = module_info(module, "signer");
@@ -51,12 +61,11 @@ static void check_signature(struct doctor *doctor, struct kmod_module *module)
 	if (!needs_signature())
 		return;
 	if (signer)
-		report(doctor, UNKNOWN, "module", NULL, "mokutil --import /var/lib/dkms/mok.pub",
+		report(doctor, UNKNOWN, "module", NULL, enrolment(),
 		       "it is signed by '%s'; if loading says that the key was rejected, enrol that key and reboot",
 		       signer);
 	else
-		report(doctor, FAILURE, "module", NULL,
-		       REBUILD "; mokutil --import /var/lib/dkms/mok.pub",
+		report(doctor, FAILURE, "module", NULL, text_of(REBUILD "; %s", enrolment()),
 		       "it is unsigned, and Secure Boot or the kernel demands a signature");
 }
 
@@ -95,6 +104,32 @@ static void check_stack(struct doctor *doctor, struct kmod_ctx *kmod, struct kmo
 	}
 }
 
+static struct kmod_ctx *modules_of(const char *release)
+{
+	struct kmod_ctx *kmod = must(kmod_new(text_of("%s/lib/modules/%s", host_root, release), NULL));
+
+	kmod_set_log_priority(kmod, 0);
+	return kmod;
+}
+
+/* A host that loads the module by hand is left alone. */
+static void check_other_kernels(struct doctor *doctor, const char *running)
+{
+	const char *release;
+
+	if (!find_module(modules_of(running), "rdmaxport"))
+		return;
+	for_each_name(release, host_names("/lib/modules", "")) {
+		struct kmod_ctx *kmod = modules_of(release);
+
+		if (find_module(kmod, "rdma_cm") && !find_module(kmod, "rdmaxport"))
+			report(doctor, WARNING, "module", NULL,
+			       text_of("dkms install rdmaxport/" VERSION " -k %s    # it needs that kernel's headers",
+				       shell_word(release)),
+			       "Linux %s is installed without it, so a reboot could lose it", release);
+	}
+}
+
 /* Says whether it is loaded. */
 bool check_module(struct doctor *doctor)
 {
@@ -103,7 +138,11 @@ bool check_module(struct doctor *doctor)
 	struct kmod_ctx *kmod;
 
 	if (module_is_loaded()) {
-		report(doctor, OK, "module", NULL, NULL, "it is loaded");
+		if (other_version())
+			report(doctor, WARNING, "module", NULL, NULL, "%s", other_version());
+		else
+			report(doctor, OK, "module", NULL, NULL, "it is loaded");
+		check_other_kernels(doctor, release);
 		return true;
 	}
 	if (host_text("/sys/module/rdmaxport/initstate")) {
@@ -111,8 +150,7 @@ bool check_module(struct doctor *doctor)
 		return false;
 	}
 
-	kmod = must(kmod_new(text_of("%s/lib/modules/%s", host_root, release), NULL));
-	kmod_set_log_priority(kmod, 0);
+	kmod = modules_of(release);
 	module = find_module(kmod, "rdmaxport");
 	magic = module ? module_info(module, "vermagic") ?: "" : NULL;
 	if (!module) {

@@ -58,6 +58,17 @@ int control_device(void)
 	return fd;
 }
 
+/* After an upgrade the old module runs on. Returns what to do about that, or NULL. */
+const char *other_version(void)
+{
+	const char *loaded = host_text("/sys/module/rdmaxport/version");
+
+	if (!loaded || !strcmp(loaded, VERSION))
+		return NULL;
+	return text_of("version %s is loaded, and this tool is of " VERSION "; reboot, or unload the rdmaxport modules and load them again",
+		       loaded);
+}
+
 static void load_module(const char *name)
 {
 	struct kmod_ctx *kmod = must(kmod_new(NULL, NULL));
@@ -71,6 +82,9 @@ static void load_module(const char *name)
 		kmod_module_unref(module);
 	}
 	kmod_unref(kmod);
+	if (err && other_version())
+		die(STATUS_UNAVAILABLE, "cannot load the module %s, because %s", name,
+		    other_version());
 	if (err)
 		die(STATUS_UNAVAILABLE, "cannot load the module %s: %s%s", name,
 		    strerror(abs(err)), err == -EPERM ? "; try sudo" : "");

@@ -20,6 +20,7 @@ struct rows {
 #define list_rows(table, profile, row) list_table(table, profile, sizeof(*(row)))
 
 bool module_is_loaded(void);
+const char *other_version(void);
 int control_device(void);
 int diag_device(void);
 bool ceph_is_loaded(void);

@@ -10,6 +10,7 @@
 #include <linux/jhash.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <net/net_namespace.h>
 
@@ -47,6 +48,7 @@ static void conn_free(struct work_struct *work)
 	rdx_window_destroy(conn);
 	rdx_eager_trim(&conn->eager);
 	rdx_settings_put(conn->settings);
+	put_pid(conn->owner);
 	put_net(conn->net);
 	rdx_free(conn, sizeof(*conn));
 }
@@ -462,3 +464,14 @@ void rdmaxport_close(struct rdmaxport_conn *conn)
 	rdx_conn_put(conn);
 }
 EXPORT_SYMBOL_GPL(rdmaxport_close);
+
+void rdmaxport_set_owner(struct rdmaxport_conn *conn)
+{
+	struct pid *owner = get_pid(task_tgid(current));
+
+	spin_lock_bh(&conn->lock);
+	swap(conn->owner, owner);
+	spin_unlock_bh(&conn->lock);
+	put_pid(owner);
+}
+EXPORT_SYMBOL_GPL(rdmaxport_set_owner);

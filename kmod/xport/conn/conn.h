@@ -129,6 +129,7 @@ struct rdmaxport_conn {
 	struct rdx_timers timers;
 	struct rdx_status status;
 	struct rdx_plan plan;
+	struct pid *owner;		/* a process that the consumer has named, or NULL */
 	struct rdx_life life;
 
 	/* Each of these has its own rules. */

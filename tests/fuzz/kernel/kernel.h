@@ -497,6 +497,8 @@ struct net;
 #define init_net			(*(struct net *)&jiffies)
 #define get_net(net)			(net)
 #define put_net(net)
+#define get_pid(pid)			NULL
+#define put_pid(pid)			((void)(pid))
 #define net_eq(a, b)			((a) == (b))
 #define IPV6_ADDR_LINKLOCAL		1
 #define ipv6_addr_type(ip)		IN6_IS_ADDR_LINKLOCAL(ip)

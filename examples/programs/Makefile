@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: GPL-2.0
+
+CFLAGS ?= -O2 -Wall
+RDMAXPORT_FLAGS ?= $(shell pkg-config --cflags --libs librdmaxport)
+BUILD ?= .
+
+all: $(addprefix $(BUILD)/, hello-client hello-server netramd)
+
+$(BUILD)/%: %.c
+	$(CC) -D_GNU_SOURCE $(CFLAGS) -pthread -o $@ $< $(RDMAXPORT_FLAGS)

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What one user has in this module, over all of their processes. */
+#include <linux/cred.h>
+#include <linux/moduleparam.h>
+#include <linux/mutex.h>
+#include <linux/slab.h>
+
+#include "user/account.h"
+
+static unsigned int max_conns = 1024;
+module_param(max_conns, uint, 0644);
+MODULE_PARM_DESC(max_conns, "The most listeners and conns that one user may have");
+
+static unsigned short max_queued_mb = 256;
+module_param(max_queued_mb, ushort, 0644);
+MODULE_PARM_DESC(max_queued_mb, "The most MiB that one user's ops may take in the kernel");
+
+struct user_account {
+	struct list_head node;
+	kuid_t uid;
+	unsigned int users;		/* listeners and conns */
+	atomic_long_t queued;
+};
+
+static DEFINE_MUTEX(accounts_mutex);
+static LIST_HEAD(accounts);
+
+static struct user_account *find_or_add(kuid_t uid)
+{
+	struct user_account *account;
+
+	list_for_each_entry(account, &accounts, node)
+		if (uid_eq(account->uid, uid))
+			return account;
+	account = kzalloc(sizeof(*account), GFP_KERNEL);
+	if (!account)
+		return ERR_PTR(-ENOMEM);
+	account->uid = uid;
+	list_add(&account->node, &accounts);
+	return account;
+}
+
+/* For one more listener or conn: of the same user as @like, or with NULL of the caller. */
+struct user_account *user_account_get(struct user_account *like)
+{
+	struct user_account *account;
+	bool is_over;
+
+	mutex_lock(&accounts_mutex);
+	account = like ?: find_or_add(current_uid());
+	is_over = !IS_ERR(account) && ++account->users > READ_ONCE(max_conns);
+	mutex_unlock(&accounts_mutex);
+	if (!is_over)
+		return account;
+	user_account_put(account);
+	return ERR_PTR(-EMFILE);
+}
+
+void user_account_put(struct user_account *account)
+{
+	mutex_lock(&accounts_mutex);
+	if (!--account->users) {
+		list_del(&account->node);
+		kfree(account);
+	}
+	mutex_unlock(&accounts_mutex);
+}
+
+bool user_account_charge(struct user_account *account, long bytes)
+{
+	if (atomic_long_add_return(bytes, &account->queued) >> 20 < READ_ONCE(max_queued_mb))
+		return true;
+	user_account_uncharge(account, bytes);
+	return false;
+}
+
+void user_account_uncharge(struct user_account *account, long bytes)
+{
+	atomic_long_sub(bytes, &account->queued);
+}

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+
+BUILD ?= ../build/lib
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+CFLAGS ?= -O2 -g
+
+version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' ../dkms.conf)
+soname := librdmaxport.so.1
+
+override CFLAGS += -std=gnu11 -fPIC -Wall -Wextra -Wshadow -Wmissing-prototypes $(WERROR)
+
+.PHONY: all install
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/$(soname) $(BUILD)/librdmaxport.3
+
+$(BUILD)/$(soname): librdmaxport.c librdmaxport.h librdmaxport.map $(wildcard ../uapi/*.h)
+	@mkdir -p $(@D)
+	$(CC) $(CPPFLAGS) -D_GNU_SOURCE -I../uapi $(CFLAGS) $(LDFLAGS) -shared -o $@ $< \
+		-Wl,-soname,$(soname),--version-script,librdmaxport.map
+	ln -sf $(soname) $(BUILD)/librdmaxport.so
+
+$(BUILD)/librdmaxport.3: librdmaxport.3.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+install: all
+	install -D -t $(DESTDIR)$(LIBDIR) $(BUILD)/$(soname)
+	ln -sf $(soname) $(DESTDIR)$(LIBDIR)/librdmaxport.so
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include/librdmaxport librdmaxport.h \
+		$(addprefix ../uapi/rdmaxport_,causes.h ioctl.h user.h)
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man3 $(BUILD)/librdmaxport.3
+	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@VERSION@|$(version)|' librdmaxport.pc.in \
+		>$(BUILD)/librdmaxport.pc
+	install -D -m 644 -t $(DESTDIR)$(LIBDIR)/pkgconfig $(BUILD)/librdmaxport.pc

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the modes of user-check share. */
+#ifndef PROGRAMS_H
+#define PROGRAMS_H
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <librdmaxport.h>
+
+#define MIB		1048576
+#define PATIENCE_MS	90000
+
+#define REQUIRE(holds) require_equal(!!(holds), 1, #holds, __FILE__, __LINE__)
+#define EQUAL(got, wanted) require_equal(got, wanted, #got, __FILE__, __LINE__)
+
+#define OP(name, ...) (&(struct rdmaxport_op){ .opcode = RDMAXPORT_OP_##name, __VA_ARGS__ })
+#define POINTER(to) ((uintptr_t)(to))
+
+struct pair {
+	int listener;
+	int client;
+	int server;
+};
+
+void require_equal(long long got, long long wanted, const char *text, const char *file, int line);
+int opened(int fd);
+int submit(int conn, const struct rdmaxport_op *op);
+const struct rdmaxport_event *next(int conn, enum rdmaxport_event_kind kind);
+struct pair open_pair(const char *host);
+void close_pair(struct pair pair);
+char *map(size_t length);
+void fill(char *bytes, size_t length, uint64_t seed);
+bool is_filled(const char *bytes, size_t length, uint64_t seed);
+
+/* Each takes the host, and a number. */
+void run_rules(const char *host, long unused);
+void run_limits(const char *host, long unused);
+void run_serve(const char *host, long unused);
+void run_send(const char *host, long count);
+void run_disk(const char *host, long count);
+void run_kills(const char *host, long count);
+void run_fuzz(const char *host, long seed);
+void run_speed(const char *host, long scale);
+
+#endif

@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2016 # jobs are expanded in the guests
+# Programs as peers: rdmaxport_user.ko, the library, and examples/programs.
+
+# programs_start [SETTING...]: the device is as udev's rule leaves it.
+programs_start() {
+	on_both "start $*"'; insmod "$LAB_PRODUCT/modules/rdmaxport_user.ko"
+		equal "$(stat -c %a /dev/rdmaxport_user)" 600
+		chgrp "$GROUP" /dev/rdmaxport_user; chmod 660 /dev/rdmaxport_user'
+}
+
+programs_keep_the_rules() {
+	programs_start receive_buffers=32
+	on a 'member user-check rules 192.0.2.1
+		parameters=/sys/module/rdmaxport_user/parameters
+		echo 8 >$parameters/max_conns; echo 20 >$parameters/max_queued_mb
+		member user-check limits 192.0.2.1
+		exits 1 "needs the group rdmaxport" setpriv --reuid 1001 --regid 1001 --clear-groups \
+			hello-client 192.0.2.2
+		no_page_is_pinned'
+}
+vm_test programs_keep_the_rules quick:6.12/rxe 5.10/rxe 7.3/rxe debug/rxe debug/rxe-smp
+
+programs_and_modules_say_hello() {
+	programs_start
+	on b "insmod $EXAMPLES/hello/hello_server.ko; insmod $EXAMPLES/ramdisk/ramdisk_server.ko size_mb=2"
+	on a 'equal "$(member hello-client 192.0.2.2)" "hello, world"
+		member user-check disk 192.0.2.2 14
+		daemon hello-server 7480'
+	on b "rmmod hello_server ramdisk_server; insmod $EXAMPLES/hello/hello_client.ko address=192.0.2.1"'
+		contains "$(dmesg | tail)" "192.0.2.1 says \"hello, world\""; rmmod hello_client
+		equal "$(member hello-client 192.0.2.1)" "hello, world"'
+	on a 'await conns ".conns == []"; daemons_end'
+}
+vm_test programs_and_modules_say_hello quick:6.12/rxe 5.10/rxe debug/siw
+
+programs_outlast_cut_rails() {
+	local rail
+
+	programs_start rails=rxe0,rxe1 heartbeat_ms=500
+	on b 'daemon user-check 7485 serve any'
+	on a '{ member user-check send 192.0.2.2 1000000 >/tmp/sent 2>&1; touch /tmp/over; } >/dev/null &
+		await conns ".conns[0].process == \"user-check\""
+		cfg conns --json | holds ".conns[0].pid == $(pgrep -x user-check)"
+		cfg conns | grep -F "process user-check ($(pgrep -x user-check))"'
+	for rail in 0 1; do
+		all_conns_use '["rxe0", "rxe1"]'
+		cut_rails "$rail"
+		all_conns_use "[\"rxe$((1 - rail))\"]"
+		on a 'await stats ".totals.calls_sent > $(counter calls_sent) + 7"'
+		mend_rails "$rail"
+	done
+	on a 'pkill -x user-check; patiently test -e /tmp/over; rm /tmp/over
+		holds ".calls > 10 and .failovers >= 2" </tmp/sent'
+	on b daemons_end
+}
+vm_test programs_outlast_cut_rails 6.12/rxe
+
+# The loop device counts the flushes that reach it.
+the_daemons_disk_survives_a_cut_rail() {
+	programs_start rails=rxe0,rxe1 heartbeat_ms=500
+	on b 'modprobe -a loop ext4; truncate -s 64M /tmp/below; mkfs.ext4 -q /tmp/below
+		mkdir /tmp/store; mount -o loop,commit=3600,noinit_itable /tmp/below /tmp/store
+		truncate -s 32M /tmp/store/disk; chown 1000 /tmp/store/disk; sync
+		daemon netramd 7481 /tmp/store/disk'
+	on a "insmod $EXAMPLES/ramdisk/ramdisk_client.ko address=192.0.2.2"'
+		equal "$(</sys/block/netram/queue/write_cache) $(</sys/block/netram/queue/fua)" "write back 1"'
+	syncs_after '' 0
+	syncs_after conv=fdatasync 1
+	syncs_after oflag=dsync 1
+
+	on a 'modprobe ext4; mkfs.ext4 -q /dev/netram; mkdir /tmp/disk; mount /dev/netram /tmp/disk'
+	cut_under_load 0 'fio_round /tmp/disk/file'
+	cut_under_load 1 'fio_round /tmp/disk/file'
+	on a 'umount /tmp/disk; rmdir /tmp/disk; fsck.ext4 -fn /dev/netram; rmmod ramdisk_client'
+	on b 'await conns ".conns == []"; daemons_end; fsck.ext4 -fn /tmp/store/disk
+		umount /tmp/store; rm -r /tmp/store /tmp/below'
+}
+vm_test the_daemons_disk_survives_a_cut_rail 6.12/rxe
+
+# syncs_after DD-OPTION 0|1: whether a write with that option flushes the daemon's own disk.
+syncs_after() {
+	local before flushes='awk "{ print \$16 }" /sys/block/loop0/stat'
+
+	before=$(on b "$flushes")
+	on a "dd if=/dev/urandom of=/dev/netram bs=8K count=1 oflag=direct $1 status=none"
+	equal "$(($(on b "$flushes") > before))" "$2"
+}
+
+killed_programs_leave_nothing() {
+	programs_start
+	on b 'daemon user-check 7485 serve any'
+	on a "member user-check kills 192.0.2.2 $(by_soak 30 200)"'
+		member user-check send 192.0.2.2 7 | holds ".calls == 7"
+		no_page_is_pinned'
+	on b 'await conns ".conns == []"; daemons_end'
+}
+vm_test killed_programs_leave_nothing debug/rxe
+
+random_requests_break_nothing() {
+	programs_start receive_buffers=16
+	on a "for seed in $(by_soak 1 '1 2 3 4 5 6'); do member user-check fuzz 192.0.2.1 \$seed; done
+		no_page_is_pinned"
+}
+vm_test random_requests_break_nothing debug/rxe debug/rxe-smp
+
+# Only the first failure of each run is forced, so a run may also go on and pass.
+any_call_may_fail_for_a_program() {
+	programs_start
+	on b "insmod $EXAMPLES/ramdisk/ramdisk_server.ko size_mb=2"
+	on a 'countdown=/sys/module/rdmaxport/parameters/fail_nth
+		for ((nth = 1; ; nth++)); do
+			echo $nth >$countdown
+			user-check disk 192.0.2.2 1 2>/tmp/said || [ "$(<$countdown)" = 0 ] || fail "$(</tmp/said)"
+			[ "$(<$countdown)" = 0 ] || break
+		done
+		echo 0 >$countdown; note "$((nth - 1)) failures"; no_page_is_pinned'
+	on b 'rmmod ramdisk_server'
+}
+vm_test any_call_may_fail_for_a_program soak:debug/rxe
