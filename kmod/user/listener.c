@@ -6,7 +6,6 @@
 #include <linux/anon_inodes.h>
 #include <linux/module.h>
 #include <linux/nsproxy.h>
-#include <linux/poll.h>
 #include <linux/slab.h>
 
 #include "user/conn.h"
