@@ -101,6 +101,10 @@ getent group %{name} >/dev/null || groupadd -r %{name}
 %postun tools
 %systemd_postun %{name}.service
 
+%post -n librdmaxport -p /sbin/ldconfig
+
+%postun -n librdmaxport -p /sbin/ldconfig
+
 %files dkms
 %license LICENSE
 /usr/src/%{name}-%{version}
@@ -109,10 +113,10 @@ getent group %{name} >/dev/null || groupadd -r %{name}
 %license LICENSE
 %doc README.md docs
 %{_sbindir}/rdmaxport-cfg
-%{_prefix}/lib/systemd/system/%{name}.service
-%{_prefix}/lib/systemd/system/ceph-.service.d
-%{_prefix}/lib/sysusers.d/%{name}.conf
-%{_prefix}/lib/udev/rules.d/60-%{name}.rules
+%{_unitdir}/%{name}.service
+%{_unitdir}/ceph-.service.d
+%{_sysusersdir}/%{name}.conf
+%{_udevrulesdir}/60-%{name}.rules
 %{_datadir}/%{name}
 %{_datadir}/bash-completion/completions/rdmaxport-cfg
 %{_mandir}/man[58]/*

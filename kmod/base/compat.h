@@ -6,6 +6,7 @@
 #include <linux/dma-buf.h>
 #include <linux/log2.h>
 #include <linux/module.h>
+#include <linux/version.h>
 #include <linux/workqueue.h>
 
 #include "probes.h"
@@ -59,6 +60,16 @@
 
 #ifndef HAVE_KMALLOC_SIZE_ROUNDUP
 #define kmalloc_size_roundup(size) roundup_pow_of_two(size)
+#endif
+
+/*
+ * The change that brought this helper made Soft-RoCE take a kernel's inline data from its struct
+ * page, until Linux 6.10 and in EL9. No header shows whether that has been mended.
+ */
+#if defined(HAVE_VIRT_DMA_TO_PAGE) && LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
+#define RDX_RXE_INLINES false
+#else
+#define RDX_RXE_INLINES true
 #endif
 
 #define RDX_NO_REGIONS "this kernel's dma-buf API is too old: regions need that of Linux 5.19"

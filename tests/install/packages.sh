@@ -11,7 +11,8 @@ packages_build() {
 	in_root trixie sh -ec 'export DEB_BUILD_OPTIONS=parallel=$(nproc)
 		make deb BUILD=/cache/fresh/build >/dev/null
 		lintian --allow-root --fail-on error,warning /cache/fresh/build/deb/*.changes
-		make rpm BUILD=/cache/fresh/build RPMFLAGS="--nodeps --load /src/tests/install/macros" >/dev/null
+		make rpm BUILD=/cache/fresh/build RPMFLAGS="--nodeps --load /src/tests/install/macros" >/cache/fresh/rpm.log 2>&1 ||
+			{ tail /cache/fresh/rpm.log; false; }
 		rpmlint --rpmlintrc tests/install/rpmlintrc scripts/rdmaxport.spec /cache/fresh/build/rpm/RPMS/*/*.rpm
 		make -C /cache/fresh/release deb rpm RPMFLAGS=--nodeps >/dev/null 2>&1'
 }

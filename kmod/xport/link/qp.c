@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <net/inet_ecn.h>
 
+#include "base/compat.h"
 #include "fabric/priority.h"
 #include "mr/mr.h"
 #include "mr/region.h"
@@ -78,7 +79,7 @@ static int create_queues(struct rdx_link *link)
 	u32 segments = DIV_ROUND_UP(link->shape.buffer_size, link->shape.segment_size);
 	struct ib_qp *qp;
 	struct ib_cq *cq;
-	u32 inline_size;
+	u32 inline_size = RDX_RXE_INLINES || link->driver != RDMA_DRIVER_RXE ? INLINE_SIZE : 0;
 
 	cq = ib_create_cq(link->device, cq_notified, async_event, link, &cq_attr);
 	if (IS_ERR(cq))
@@ -86,7 +87,7 @@ static int create_queues(struct rdx_link *link)
 	link->cq = cq;
 	rdx_link_start_moderation(link);
 
-	for (inline_size = INLINE_SIZE;; inline_size /= 2) {
+	for (;; inline_size /= 2) {
 		struct ib_qp_init_attr qp_attr = {
 			.event_handler = async_event,
 			.qp_context = link,
