@@ -70,8 +70,10 @@ modules_work() {
 }
 
 # Debian's rpm installs them, with Debian's DKMS. The release's modules are not built, to save time.
+# The plugin that gives scriptlets a namespace cannot work in a chroot.
 the_rpms_install_upgrade_and_go() {
 	fresh_do "release=$(kernel_release 6.12)"'
+		rpm() { command rpm --noplugins "$@"; }
 		put() { rpm --nodeps "$1" "$2"/build/rpm/RPMS/*/*.rpm; }
 		echo "MAKE[0]=false" >/etc/dkms/rdmaxport.conf
 		put -i /cache/release

@@ -77,9 +77,9 @@ static int create_queues(struct rdx_link *link)
 		.comp_vector = choose_vector(link),
 	};
 	u32 segments = DIV_ROUND_UP(link->shape.buffer_size, link->shape.segment_size);
+	u32 inline_size = RDX_RXE_INLINES || link->driver != RDMA_DRIVER_RXE ? INLINE_SIZE : 0;
 	struct ib_qp *qp;
 	struct ib_cq *cq;
-	u32 inline_size = RDX_RXE_INLINES || link->driver != RDMA_DRIVER_RXE ? INLINE_SIZE : 0;
 
 	cq = ib_create_cq(link->device, cq_notified, async_event, link, &cq_attr);
 	if (IS_ERR(cq))
