@@ -29,7 +29,11 @@
 #endif
 
 /* What the project's own modules share. It is no interface for anyone else. */
-#ifdef HAVE_QUOTED_NAMESPACES
+#if !defined(MODULE_IMPORT_NS)
+#define RDX_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_GPL(symbol)
+#define RDX_IMPORT_PRIVATE() static_assert(true)
+#define RDX_IMPORT_DMA_BUF() static_assert(true)
+#elif defined(HAVE_QUOTED_NAMESPACES)
 #define RDX_EXPORT_PRIVATE(symbol) EXPORT_SYMBOL_NS_GPL(symbol, "RDMAXPORT_PRIVATE")
 #define RDX_IMPORT_PRIVATE() MODULE_IMPORT_NS("RDMAXPORT_PRIVATE")
 #define RDX_IMPORT_DMA_BUF() MODULE_IMPORT_NS("DMA_BUF")
@@ -43,6 +47,13 @@
 #define RDX_DMA_BUF_MOVED invalidate_mappings
 #else
 #define RDX_DMA_BUF_MOVED move_notify
+#endif
+
+/* What list_sort() gives its comparison. */
+#ifdef HAVE_LIST_CMP_FUNC
+#define RDX_SORTED const struct list_head
+#else
+#define RDX_SORTED struct list_head
 #endif
 
 #ifndef HAVE_SK_IS_TCP

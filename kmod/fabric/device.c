@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 #include <linux/wait.h>
 
+#include "base/compat.h"
 #include "fabric/device.h"
 
 struct rdx_device {
@@ -62,7 +63,7 @@ static void device_event(struct ib_event_handler *handler, struct ib_event *even
 	fabric_changed();
 }
 
-static int compare_names(void *priv, const struct list_head *a, const struct list_head *b)
+static int compare_names(void *priv, RDX_SORTED *a, RDX_SORTED *b)
 {
 	return strcmp(list_entry(a, struct rdx_device, node)->ibdev->name,
 		      list_entry(b, struct rdx_device, node)->ibdev->name);

@@ -81,7 +81,7 @@ the_rpms_install_upgrade_and_go() {
 		contains "$(put -U /cache 2>&1)" "NO MODULES WERE BUILT for Linux $release"
 		rm /etc/dkms/rdmaxport.conf
 		put --reinstall /cache
-		equal "$(dkms status rdmaxport | sed "s/,.*:/:/")" "rdmaxport/$(rdmaxport-cfg --version | cut -d " " -f 2): installed"
+		equal "$(dkms status rdmaxport | sed "s/,.*:/:/")" "rdmaxport/$(rpm -q --qf %{version} rdmaxport-tools): installed"
 		equal "$(find /lib/modules -name "rdmaxport*.ko*" | wc -l)" 4
 		getent group rdmaxport; systemctl is-enabled rdmaxport
 		contains "$(readelf -d /usr/sbin/rdmaxport-cfg)" BIND_NOW

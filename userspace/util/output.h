@@ -11,6 +11,13 @@
 
 #include <json.h>
 
+/* For EL8, where a number of 2^63 or more comes out negative. */
+#if JSON_C_VERSION_NUM < (14 << 8)
+#define json_object_new_uint64 json_object_new_int64
+#define json_object_get_uint64(object) ((uint64_t)json_object_get_int64(object))
+#define json_tokener_get_parse_end(tokener) ((tokener)->char_offset)
+#endif
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 enum status {
