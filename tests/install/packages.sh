@@ -106,7 +106,7 @@ the_release_saves_its_settings() {
 # OFED has left its directory behind.
 the_packages_upgrade_it() {
 	fresh_do 'mkdir -p /var/lib/dkms/mlnx-ofed-kernel/24.10; cp /etc/rdmaxport.conf saved
-		apt-get -y --no-install-recommends install /cache/build/deb/*rdmaxport{-dkms,-tools,-dev,1}_*.deb libc6-dev pkgconf
+		apt-get -y --no-install-recommends install /cache/build/deb/*rdmaxport{-dkms,-tools,-dev,1}_*.deb gcc libc6-dev pkgconf
 		cmp saved /etc/rdmaxport.conf
 		cp -r /usr/share/rdmaxport/examples examples; make -C examples/programs
 		install examples/programs/hello-client /usr/bin
