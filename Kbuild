@@ -33,7 +33,7 @@ rdmaxport_diag-y := $(addprefix kmod/diag/, arena.o buffer.o call.o describe.o m
 	memory.o ping.o responder.o session.o shape.o shared.o stream.o verify.o verify_in.o \
 	verify_out.o)
 rdmaxport_user-y := $(addprefix kmod/user/, abi.o account.o conn.o events.o io.o listener.o \
-	main.o pages.o reap.o submit.o)
+	main.o pages.o reap.o request.o submit.o)
 rdmaxport_ceph-y := $(addprefix kmod/ceph/, adopt.o control.o daemon.o destination.o \
 	exchange.o hold.o hook.o list.o main.o parameter.o record.o stream.o)
 

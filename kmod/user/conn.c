@@ -31,10 +31,12 @@ struct user_conn *user_conn_create(struct user_account *like, const void *hello,
 	spin_lock_init(&user->lock);
 	INIT_LIST_HEAD(&user->under_way);
 	INIT_LIST_HEAD(&user->events);
+	INIT_LIST_HEAD(&user->spent);
 	init_state(&user->changed);
 	init_state(&user->lost);
 	mutex_init(&user->mutex);
 	INIT_LIST_HEAD(&user->taken);
+	INIT_LIST_HEAD(&user->spares);
 	xa_init_flags(&user->held, XA_FLAGS_ALLOC);
 	user->hello_len = hello_len;
 	if (hello_len)
@@ -53,6 +55,7 @@ void user_conn_destroy(struct user_conn *user)
 	user_events_drop(user);
 	xa_for_each(&user->held, handle, rx)
 		user_rx_release(user, rx);
+	user_spares_free(user);
 	xa_destroy(&user->held);
 	user_account_put(user->account);
 	kfree(user);

@@ -47,6 +47,7 @@ struct user_request {
 	int status;
 	u8 opcode;
 	bool is_quiet;
+	bool is_spare;			/* it can be used again, and stays charged to the user */
 	struct user_pages data;
 	struct user_pages room;
 	void *small_room;		/* for data that goes with the event */
@@ -55,6 +56,15 @@ struct user_request {
 		struct rdmaxport_fetch fetch;
 	};
 	u8 bytes[];			/* the head, small data, and the reply's head */
+};
+
+/* An op that has been checked and has its memory, and has not started. */
+struct user_step {
+	struct user_request *request;	/* NULL for a release or a cancel */
+	u64 cookie;
+	u32 rx;
+	u8 opcode;
+	bool releases;
 };
 
 struct user_conn {
@@ -66,11 +76,14 @@ struct user_conn {
 	spinlock_t lock;		/* guards down to @lost, and an rx's @is_released */
 	struct list_head under_way;
 	struct list_head events;
+	struct list_head spent;		/* spare requests */
 	struct user_state changed;
 	struct user_state lost;
 
 	struct mutex mutex;		/* for a batch; it guards down to @owner, and the rxs held */
 	struct list_head taken;		/* the oldest events, which need no spinlock */
+	struct list_head spares;	/* the same for those that are spent */
+	unsigned int spare_count;	/* also those in use */
 	struct xarray held;
 	u32 next_handle;
 	bool is_over;			/* the program has been told that it is lost */
@@ -81,6 +94,11 @@ struct user_conn {
 	u32 hello_len;
 	u8 hello[];
 };
+
+static inline bool user_pins_data(const struct rdmaxport_op *op)
+{
+	return op->data_len > RDMAXPORT_MAX_INLINE;
+}
 
 static inline struct user_rx *user_rx_of(struct rdmaxport_rx *rx)
 {
@@ -109,10 +127,15 @@ void user_events_drop(struct user_conn *user);
 long user_put_done(struct user_request *request, void __user *to, u32 room);
 long user_reap(struct user_conn *user, void __user *to, u32 room, u32 most);
 
-/* submit.c */
+/* request.c */
+struct user_request *user_request_get(struct user_conn *user, const struct rdmaxport_op *op);
 void user_request_free(struct user_request *request);
-int user_submit(struct user_conn *user, const struct rdmaxport_op *op, struct completion *waiter,
-		struct user_request **started);
+void user_spares_free(struct user_conn *user);
+
+/* submit.c */
+int user_step_prepare(struct user_conn *user, const struct rdmaxport_op *op,
+		      struct user_step *step);
+int user_step_start(struct user_conn *user, const struct user_step *step);
 
 /* listener.c */
 int user_listener_accept(void *priv, struct rdmaxport_conn *conn,

@@ -5,9 +5,13 @@
  * userfaultfd or FUSE, stalls only its own conn.
  */
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "user/conn.h"
+
+/* Ops that are started together. */
+#define LONGEST_RUN 256U
 
 static int check_io(const struct rdmaxport_ioc_io *io)
 {
@@ -34,34 +38,109 @@ static int lock_conn(struct user_conn *user)
 	return 0;
 }
 
-static int submit_all(struct user_conn *user, struct rdmaxport_ioc_io *io,
-		      struct completion *waiter, struct user_request **started)
+static int prepare(struct user_conn *user, const struct rdmaxport_ioc_io *io, u32 index,
+		   struct user_step *step)
 {
-	const void __user *from = u64_to_user_ptr(io->ops);
-	int err = lock_conn(user);
+	const void __user *from = u64_to_user_ptr(io->ops) + index * io->op_size;
 	struct rdmaxport_op op;
+	int err;
+
+	/* A size that the compiler knows needs no check of the object. */
+	if (likely(io->op_size == sizeof(op)))
+		err = copy_from_user(&op, from, sizeof(op)) ? -EFAULT : 0;
+	else
+		err = copy_struct_from_user(&op, sizeof(op), from, io->op_size);
+	return err ?: user_step_prepare(user, &op, step);
+}
+
+/*
+ * With softirqs off, the transport's worker cannot take this CPU after the first op, and send each
+ * in a frame of its own. One op alone may be posted from here, which it would not be then.
+ */
+static int start_all(struct user_conn *user, struct rdmaxport_ioc_io *io,
+		     const struct user_step *steps, u32 count)
+{
+	int err = 0;
+	u32 i;
+
+	if (count > 1)
+		local_bh_disable();
+	for (i = 0; i < count; i++) {
+		err = user_step_start(user, &steps[i]);
+		if (err)
+			break;
+	}
+	if (count > 1)
+		local_bh_enable();
+
+	io->submitted += i;
+	for (; i < count; i++)
+		if (steps[i].request)
+			user_request_free(steps[i].request);
+	return err;
+}
+
+/* A cancel takes long, so it ends its run. */
+static int submit_run(struct user_conn *user, struct rdmaxport_ioc_io *io, struct user_step *steps)
+{
+	u32 most = min(io->op_count - io->submitted, LONGEST_RUN), count = 0;
+	int err;
+
+	do {
+		err = prepare(user, io, io->submitted + count, &steps[count]);
+		cond_resched();
+	} while (!err && steps[count++].opcode != RDMAXPORT_OP_CANCEL && count < most);
+	return start_all(user, io, steps, count) ?: err;
+}
+
+static int submit_all(struct user_conn *user, struct rdmaxport_ioc_io *io)
+{
+	struct user_step one, *steps = &one;
+	int err = lock_conn(user);
 
 	if (err)
 		return err;
-	for (; io->submitted < io->op_count; io->submitted++, from += io->op_size) {
-		err = copy_struct_from_user(&op, sizeof(op), from, io->op_size) ?:
-		      user_submit(user, &op, waiter, started);
-		if (err)
-			break;
-		cond_resched();
-	}
+	if (io->op_count > 1)
+		steps = kmalloc(min(io->op_count, LONGEST_RUN) * sizeof(*steps), GFP_KERNEL_ACCOUNT);
+	err = steps ? 0 : -ENOMEM;
+	while (!err && io->submitted < io->op_count)
+		err = submit_run(user, io, steps);
 	mutex_unlock(&user->mutex);
+	if (steps != &one)
+		kfree(steps);
 	return err;
+}
+
+static int submit_awaited(struct user_conn *user, struct rdmaxport_ioc_io *io,
+			  struct user_step *step, struct completion *done)
+{
+	int err = prepare(user, io, 0, step);
+
+	if (err || !step->request)
+		return err ?: -EINVAL;
+	if (step->request->is_quiet) {
+		user_request_free(step->request);
+		return -EINVAL;
+	}
+	step->request->waiter = done;
+	return start_all(user, io, step, 1);
 }
 
 static long run_one(struct user_conn *user, struct rdmaxport_ioc_io *io)
 {
 	DECLARE_COMPLETION_ONSTACK(done);
 	struct user_request *request;
-	long result = submit_all(user, io, &done, &request);
+	long result = lock_conn(user);
+	struct user_step step;
 
 	if (result)
 		return result;
+	result = submit_awaited(user, io, &step, &done);
+	mutex_unlock(&user->mutex);
+	if (result)
+		return result;
+
+	request = step.request;
 	if (wait_for_completion_killable_timeout(&done, user_timeout(io->timeout_ms)) <= 0) {
 		if (request->opcode == RDMAXPORT_OP_FETCH)
 			rdmaxport_abort(user->conn);
@@ -113,7 +192,7 @@ long user_io(struct user_conn *user, struct rdmaxport_ioc_io __user *arg)
 	if (io.flags & RDMAXPORT_IO_WAIT)
 		result = run_one(user, &io);
 	else if (io.op_count)
-		result = submit_all(user, &io, NULL, NULL);
+		result = submit_all(user, &io);
 	if (io.submitted && put_user(io.submitted, &arg->submitted))
 		return -EFAULT;
 	return result || !io.events_size ? result : await_events(user, &io);

@@ -30,11 +30,6 @@ static const struct {
 	[RDMAXPORT_OP_CANCEL] = { HAS_COOKIE },
 };
 
-static bool pins_data(const struct rdmaxport_op *op)
-{
-	return op->data_len > RDMAXPORT_MAX_INLINE;
-}
-
 static int check_op(const struct rdmaxport_op *op)
 {
 	u8 fields = (op->cookie ? HAS_COOKIE : 0) |
@@ -45,45 +40,13 @@ static int check_op(const struct rdmaxport_op *op)
 	if (!op->opcode || op->opcode >= ARRAY_SIZE(allowed) || op->reserved)
 		return -EINVAL;
 	if ((fields & ~allowed[op->opcode].fields) || (op->flags & ~allowed[op->opcode].flags) ||
-	    ((op->flags & RDMAXPORT_OP_QUIET) && pins_data(op)))
+	    ((op->flags & RDMAXPORT_OP_QUIET) && user_pins_data(op)))
 		return -EINVAL;
 	if (op->head_len > RDMAXPORT_MAX_HEAD || op->head_room > RDMAXPORT_MAX_HEAD ||
 	    op->data_len > RDMAXPORT_MAX_DATA ||
 	    op->room_len > (op->room ? RDMAXPORT_MAX_DATA : RDMAXPORT_MAX_INLINE))
 		return -EMSGSIZE;
 	return 0;
-}
-
-static bool charge(struct user_conn *user, u32 bytes)
-{
-	/* Only this raises it, and the mutex is held. */
-	if (atomic_read(&user->queued) + bytes > RDMAXPORT_USER_MAX_QUEUED ||
-	    !user_account_charge(user->account, bytes))
-		return false;
-	atomic_add(bytes, &user->queued);
-	return true;
-}
-
-static void uncharge(struct user_conn *user, u32 bytes)
-{
-	u32 left = atomic_sub_return(bytes, &user->queued);
-
-	user_account_uncharge(user->account, bytes);
-	if (left < RDMAXPORT_USER_MAX_QUEUED / 2 && left + bytes >= RDMAXPORT_USER_MAX_QUEUED / 2)
-		wake_up_poll(&user->wait, EPOLLOUT);
-}
-
-/* Sleeps, unless the request is quiet. */
-void user_request_free(struct user_request *request)
-{
-	if (request->data.payer)
-		user_pages_unpin(&request->data, false);
-	if (request->room.payer)
-		user_pages_unpin(&request->room, true);
-	if (request->small_room)
-		kfree(request->small_room);
-	uncharge(request->user, request->charge);
-	kfree(request);
 }
 
 static void finish(struct user_request *request, int status)
@@ -94,10 +57,14 @@ static void finish(struct user_request *request, int status)
 	request->status = status;
 	spin_lock_bh(&user->lock);
 	list_del(&request->event.node);
-	if (request->waiter)
+	if (request->waiter) {
 		complete(request->waiter);
-	else if (!is_dropped)
+	} else if (!is_dropped) {
 		user_event_add(user, &request->event);
+	} else if (request->is_spare) {
+		list_add(&request->event.node, &user->spent);
+		is_dropped = false;
+	}
 	spin_unlock_bh(&user->lock);
 	if (is_dropped)
 		user_request_free(request);
@@ -111,31 +78,6 @@ static void message_done(struct rdmaxport_msg *msg, int status)
 static void fetch_done(struct rdmaxport_fetch *fetch, int status)
 {
 	finish(container_of(fetch, struct user_request, fetch), status);
-}
-
-static struct user_request *new_request(struct user_conn *user, const struct rdmaxport_op *op)
-{
-	u32 size = sizeof(struct user_request) + op->head_len + op->head_room +
-		   (pins_data(op) ? 0 : op->data_len);
-	u32 pages = (pins_data(op) ? user_pages_in(op->data, op->data_len) : 0) +
-		    (op->room ? user_pages_in(op->room, op->room_len) : 0);
-	u32 bytes = size + pages * sizeof(struct bio_vec) + (op->room ? 0 : op->room_len);
-	struct user_request *request;
-
-	if (!charge(user, bytes))
-		return ERR_PTR(-ENOBUFS);
-	request = kzalloc(size, GFP_KERNEL_ACCOUNT);
-	if (!request) {
-		uncharge(user, bytes);
-		return ERR_PTR(-ENOMEM);
-	}
-	request->event.kind = RDMAXPORT_EVENT_DONE;
-	request->user = user;
-	request->cookie = op->cookie;
-	request->charge = bytes;
-	request->opcode = op->opcode;
-	request->is_quiet = op->flags & RDMAXPORT_OP_QUIET;
-	return request;
 }
 
 /* A small one is zeroed, since a peer can claim to have filled it. */
@@ -168,7 +110,7 @@ static int fill_message(struct user_request *request, const struct rdmaxport_op 
 	if (copy_from_user(request->bytes, u64_to_user_ptr(op->head), op->head_len))
 		return -EFAULT;
 
-	if (pins_data(op)) {
+	if (user_pins_data(op)) {
 		err = user_pages_pin(&request->data, op->data, op->data_len, false,
 				     &call->msg.data);
 	} else if (op->data_len) {
@@ -223,49 +165,48 @@ static void cancel(struct user_conn *user, u64 cookie)
 	spin_unlock_bh(&user->lock);
 }
 
-static int start_op(struct user_conn *user, const struct rdmaxport_op *op, struct rdmaxport_rx *rx,
-		    struct completion *waiter, struct user_request **started)
+/* After an error there is nothing to free. */
+int user_step_prepare(struct user_conn *user, const struct rdmaxport_op *op, struct user_step *step)
 {
-	struct user_request *request = new_request(user, op);
-	int err;
-
-	if (IS_ERR(request))
-		return PTR_ERR(request);
-	request->waiter = waiter;
-	err = op->opcode == RDMAXPORT_OP_FETCH ? fill_fetch(request, op) : fill_message(request, op);
-	if (!err)
-		err = start(request, rx);
-	if (err)
-		user_request_free(request);
-	else if (waiter)
-		*started = request;
-	return err;
-}
-
-/* With a @waiter, which is completed at its end, the request in @started is the caller's to free. */
-int user_submit(struct user_conn *user, const struct rdmaxport_op *op, struct completion *waiter,
-		struct user_request **started)
-{
-	bool releases = op->opcode == RDMAXPORT_OP_RELEASE;
-	struct rdmaxport_rx *rx = NULL;
+	struct user_request *request;
 	int err = check_op(op);
 
 	lockdep_assert_held(&user->mutex);
-	if (err)
+	*step = (struct user_step){ .cookie = op->cookie, .rx = op->rx, .opcode = op->opcode,
+				    .releases = op->opcode == RDMAXPORT_OP_RELEASE ||
+						(op->flags & RDMAXPORT_OP_LAST) };
+	if (err || op->opcode > RDMAXPORT_OP_FETCH)
 		return err;
-	if (waiter && (op->opcode > RDMAXPORT_OP_FETCH || (op->flags & RDMAXPORT_OP_QUIET)))
-		return -EINVAL;
-	if (allowed[op->opcode].fields & HAS_RX) {
-		rx = xa_load(&user->held, op->rx);
+
+	request = user_request_get(user, op);
+	if (IS_ERR(request))
+		return PTR_ERR(request);
+	request->cookie = op->cookie;
+	err = op->opcode == RDMAXPORT_OP_FETCH ? fill_fetch(request, op) : fill_message(request, op);
+	if (err)
+		user_request_free(request);
+	else
+		step->request = request;
+	return err;
+}
+
+/* Does not sleep. After an error the request is still the caller's. */
+int user_step_start(struct user_conn *user, const struct user_step *step)
+{
+	struct rdmaxport_rx *rx = NULL;
+	int err = 0;
+
+	lockdep_assert_held(&user->mutex);
+	if (allowed[step->opcode].fields & HAS_RX) {
+		rx = xa_load(&user->held, step->rx);
 		if (!rx)
 			return -EBADF;
 	}
-
-	if (op->opcode == RDMAXPORT_OP_CANCEL)
-		cancel(user, op->cookie);
-	else if (!releases)
-		err = start_op(user, op, rx, waiter, started);
-	if (!err && (releases || (op->flags & RDMAXPORT_OP_LAST)))
-		user_rx_release(user, xa_erase(&user->held, op->rx));
+	if (step->request)
+		err = start(step->request, rx);
+	else if (step->opcode == RDMAXPORT_OP_CANCEL)
+		cancel(user, step->cookie);
+	if (!err && step->releases)
+		user_rx_release(user, xa_erase(&user->held, step->rx));
 	return err;
 }

@@ -109,6 +109,28 @@ static void structs_can_grow(struct pair pair)
 	EQUAL(rdmaxport_io(pair.listener, &grown.io), -ENOTTY);
 }
 
+/* More than start together. Those behind the one that is refused are not sent. */
+static void a_batch_keeps_its_order_up_to_a_refusal(struct pair pair)
+{
+	static struct rdmaxport_op ops[300];
+	struct rdmaxport_ioc_io io = { RDMAXPORT_IO_SIZES, .ops = POINTER(ops), .op_count = 300 };
+
+	for (uint32_t round = 0; round < 2; round++) {
+		for (uint32_t i = 0; i < 300; i++)
+			ops[i] = *OP(SEND, .flags = RDMAXPORT_OP_QUIET, .type = i,
+				     .head = POINTER(&ops[i].type), .head_len = 4 * round);
+		ops[290] = round ? *OP(RELEASE, .rx = 12345) : *OP(SEND, .head_len = 1);
+		EQUAL(rdmaxport_io(pair.client, &io), round ? -EBADF : -EFAULT);
+		EQUAL(io.submitted, 290);
+		for (uint32_t i = 0; i < 290; i++) {
+			const struct rdmaxport_event *got = next(pair.server, RDMAXPORT_EVENT_RECEIVE);
+
+			REQUIRE(got->type == i && got->head_len == 4 * round &&
+				!memcmp(rdmaxport_head(got), &i, got->head_len));
+		}
+	}
+}
+
 static void an_event_outlasts_a_bad_buffer(struct pair pair)
 {
 	struct rdmaxport_ioc_io io = { RDMAXPORT_IO_SIZES, .events = 8, .events_size = sizeof(done),
@@ -250,6 +272,7 @@ void run_rules(const char *host, long unused)
 	small_things_come_with_their_events(pair);
 	bad_ops_are_refused(pair);
 	structs_can_grow(pair);
+	a_batch_keeps_its_order_up_to_a_refusal(pair);
 	an_event_outlasts_a_bad_buffer(pair);
 	pinned_pages_outlast_fork_and_munmap(pair);
 	each_thread_gets_its_own_reply(pair);

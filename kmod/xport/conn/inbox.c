@@ -223,6 +223,16 @@ static bool none_held(struct rdmaxport_conn *conn)
 	return conn->inbox.released == conn->counters.messages_received;
 }
 
+/*
+ * Nobody waits for this release if it frees only a slot, and the peer has another. Its use of that
+ * one starts a pass. A pass drains the inbox after it has taken slots, so the count is fresh enough.
+ */
+static bool can_wait(struct rdmaxport_conn *conn, const struct rdmaxport_rx *rx)
+{
+	return !rx->is_call && !rx->data_len && rx->head_len <= RDX_SLOT_BYTES &&
+	       data_race(rdx_allowance_left(&conn->stream.slots) > conn->stream.reserve);
+}
+
 void rdmaxport_release(struct rdmaxport_rx *rx)
 {
 	struct rdx_slot *slot = rdx_slot_of(rx);
@@ -235,7 +245,8 @@ void rdmaxport_release(struct rdmaxport_rx *rx)
 	WRITE_ONCE(slot->is_held, false);
 	if (likely(!conn->inbox.closed)) {
 		list_add_tail(&slot->node, &conn->inbox.releases);
-		kick_engine(conn);
+		if (!READ_ONCE(conn->inbox.attended) && !can_wait(conn, rx))
+			kick_engine(conn);
 	} else {
 		last = none_held(conn);
 	}

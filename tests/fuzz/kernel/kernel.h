@@ -497,6 +497,7 @@ struct net;
 #define init_net			(*(struct net *)&jiffies)
 #define get_net(net)			(net)
 #define put_net(net)
+#define data_race(expression)		(expression)
 #define get_pid(pid)			NULL
 #define put_pid(pid)			((void)(pid))
 #define net_eq(a, b)			((a) == (b))
