@@ -11,6 +11,8 @@
 
 #include "librdmaxport.h"
 
+#define FIRST_OPEN_SIZE 248
+
 static int request(int fd, unsigned long number, void *argument)
 {
 	int result = ioctl(fd, number, argument);
@@ -66,7 +68,7 @@ static int open_at(const char *host, uint16_t port, const struct rdmaxport_ioc_o
 	int result;
 
 	options = options ?: &usual;
-	if (options->size < offsetof(struct rdmaxport_ioc_open, addresses) + sizeof(usual.addresses))
+	if (options->size < FIRST_OPEN_SIZE)
 		return -EINVAL;
 	wanted = malloc(options->size);
 	if (!wanted)
@@ -162,7 +164,7 @@ const char *rdmaxport_strerror(int error)
 	case ENOENT:
 		return "there is no /dev/" RDMAXPORT_USER_DEVICE "; try 'modprobe rdmaxport_user'";
 	case EACCES:
-		return "it needs the group rdmaxport, and a port under 1024 needs CAP_NET_BIND_SERVICE";
+		return "it needs the group rdmaxport, or for a port under 1024 a privilege";
 	case ENXIO:
 		return "the name has no address";
 	case EDQUOT:

@@ -19,7 +19,7 @@
 #define RDMAXPORT_USER_MAX_PEERS	8
 #define RDMAXPORT_USER_MAX_OPS		4096	/* in one batch */
 #define RDMAXPORT_USER_MAX_EVENT	8448	/* bytes, with its head and data */
-#define RDMAXPORT_USER_MAX_QUEUED	0x1000000	/* bytes that a conn's ops take in the kernel */
+#define RDMAXPORT_USER_MAX_QUEUED	0x1000000	/* kernel bytes for a conn's ops */
 #define RDMAXPORT_USER_BACKLOG		128	/* conns that wait to be accepted */
 #define RDMAXPORT_USER_URGENT_WINDOW	16
 
@@ -195,7 +195,7 @@ struct rdmaxport_event {
  * rdmaxport.h or one of these:
  *
  * EBADF: no such rx is held. EFAULT: the memory is not there, or cannot be pinned for long, as
- * that of most files cannot for writing. EDQUOT: the user's pinned memory would pass RLIMIT_MEMLOCK.
+ * that of most files cannot for writing. EDQUOT: the user would pin more than RLIMIT_MEMLOCK.
  * ENOBUFS: the conn or the user has too much queued; take events, or wait for POLLOUT.
  *
  * A conn is readable while it has events, and writable while under half of its limit is queued.

@@ -13,7 +13,8 @@ static void greet(int conn, uint32_t rx)
 		.opcode = RDMAXPORT_OP_REPLY, .flags = RDMAXPORT_OP_LAST | RDMAXPORT_OP_QUIET,
 		.rx = rx, .head = (uintptr_t)"hello, world", .head_len = 12,
 	};
-	struct rdmaxport_ioc_io io = { RDMAXPORT_IO_SIZES, .ops = (uintptr_t)&reply, .op_count = 1 };
+	struct rdmaxport_ioc_io io = { RDMAXPORT_IO_SIZES, .ops = (uintptr_t)&reply,
+				       .op_count = 1 };
 
 	if (rdmaxport_io(conn, &io))
 		rdmaxport_release(conn, rx);

@@ -54,7 +54,8 @@ static bool transfer(bool writes, char *bytes, size_t length, uint64_t offset)
 	ssize_t done;
 
 	for (; length; bytes += done, offset += done, length -= done) {
-		done = writes ? pwrite(file, bytes, length, offset) : pread(file, bytes, length, offset);
+		done = writes ? pwrite(file, bytes, length, offset) :
+				pread(file, bytes, length, offset);
 		if (done <= 0) {
 			errno = done ? errno : ENODATA;
 			warn("cannot %s at %ju", writes ? "write" : "read", (uintmax_t)offset);
@@ -77,7 +78,8 @@ static int run(int conn, const struct rdmaxport_op *op)
 static bool store(int conn, const struct rdmaxport_event *request, char *buffer)
 {
 	const struct rdmaxport_op fetch = { .opcode = RDMAXPORT_OP_FETCH, .rx = request->rx,
-					    .room = (uintptr_t)buffer, .room_len = request->data_len };
+					    .room = (uintptr_t)buffer,
+					    .room_len = request->data_len };
 	char *data = (char *)rdmaxport_data(request);
 	uint64_t offset;
 
@@ -173,7 +175,8 @@ int main(int argc, char **argv)
 		if (conn < 0 && conn != -EINTR) {
 			warnx("cannot accept: %s", rdmaxport_strerror(conn));
 			sleep(1);
-		} else if (conn >= 0 && pthread_create(&thread, NULL, serve, (void *)(intptr_t)conn)) {
+		} else if (conn >= 0 &&
+			   pthread_create(&thread, NULL, serve, (void *)(intptr_t)conn)) {
 			close(conn);
 		} else if (conn >= 0) {
 			pthread_detach(thread);

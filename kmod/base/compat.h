@@ -86,6 +86,7 @@
 #define RDX_NO_REGIONS "this kernel's dma-buf API is too old: regions need that of Linux 5.19"
 
 #ifdef HAVE_REGIONS
+#define RDX_HAS_REGIONS true
 /* For a caller that does not hold the reservation lock. */
 #ifdef HAVE_DMA_BUF_VMAP_UNLOCKED
 #define rdx_dma_buf_vmap dma_buf_vmap_unlocked
@@ -98,6 +99,7 @@
 	dma_resv_wait_timeout((dmabuf)->resv, DMA_RESV_USAGE_KERNEL, false, timeout)
 #else
 /* No region can be made, so these only let the code for regions compile. */
+#define RDX_HAS_REGIONS false
 #define iosys_map rdx_no_map
 struct iosys_map {
 	void *vaddr;

@@ -56,7 +56,7 @@ int diag_dmabuf_open(struct diag_session *session, int fd, struct rdx_error *err
 {
 	struct dma_buf *buf;
 
-	if (!IS_ENABLED(HAVE_REGIONS))
+	if (!RDX_HAS_REGIONS)
 		return rdx_bad_request(error, RDX_NO_REGIONS);
 	buf = dma_buf_get(fd);
 	if (IS_ERR(buf))

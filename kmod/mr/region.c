@@ -131,7 +131,7 @@ struct rdmaxport_region *rdmaxport_region_create(struct dma_buf *dmabuf)
 	unsigned int noio;
 	int err = 0;
 
-	if (!IS_ENABLED(HAVE_REGIONS)) {
+	if (!RDX_HAS_REGIONS) {
 		pr_warn_ratelimited("rdmaxport: " RDX_NO_REGIONS "\n");
 		return ERR_PTR(-EOPNOTSUPP);
 	}

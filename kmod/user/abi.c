@@ -12,8 +12,9 @@ static_assert(RDMAXPORT_USER_MAX_HEAD == RDMAXPORT_MAX_HEAD);
 static_assert(RDMAXPORT_USER_MAX_INLINE == RDMAXPORT_MAX_INLINE);
 static_assert(RDMAXPORT_USER_MAX_HELLO == RDMAXPORT_MAX_HELLO);
 static_assert(RDMAXPORT_USER_MAX_PEERS == RDMAXPORT_MAX_PEERS);
-static_assert((int)RDMAXPORT_ROW_UP == RDMAXPORT_UP && (int)RDMAXPORT_ROW_DOWN == RDMAXPORT_DOWN &&
-	      (int)RDMAXPORT_ROW_LOST == RDMAXPORT_LOST);
+static_assert(!(RDMAXPORT_ROW_UP ^ (int)RDMAXPORT_UP));
+static_assert(!(RDMAXPORT_ROW_DOWN ^ (int)RDMAXPORT_DOWN));
+static_assert(!(RDMAXPORT_ROW_LOST ^ (int)RDMAXPORT_LOST));
 
 /* Every request starts so. */
 struct start {

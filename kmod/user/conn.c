@@ -105,13 +105,14 @@ static long conn_ioctl(struct file *file, unsigned int number, unsigned long arg
 static __poll_t conn_poll(struct file *file, poll_table *table)
 {
 	struct user_conn *user = file->private_data;
+	bool has_room;
 
 	poll_wait(file, &user->wait, table);
+	has_room = atomic_read(&user->queued) < RDMAXPORT_USER_MAX_QUEUED / 2;
 	if (READ_ONCE(user->is_over))
 		return EPOLLHUP;
 	return (user_has_events(user) ? EPOLLIN | EPOLLRDNORM : 0) |
-	       (atomic_read(&user->queued) < RDMAXPORT_USER_MAX_QUEUED / 2 ? EPOLLOUT | EPOLLWRNORM :
-									     0);
+	       (has_room ? EPOLLOUT | EPOLLWRNORM : 0);
 }
 
 static int conn_release(struct inode *inode, struct file *file)

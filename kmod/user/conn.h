@@ -80,7 +80,7 @@ struct user_conn {
 	struct user_state changed;
 	struct user_state lost;
 
-	struct mutex mutex;		/* for a batch; it guards down to @owner, and the rxs held */
+	struct mutex mutex;		/* for a batch; guards down to @owner, and held rxs */
 	struct list_head taken;		/* the oldest events, which need no spinlock */
 	struct list_head spares;	/* the same for those that are spent */
 	unsigned int spare_count;	/* also those in use */

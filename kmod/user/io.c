@@ -101,7 +101,8 @@ static int submit_all(struct user_conn *user, struct rdmaxport_ioc_io *io)
 	if (err)
 		return err;
 	if (io->op_count > 1)
-		steps = kmalloc(min(io->op_count, LONGEST_RUN) * sizeof(*steps), GFP_KERNEL_ACCOUNT);
+		steps = kmalloc(min(io->op_count, LONGEST_RUN) * sizeof(*steps),
+				GFP_KERNEL_ACCOUNT);
 	err = steps ? 0 : -ENOMEM;
 	while (!err && io->submitted < io->op_count)
 		err = submit_run(user, io, steps);

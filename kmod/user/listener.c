@@ -16,7 +16,7 @@ struct user_listener {
 	struct rdmaxport_ioc_address address;
 	wait_queue_head_t wait;
 
-	spinlock_t backlog_lock;
+	spinlock_t backlog_lock;	/* guards the rest */
 	struct list_head accepting;	/* conns whose accept() may not have returned */
 	struct list_head ready;
 	unsigned int count;		/* on both */

@@ -42,8 +42,7 @@ void user_request_free(struct user_request *request)
 		user_pages_unpin(&request->data, false);
 	if (request->room.payer)
 		user_pages_unpin(&request->room, true);
-	if (request->small_room)
-		kfree(request->small_room);
+	kfree(request->small_room);
 	uncharge(request->user, request->charge);
 	kfree(request);
 }

@@ -32,8 +32,8 @@ static const struct {
 
 static int check_op(const struct rdmaxport_op *op)
 {
-	u8 fields = (op->cookie ? HAS_COOKIE : 0) |
-		    (op->head | op->data | op->type | op->head_len | op->data_len ? HAS_MESSAGE : 0) |
+	bool has_message = op->head | op->data | op->type | op->head_len | op->data_len;
+	u8 fields = (op->cookie ? HAS_COOKIE : 0) | (has_message ? HAS_MESSAGE : 0) |
 		    (op->head_room ? HAS_HEAD_ROOM : 0) | (op->room | op->room_len ? HAS_ROOM : 0) |
 		    (op->rx ? HAS_RX : 0) | (op->offset ? HAS_OFFSET : 0);
 
@@ -182,7 +182,8 @@ int user_step_prepare(struct user_conn *user, const struct rdmaxport_op *op, str
 	if (IS_ERR(request))
 		return PTR_ERR(request);
 	request->cookie = op->cookie;
-	err = op->opcode == RDMAXPORT_OP_FETCH ? fill_fetch(request, op) : fill_message(request, op);
+	err = op->opcode == RDMAXPORT_OP_FETCH ? fill_fetch(request, op) :
+						 fill_message(request, op);
 	if (err)
 		user_request_free(request);
 	else

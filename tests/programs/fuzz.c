@@ -92,7 +92,8 @@ static void some_io(struct fuzzer *f)
 		return;
 	rdmaxport_for_each_event(event, events, length) {
 		REQUIRE(event->size >= sizeof(*event) && event->size <= RDMAXPORT_USER_MAX_EVENT);
-		REQUIRE(event->kind >= RDMAXPORT_EVENT_RECEIVE && event->kind <= RDMAXPORT_EVENT_STATE);
+		REQUIRE(event->kind >= RDMAXPORT_EVENT_RECEIVE &&
+			event->kind <= RDMAXPORT_EVENT_STATE);
 		f->rx[end] = event->rx ?: f->rx[end];
 		f->events++;
 	}
@@ -155,7 +156,8 @@ void run_fuzz(const char *host, long seed)
 	map_area();
 	for (int round = 0; round < ROUNDS; round++) {
 		pair = open_pair(host);
-		one.rx[0] = one.rx[1] = other.rx[0] = other.rx[1] = 1;
+		memset(one.rx, 0, sizeof(one.rx));
+		memset(other.rx, 0, sizeof(other.rx));
 		EQUAL(pthread_create(&thread, NULL, fuzz, &other), 0);
 		fuzz(&one);
 		pthread_join(thread, NULL);

@@ -60,7 +60,8 @@ void close_pair(struct pair pair)
 
 char *map(size_t length)
 {
-	char *bytes = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *bytes = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			   0);
 
 	REQUIRE(bytes != MAP_FAILED);
 	return bytes;

@@ -67,10 +67,12 @@ static void bad_ops_are_refused(struct pair pair)
 		{ OP(SEND, .reserved = 1), EINVAL },
 		{ OP(SEND, .flags = 16), EINVAL },
 		{ OP(SEND, .room_len = 1), EINVAL },
-		{ OP(SEND, .flags = RDMAXPORT_OP_QUIET, .data = POINTER(fixed), .data_len = MIB), EINVAL },
+		{ OP(SEND, .flags = RDMAXPORT_OP_QUIET, .data = POINTER(fixed), .data_len = MIB),
+		  EINVAL },
 		{ OP(SEND, .head = POINTER(fixed), .head_len = 4097), EMSGSIZE },
 		{ OP(SEND, .data = POINTER(fixed), .data_len = -1), EMSGSIZE },
-		{ OP(SEND, .flags = RDMAXPORT_OP_URGENT, .head = POINTER(fixed), .head_len = 257), EMSGSIZE },
+		{ OP(SEND, .flags = RDMAXPORT_OP_URGENT, .head = POINTER(fixed), .head_len = 257),
+		  EMSGSIZE },
 		{ OP(CALL, .room_len = 4097), EMSGSIZE },
 		{ OP(SEND, .head = POINTER(gone + MIB / 2), .head_len = 1), EFAULT },
 		{ OP(SEND, .data = POINTER(gone), .data_len = MIB), EFAULT },
@@ -92,7 +94,8 @@ static void structs_can_grow(struct pair pair)
 		{ *OP(CANCEL), 0 }, { *OP(CANCEL), 1 },
 	};
 	struct { struct rdmaxport_ioc_io io; uint64_t later; } grown = {
-		{ .size = sizeof(grown), .op_size = sizeof(*ops), .ops = POINTER(ops), .op_count = 2 }, 0
+		{ .size = sizeof(grown), .op_size = sizeof(*ops), .ops = POINTER(ops),
+		  .op_count = 2 }, 0
 	};
 	struct { struct rdmaxport_ioc_info info; uint64_t later; } told = { .later = 1 };
 
@@ -123,7 +126,8 @@ static void a_batch_keeps_its_order_up_to_a_refusal(struct pair pair)
 		EQUAL(rdmaxport_io(pair.client, &io), round ? -EBADF : -EFAULT);
 		EQUAL(io.submitted, 290);
 		for (uint32_t i = 0; i < 290; i++) {
-			const struct rdmaxport_event *got = next(pair.server, RDMAXPORT_EVENT_RECEIVE);
+			const struct rdmaxport_event *got = next(pair.server,
+								 RDMAXPORT_EVENT_RECEIVE);
 
 			REQUIRE(got->type == i && got->head_len == 4 * round &&
 				!memcmp(rdmaxport_head(got), &i, got->head_len));
@@ -162,7 +166,8 @@ static void pinned_pages_outlast_fork_and_munmap(struct pair pair)
 
 	rx = next(pair.server, RDMAXPORT_EVENT_RECEIVE)->rx;
 	EQUAL(submit(pair.server, OP(FETCH, .rx = rx, .offset = MIB - 1, .room_len = 1)), -ERANGE);
-	EQUAL(rdmaxport_wait(pair.server, OP(FETCH, .rx = rx, .room_len = 100), &done, PATIENCE_MS), 0);
+	EQUAL(rdmaxport_wait(pair.server, OP(FETCH, .rx = rx, .room_len = 100), &done, PATIENCE_MS),
+	      0);
 	REQUIRE(is_filled(rdmaxport_data(&done.event), 100, 1));
 	EQUAL(rdmaxport_wait(pair.server, OP(FETCH, .rx = rx, .room = POINTER(fetched),
 					     .room_len = MIB - 1), &done, PATIENCE_MS), 0);
@@ -181,7 +186,8 @@ static void *call_often(void *argument)
 	for (int i = 0; i < CALLS; i++) {
 		unsigned int type = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
 
-		EQUAL(rdmaxport_wait(*(int *)argument, OP(CALL, .type = type), &reply, PATIENCE_MS), 0);
+		EQUAL(rdmaxport_wait(*(int *)argument, OP(CALL, .type = type), &reply, PATIENCE_MS),
+		      0);
 		EQUAL(reply.event.type, type);
 	}
 	return NULL;

@@ -7,6 +7,7 @@
 
 #define BATCH		512
 #define BULK_DEPTH	4
+#define LAZY		(RDMAXPORT_OP_QUIET | RDMAXPORT_OP_UNHURRIED)
 
 enum type { ECHO, SINK, BULK };
 
@@ -25,7 +26,8 @@ static double now(void)
 static int exchange(int conn, unsigned int count)
 {
 	struct rdmaxport_ioc_io io = {
-		RDMAXPORT_IO_SIZES, .ops = POINTER(ops), .op_count = count, .events = POINTER(events),
+		RDMAXPORT_IO_SIZES, .ops = POINTER(ops), .op_count = count,
+		.events = POINTER(events),
 		.events_size = sizeof(events), .max_events = 2 * BATCH, .timeout_ms = PATIENCE_MS,
 	};
 
@@ -36,7 +38,8 @@ static const struct rdmaxport_op *small(enum type type, uint32_t flags)
 {
 	static struct rdmaxport_op op;
 
-	op = *OP(SEND, .flags = flags, .type = type, .head = POINTER(head), .head_len = sizeof(head));
+	op = *OP(SEND, .flags = flags, .type = type, .head = POINTER(head),
+		 .head_len = sizeof(head));
 	return &op;
 }
 
@@ -51,15 +54,16 @@ static void respond(int conn)
 		count = 0;
 		rdmaxport_for_each_event(event, events, length) {
 			if (event->kind == RDMAXPORT_EVENT_RECEIVE && event->type == ECHO)
-				ops[count++] = *small(ECHO, RDMAXPORT_OP_QUIET | RDMAXPORT_OP_UNHURRIED);
+				ops[count++] = *small(ECHO, LAZY);
 			else if (event->kind == RDMAXPORT_EVENT_RECEIVE && event->type == BULK)
-				ops[count++] = *OP(FETCH, .flags = RDMAXPORT_OP_LAST, .rx = event->rx,
+				ops[count++] = *OP(FETCH, .flags = RDMAXPORT_OP_LAST,
+						   .rx = event->rx,
 						   .room = POINTER(room), .room_len = MIB);
 		}
 	}
 }
 
-/* Keeps @depth batches under way, of @size ops that have one event of @kind. Returns the seconds. */
+/* Keeps @depth batches under way, of @size ops and one event of @kind. Returns the seconds. */
 static double drive(int conn, long count, int depth, int size, enum rdmaxport_event_kind kind)
 {
 	const struct rdmaxport_event *event;
@@ -99,7 +103,7 @@ void run_speed(const char *host, long scale)
 	}
 	close(pair.server);
 
-	ops[0] = *small(ECHO, RDMAXPORT_OP_QUIET | RDMAXPORT_OP_UNHURRIED);
+	ops[0] = *small(ECHO, LAZY);
 	printf("program_round_trip.rdmaxport %f\n",
 	       1e6 * measure(pair.client, 3000 * scale, 1, 1, RDMAXPORT_EVENT_RECEIVE));
 

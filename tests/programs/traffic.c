@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Checked traffic. A call's type is its number, from which its size and its bytes follow. The server
- * checks the order and the bytes, and replies with those of the number's complement.
+ * Checked traffic. A call's type is its number, from which its size and its bytes follow. The
+ * server checks the order and the bytes, and replies with those of the number's complement.
  */
 #include <endian.h>
 #include <signal.h>
@@ -28,6 +28,7 @@ static void serve_conn(int conn)
 {
 	union rdmaxport_event_room got, done;
 	char *buffer = map(LARGEST);
+	struct rdmaxport_op op;
 	uint32_t number = 0;
 
 	while (!rdmaxport_next(conn, &got, RDMAXPORT_USER_NEVER)) {
@@ -37,15 +38,15 @@ static void serve_conn(int conn)
 		if (call->kind != RDMAXPORT_EVENT_RECEIVE)
 			continue;
 		REQUIRE(call->type == number && call->data_len == size);
+		op = *OP(FETCH, .rx = call->rx, .room = POINTER(buffer), .room_len = size);
 		if (size && !rdmaxport_data(call) &&
-		    rdmaxport_wait(conn, OP(FETCH, .rx = call->rx, .room = POINTER(buffer),
-					    .room_len = size), &done, RDMAXPORT_USER_NEVER))
+		    rdmaxport_wait(conn, &op, &done, RDMAXPORT_USER_NEVER))
 			return;
 		REQUIRE(is_filled(rdmaxport_data(call) ?: buffer, size, number));
 		fill(buffer, size, ~number++);
-		if (rdmaxport_wait(conn, OP(REPLY, .flags = RDMAXPORT_OP_LAST, .rx = call->rx,
-					    .data = POINTER(buffer), .data_len = size),
-				   &done, RDMAXPORT_USER_NEVER))
+		op = *OP(REPLY, .flags = RDMAXPORT_OP_LAST, .rx = call->rx, .data = POINTER(buffer),
+			 .data_len = size);
+		if (rdmaxport_wait(conn, &op, &done, RDMAXPORT_USER_NEVER))
 			return;
 	}
 }
@@ -146,7 +147,8 @@ void run_kills(const char *host, long count)
 		EQUAL(pipe(running), 0);
 		victim = fork();
 		if (!victim)
-			_exit(send_calls(opened(rdmaxport_connect(host, PORT, NULL)), -1, running[1]));
+			_exit(send_calls(opened(rdmaxport_connect(host, PORT, NULL)), -1,
+					 running[1]));
 		close(running[1]);
 		EQUAL(read(running[0], &byte, 1), 1);
 		close(running[0]);
@@ -177,10 +179,12 @@ void run_disk(const char *host, long count)
 
 		fill(data, size, i);
 		EQUAL(rdmaxport_wait(conn, OP(CALL, .type = RAMDISK_WRITE, .head = POINTER(&offset),
-					      .head_len = 8, .data = POINTER(data), .data_len = size),
+					      .head_len = 8, .data = POINTER(data),
+					      .data_len = size),
 				     &done, PATIENCE_MS), 0);
 		EQUAL(rdmaxport_wait(conn, OP(CALL, .type = RAMDISK_READ, .head = POINTER(&offset),
-					      .head_len = 8, .room = POINTER(room), .room_len = size),
+					      .head_len = 8, .room = POINTER(room),
+					      .room_len = size),
 				     &done, PATIENCE_MS), 0);
 		REQUIRE(done.event.data_len == size && is_filled(room, size, i));
 	}

@@ -12,14 +12,14 @@ json_keys_and_parameters_are_as_released() {
 	dcb_rail_up
 	on_both start
 	on a "$(declare -f json_keys)"'
-		load_ceph destinations=203.0.113.1
+		load_ceph destinations=203.0.113.1; insmod "$LAB_PRODUCT/modules/rdmaxport_user.ko"
 		{
 			json_keys ping 192.0.2.2 --count 2
 			json_keys verify 192.0.2.2 --count 2 --size 4K
 			for test in latency rate bandwidth call; do json_keys bench 192.0.2.2 --test $test --count 2; done
 			traffic_start 192.0.2.2 --size 0 --depth 1
 			for command in show "get dscp" "set log_level=warn" "reset log_level" devices conns stats doctor \
-				"save /tmp/saved" "apply /tmp/saved" "ceph list" serve "help settings"; do
+				"save /tmp/saved" "apply /tmp/saved" "ceph list" serve listeners "help settings"; do
 				json_keys $command
 			done
 			echo "ms_async_rdma_dscp = 96" | json_keys import ceph -

@@ -50,7 +50,8 @@ static void put_conn(json_object *object, const struct rdmaxport_row_conn *conn,
 	put_text(object, "problem", conn->problem);
 	put_cause(object, conn->cause);
 	put(object, "pid", conn->pid ? json_object_new_int64(conn->pid) : NULL);
-	put_text(object, "process", conn->pid ? host_text(text_of("/proc/%u/comm", conn->pid)) : NULL);
+	put_text(object, "process",
+		 conn->pid ? host_text(text_of("/proc/%u/comm", conn->pid)) : NULL);
 	put_count(object, "rails_wanted", __builtin_popcount(conn->rails_wanted));
 	put_count(object, "rails_up", __builtin_popcount(conn->rails_up));
 	put(object, "asked", json_object_get(asked));

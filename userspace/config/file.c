@@ -163,7 +163,8 @@ struct config config_read(const char *path)
 	while ((line = text_line(&reading.text))) {
 		line = cut_comment(line);
 		if (strlen(line) > MAX_LINE)
-			text_refuse(&reading.text, "the line is longer than %d characters", MAX_LINE);
+			text_refuse(&reading.text, "the line is longer than %d characters",
+				    MAX_LINE);
 		if (!*line)
 			continue;
 		take_line(&reading, line);

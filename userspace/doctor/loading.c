@@ -106,7 +106,8 @@ static void check_stack(struct doctor *doctor, struct kmod_ctx *kmod, struct kmo
 
 static struct kmod_ctx *modules_of(const char *release)
 {
-	struct kmod_ctx *kmod = must(kmod_new(text_of("%s/lib/modules/%s", host_root, release), NULL));
+	const char *directory = text_of("%s/lib/modules/%s", host_root, release);
+	struct kmod_ctx *kmod = must(kmod_new(directory, NULL));
 
 	kmod_set_log_priority(kmod, 0);
 	return kmod;
@@ -126,7 +127,8 @@ static void check_other_kernels(struct doctor *doctor, const char *running)
 			report(doctor, WARNING, "module", NULL,
 			       text_of("dkms install rdmaxport/" VERSION " -k %s    # it needs that kernel's headers",
 				       shell_word(release)),
-			       "Linux %s is installed without it, so a reboot could lose it", release);
+			       "Linux %s is installed without it, so a reboot could lose it",
+			       release);
 	}
 }
 

@@ -225,12 +225,14 @@ static bool none_held(struct rdmaxport_conn *conn)
 
 /*
  * Nobody waits for this release if it frees only a slot, and the peer has another. Its use of that
- * one starts a pass. A pass drains the inbox after it has taken slots, so the count is fresh enough.
+ * one starts a pass.
  */
 static bool can_wait(struct rdmaxport_conn *conn, const struct rdmaxport_rx *rx)
 {
-	return !rx->is_call && !rx->data_len && rx->head_len <= RDX_SLOT_BYTES &&
-	       data_race(rdx_allowance_left(&conn->stream.slots) > conn->stream.reserve);
+	if (rx->is_call || rx->data_len || rx->head_len > RDX_SLOT_BYTES)
+		return false;
+	/* A pass that is taking slots now drains the inbox afterwards. */
+	return data_race(rdx_allowance_left(&conn->stream.slots) > conn->stream.reserve);
 }
 
 void rdmaxport_release(struct rdmaxport_rx *rx)
