@@ -3,7 +3,8 @@
 # The packages and DKMS, on a Debian that is made afresh and boots with systemd. Each step builds
 # on the last. Installing is done in a chroot, since an emulated guest would compile for an hour.
 
-FRESH_PACKAGES=(busybox-static cpio dkms git iproute2 jq passwd procps rpm systemd tiny-initramfs udev xz-utils)
+FRESH_PACKAGES=(busybox-static cpio dkms git ibverbs-utils iproute2 jq passwd procps rpm systemd
+	tiny-initramfs udev xz-utils)
 
 packages_build() {
 	root_install trixie trixie build-essential debhelper dh-dkms elfutils libinih-dev lintian rpm rpmlint
