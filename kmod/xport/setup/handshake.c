@@ -58,12 +58,13 @@ int rdx_handshake_offer_mtu(struct rdx_lane *lane, struct rdx_error *error)
 
 	if (!path)
 		return 0;
-	own->mtu = cpu_to_le16(ib_mtu_enum_to_int(link->path.mtu));
-	if (!lane->conn->accepted || request->mtu || link->path.mtu == path->mtu)
+	if (!lane->conn->accepted || request->mtu)
+		own->mtu = cpu_to_le16(ib_mtu_enum_to_int(link->path.mtu));
+	if (own->mtu || link->path.mtu == path->mtu)
 		return 0;
 	return rdx_error_set(error, -EMSGSIZE, RDMAXPORT_CAUSE_MTU_MISMATCH,
 			     "the peer's MTU is %d and this host's %d, and its release cannot lower it",
-			     ib_mtu_enum_to_int(path->mtu), le16_to_cpu(own->mtu));
+			     ib_mtu_enum_to_int(path->mtu), ib_mtu_enum_to_int(link->path.mtu));
 }
 
 void rdx_handshake_heed_mtu(struct rdx_link *link)
