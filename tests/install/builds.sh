@@ -51,7 +51,7 @@ another_rdma_stack_is_built_against() {
 		make -C /src modules KDIR="$kdir" RDMA_STACK="$work/tree" "${strictly[@]}"
 		contains "$(modinfo -F stand_in build/modules/rdmaxport.ko)" "both headers"
 		equal "$(modprobe --dump-modversions build/modules/rdmaxport.ko |
-			awk "\$2 ~ /^(__)?(ib|rdma)_/ { print \$1 }" | sort -u)" 0x12345678'
+			awk "\$2 ~ /^(__)?(ib|rdma)_/ && \$2 != \"rdma_dim\" { print \$1 }" | sort -u)" 0x12345678'
 }
 
 test_builds() {

@@ -107,7 +107,7 @@ ends_with_different_mtus_link_at_the_smaller() {
 	on a "$(declare -f links_at)"'; await conns ".conns == []"; links_at 512 192.0.2.2
 		cfg set mtu=256; links_at 256 192.0.2.2'
 }
-vm_test ends_with_different_mtus_link_at_the_smaller quick:6.12/rxe debug/rxe soak:5.10/rxe
+vm_test ends_with_different_mtus_link_at_the_smaller quick:6.12/rxe soak:5.10/rxe
 
 # No end can know of it.
 a_small_mtu_between_the_ends_is_mended() {

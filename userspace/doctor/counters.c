@@ -135,7 +135,7 @@ static long long pauses(json_object *own, const char *direction, int priority, u
 
 static void sample_netdev(json_object *sample, const char *port)
 {
-	json_object *own = ethtool_counters(port);
+	json_object *own;
 	struct dcb dcb;
 
 	for (size_t i = 0; i < ARRAY_SIZE(netdev_counters); i++)
@@ -144,6 +144,7 @@ static void sample_netdev(json_object *sample, const char *port)
 		     netdev_counters[i][1]);
 	if (dcb_read(port, &dcb))
 		return;
+	own = ethtool_counters(port);
 	for (int priority = 0; priority < PRIORITIES; priority++) {
 		note(sample, port, text_of("pauses sent on priority %d", priority),
 		     pauses(own, "tx", priority, dcb.pfc.requests[priority]), PAUSE);

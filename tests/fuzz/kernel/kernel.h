@@ -497,12 +497,16 @@ struct net;
 #define init_net			(*(struct net *)&jiffies)
 #define get_net(net)			(net)
 #define put_net(net)
+/* There is one thread. */
 #define data_race(expression)		(expression)
+#define KERNEL_VERSION(...)		0
 #define get_pid(pid)			NULL
 #define put_pid(pid)			((void)(pid))
 #define net_eq(a, b)			((a) == (b))
 #define IPV6_ADDR_LINKLOCAL		1
 #define ipv6_addr_type(ip)		IN6_IS_ADDR_LINKLOCAL(ip)
+#define ipv4_is_loopback(ip)		(ntohl(ip) >> 24 == 127)
+#define ipv6_addr_loopback(ip)		IN6_IS_ADDR_LOOPBACK(ip)
 #define ipv6_addr_any(ip)		IN6_IS_ADDR_UNSPECIFIED(ip)
 #define ipv6_addr_v4mapped(ip)		IN6_IS_ADDR_V4MAPPED(ip)
 #define ipv6_addr_equal(a, b)		IN6_ARE_ADDR_EQUAL(a, b)
