@@ -101,6 +101,9 @@ struct list_head {
 	(list_empty(head) ? NULL : list_first_entry(head, type, field))
 #define list_entry_at(node, head, at, field) \
 	((node) == (head) ? NULL : list_entry(node, typeof(*(at)), field))
+#define list_for_each_entry_reverse(at, head, field)			\
+	for (at = list_entry_at((head)->prev, head, at, field); at;	\
+	     at = list_entry_at((at)->field.prev, head, at, field))
 #define list_for_each_entry(at, head, field)			\
 	for (at = list_entry_at((head)->next, head, at, field); at;	\
 	     at = list_entry_at((at)->field.next, head, at, field))
@@ -499,6 +502,7 @@ struct net;
 #define put_net(net)
 /* There is one thread. */
 #define data_race(expression)		(expression)
+#define min_not_zero(a, b)		(!(a) ? (b) : !(b) ? (a) : min(a, b))
 #define KERNEL_VERSION(...)		0
 #define get_pid(pid)			NULL
 #define put_pid(pid)			((void)(pid))
