@@ -224,6 +224,8 @@ case_import_scale() {
 }
 
 case_import_cufile() {
+	local entry
+
 	build_tool
 	cat >cufile <<-'END'
 		{ "logging": { "dir": "/a//b", "level": "TRACE" },
@@ -237,8 +239,10 @@ case_import_cufile() {
 	gives '[profile default] rails=[203.0.113.5],[203.0.113.6],hca0 rail_policy=first-fit polling_us=50 log_level=debug' \
 		cufile cufile
 	said 'may share a subnet' 'remote read, relaxed ordering' '/data: note'
-	gives '[profile default] rails=[2001:db8::5] rail_policy=first-fit polling_us=50 log_level=debug' \
-		cufile cufile --entry /data/
+	for entry in /data /data/; do
+		gives '[profile default] rails=[2001:db8::5] rail_policy=first-fit polling_us=50 log_level=debug' \
+			cufile cufile --entry $entry
+	done
 	sed 4d cufile >stock
 	gives '' cufile stock
 	said 'nothing to import'
@@ -263,6 +267,7 @@ case_import_dat() {
 	gives '[profile default] rails=[127.0.0.1]' dat dat
 	said 'dat:5: the line: ignored by its owner: it has 7 fields' 'dat:6: the line' 'typographic' \
 		'port 2 is nondefault' 'host name db.example.invalid' 'netdev ib9.8001 is left out'
+	gives '[profile default] rails=ib9.8001,absent0/2' dat dat --entry 'row "9",second'
 	gives '[profile default] rails=ib9.8001,absent0/2' dat dat --entry 'row "9",Second'
 	exits 2 "no entry is called 'third'" cfg import dat dat --entry second,third
 	exits 2 'nothing has changed' cfg import dat dat --apply
