@@ -31,12 +31,10 @@ struct user_conn *user_conn_create(struct user_account *like, const void *hello,
 	spin_lock_init(&user->lock);
 	INIT_LIST_HEAD(&user->under_way);
 	INIT_LIST_HEAD(&user->events);
-	INIT_LIST_HEAD(&user->spent);
 	init_state(&user->changed);
 	init_state(&user->lost);
 	mutex_init(&user->mutex);
 	INIT_LIST_HEAD(&user->taken);
-	INIT_LIST_HEAD(&user->spares);
 	xa_init_flags(&user->held, XA_FLAGS_ALLOC);
 	user->hello_len = hello_len;
 	if (hello_len)

@@ -39,7 +39,7 @@ struct user_rx {
 
 /* An op that has a done event. */
 struct user_request {
-	struct user_event event;	/* on the list of those under way, and then an event */
+	struct user_event event;	/* among those under way if no spare, and then an event */
 	struct user_conn *user;
 	struct completion *waiter;	/* who takes it in place of the list of events */
 	u64 cookie;
@@ -47,7 +47,8 @@ struct user_request {
 	int status;
 	u8 opcode;
 	bool is_quiet;
-	bool is_spare;			/* it can be used again, and stays charged to the user */
+	bool is_idle;			/* a spare that may be used again */
+	struct user_request *next_spare;	/* NULL unless it is one; see request.c */
 	struct user_pages data;
 	struct user_pages room;
 	void *small_room;		/* for data that goes with the event */
@@ -76,14 +77,13 @@ struct user_conn {
 	spinlock_t lock;		/* guards down to @lost, and an rx's @is_released */
 	struct list_head under_way;
 	struct list_head events;
-	struct list_head spent;		/* spare requests */
 	struct user_state changed;
 	struct user_state lost;
 
 	struct mutex mutex;		/* for a batch; guards down to @owner, and held rxs */
 	struct list_head taken;		/* the oldest events, which need no spinlock */
-	struct list_head spares;	/* the same for those that are spent */
-	unsigned int spare_count;	/* also those in use */
+	struct user_request *spare;	/* in a ring; the one that was taken last */
+	unsigned int spare_count;
 	struct xarray held;
 	u32 next_handle;
 	bool is_over;			/* the program has been told that it is lost */
@@ -130,6 +130,7 @@ long user_reap(struct user_conn *user, void __user *to, u32 room, u32 most);
 /* request.c */
 struct user_request *user_request_get(struct user_conn *user, const struct rdmaxport_op *op);
 void user_request_free(struct user_request *request);
+void user_spares_cancel(struct user_conn *user, u64 cookie);
 void user_spares_free(struct user_conn *user);
 
 /* submit.c */

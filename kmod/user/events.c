@@ -6,7 +6,7 @@
 #include "user/conn.h"
 
 /* Whoever waits has seen an empty list, so only the first needs to wake them. */
-void user_event_add(struct user_conn *user, struct user_event *event)
+static void add_event(struct user_conn *user, struct user_event *event)
 {
 	bool is_first = list_empty(&user->events);
 
@@ -14,6 +14,13 @@ void user_event_add(struct user_conn *user, struct user_event *event)
 	list_add_tail(&event->node, &user->events);
 	if (is_first)
 		wake_up_poll(&user->wait, EPOLLIN);
+}
+
+void user_event_add(struct user_conn *user, struct user_event *event)
+{
+	spin_lock_bh(&user->lock);
+	add_event(user, event);
+	spin_unlock_bh(&user->lock);
 }
 
 static void on_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *public)
@@ -24,9 +31,7 @@ static void on_receive(void *priv, struct rdmaxport_conn *conn, struct rdmaxport
 	rx->receive.kind = RDMAXPORT_EVENT_RECEIVE;
 	INIT_LIST_HEAD(&rx->cancelled.node);
 	rx->is_released = false;
-	spin_lock_bh(&user->lock);
 	user_event_add(user, &rx->receive);
-	spin_unlock_bh(&user->lock);
 }
 
 static void on_cancelled(void *priv, struct rdmaxport_conn *conn, struct rdmaxport_rx *public)
@@ -37,7 +42,7 @@ static void on_cancelled(void *priv, struct rdmaxport_conn *conn, struct rdmaxpo
 	rx->cancelled.kind = RDMAXPORT_EVENT_CANCELLED;
 	spin_lock_bh(&user->lock);
 	if (!rx->is_released)
-		user_event_add(user, &rx->cancelled);
+		add_event(user, &rx->cancelled);
 	spin_unlock_bh(&user->lock);
 }
 
@@ -45,7 +50,7 @@ static void tell_state(struct user_conn *user, struct user_state *told)
 {
 	told->changes++;
 	if (list_empty(&told->event.node))
-		user_event_add(user, &told->event);
+		add_event(user, &told->event);
 }
 
 static void on_event(void *priv, struct rdmaxport_conn *conn, enum rdmaxport_state state,

@@ -38,8 +38,8 @@ static int lock_conn(struct user_conn *user)
 	return 0;
 }
 
-static int prepare(struct user_conn *user, const struct rdmaxport_ioc_io *io, u32 index,
-		   struct user_step *step)
+static __always_inline int prepare(struct user_conn *user, const struct rdmaxport_ioc_io *io,
+				   u32 index, struct user_step *step)
 {
 	const void __user *from = u64_to_user_ptr(io->ops) + index * io->op_size;
 	struct rdmaxport_op op;
@@ -88,7 +88,6 @@ static int submit_run(struct user_conn *user, struct rdmaxport_ioc_io *io, struc
 
 	do {
 		err = prepare(user, io, io->submitted + count, &steps[count]);
-		cond_resched();
 	} while (!err && steps[count++].opcode != RDMAXPORT_OP_CANCEL && count < most);
 	return start_all(user, io, steps, count) ?: err;
 }
@@ -104,8 +103,10 @@ static int submit_all(struct user_conn *user, struct rdmaxport_ioc_io *io)
 		steps = kmalloc(min(io->op_count, LONGEST_RUN) * sizeof(*steps),
 				GFP_KERNEL_ACCOUNT);
 	err = steps ? 0 : -ENOMEM;
-	while (!err && io->submitted < io->op_count)
+	while (!err && io->submitted < io->op_count) {
+		cond_resched();
 		err = submit_run(user, io, steps);
+	}
 	mutex_unlock(&user->mutex);
 	if (steps != &one)
 		kfree(steps);

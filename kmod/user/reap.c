@@ -10,9 +10,9 @@
 static_assert(sizeof(struct rdmaxport_event) + RDMAXPORT_MAX_HEAD + RDMAXPORT_MAX_INLINE <=
 	      RDMAXPORT_USER_MAX_EVENT);
 
-/* @data is NULL if it is not to go with the event. */
-static long put_event(struct rdmaxport_event *event, const void *head, const void *data,
-		      void __user *to, u32 room)
+/* @head is NULL if it lies right behind the event, and @data if it is not to go with it. */
+static __always_inline long put_event(struct rdmaxport_event *event, const void *head,
+				      const void *data, void __user *to, u32 room)
 {
 	u32 data_at = sizeof(*event) + ALIGN(event->head_len, 8);
 
@@ -21,8 +21,8 @@ static long put_event(struct rdmaxport_event *event, const void *head, const voi
 	event->size = data_at + (data ? ALIGN(event->data_len, 8) : 0);
 	if (event->size > room)
 		return 0;
-	if (copy_to_user(to, event, sizeof(*event)) ||
-	    (event->head_len && copy_to_user(to + sizeof(*event), head, event->head_len)) ||
+	if (copy_to_user(to, event, sizeof(*event) + (head ? 0 : event->head_len)) ||
+	    (head && copy_to_user(to + sizeof(*event), head, event->head_len)) ||
 	    (data && copy_to_user(to + data_at, data, event->data_len)))
 		return -EFAULT;
 	return event->size;
@@ -60,7 +60,11 @@ static long take_receive(struct user_conn *user, struct user_rx *own, void __use
 {
 	struct rdmaxport_rx *rx = user_public_rx(own);
 	const void *data = rx->data_len ? rdmaxport_fetch_inline(rx) : NULL;
-	struct rdmaxport_event event = {
+	const void *head = rx->head;
+	struct {
+		struct rdmaxport_event event;
+		u8 head[128];
+	} out = { .event = {
 		.kind = RDMAXPORT_EVENT_RECEIVE,
 		.flags = rx->is_call ? RDMAXPORT_EVENT_IS_CALL : 0,
 		.type = rx->type,
@@ -68,25 +72,30 @@ static long take_receive(struct user_conn *user, struct user_rx *own, void __use
 		.data_len = rx->data_len,
 		.head_room = rx->head_room,
 		.data_room = rx->data_room,
-	};
+	} };
 	long size;
 
 	if (rx->is_call || (rx->data_len && !data)) {
-		size = xa_alloc_cyclic(&user->held, &event.rx, rx, XA_LIMIT(1, U32_MAX),
+		size = xa_alloc_cyclic(&user->held, &out.event.rx, rx, XA_LIMIT(1, U32_MAX),
 				       &user->next_handle, GFP_KERNEL_ACCOUNT);
 		if (size < 0)
 			return size;
 	}
-	size = put_event(&event, rx->head, data, to, room);
+	/* The checks of a second copy_to_user() would cost more than this. */
+	if (out.event.head_len <= sizeof(out.head)) {
+		memcpy(out.head, head, out.event.head_len);
+		head = NULL;
+	}
+	size = put_event(&out.event, head, data, to, room);
 	if (size <= 0) {
-		if (event.rx)
-			xa_erase(&user->held, event.rx);
+		if (out.event.rx)
+			xa_erase(&user->held, out.event.rx);
 		return size;
 	}
 
 	list_del(&own->receive.node);
-	own->handle = event.rx;
-	if (!event.rx)
+	own->handle = out.event.rx;
+	if (!own->handle)
 		user_rx_release(user, rx);
 	return size;
 }
@@ -157,7 +166,8 @@ long user_reap(struct user_conn *user, void __user *to, u32 room, u32 most)
 		if (size <= 0)
 			break;
 		used += size;
-		cond_resched();
+		if (most % 16 == 0)
+			cond_resched();
 	}
 	return used ?: size;
 }

@@ -4,7 +4,11 @@
 
 #include "user/conn.h"
 
-/* Short quiet sends can come so fast that allocating would be most of their cost. */
+/*
+ * Short quiet sends can come so fast that allocating and locking would be most of their cost. So a
+ * conn keeps a ring of spare requests for them, which stay charged to the user. Sends mostly end in
+ * order, so only the spare that was taken longest ago is tried.
+ */
 #define SPARE_SIZE	512U
 #define MOST_SPARES	1024U
 
@@ -32,10 +36,9 @@ static void uncharge(struct user_conn *user, u32 bytes)
 /* Sleeps, unless the request is quiet. */
 void user_request_free(struct user_request *request)
 {
-	if (request->is_spare) {
-		spin_lock_bh(&request->user->lock);
-		list_add(&request->event.node, &request->user->spent);
-		spin_unlock_bh(&request->user->lock);
+	if (request->next_spare) {
+		/* Pairs with take_spare(). */
+		smp_store_release(&request->is_idle, true);
 		return;
 	}
 	if (request->data.payer)
@@ -47,58 +50,80 @@ void user_request_free(struct user_request *request)
 	kfree(request);
 }
 
-/* At the end, when all are spent. */
+/* The mutex is held. A cancel of one that has ended is harmless, but costs a pass. */
+void user_spares_cancel(struct user_conn *user, u64 cookie)
+{
+	struct user_request *spare = user->spare;
+	unsigned int i;
+
+	for (i = 0; i < user->spare_count; i++, spare = spare->next_spare)
+		if (spare->cookie == cookie && !READ_ONCE(spare->is_idle))
+			rdmaxport_cancel(user->conn, &spare->call.msg);
+}
+
+/* At the end, when all are idle. */
 void user_spares_free(struct user_conn *user)
 {
-	struct user_request *request, *next;
+	struct user_request *spare, *next = user->spare;
+	unsigned int i;
 
-	list_splice(&user->spent, &user->spares);
-	list_for_each_entry_safe(request, next, &user->spares, event.node)
-		kfree(request);
+	for (i = 0; i < user->spare_count; i++) {
+		spare = next;
+		next = spare->next_spare;
+		kfree(spare);
+	}
 	user_account_uncharge(user->account, user->spare_count * SPARE_SIZE);
 }
 
-static struct user_request *make_spare(struct user_conn *user)
+static struct user_request *alloc_request(struct user_conn *user, const struct rdmaxport_op *op,
+					  u32 size)
 {
-	struct user_request *request;
+	struct user_request *request = kzalloc(size, GFP_KERNEL_ACCOUNT);
+
+	if (!request)
+		return NULL;
+	request->event.kind = RDMAXPORT_EVENT_DONE;
+	request->user = user;
+	request->opcode = op->opcode;
+	request->is_quiet = op->flags & RDMAXPORT_OP_QUIET;
+	return request;
+}
+
+static noinline struct user_request *add_spare(struct user_conn *user, const struct rdmaxport_op *op)
+{
+	struct user_request *spare;
 
 	if (user->spare_count == MOST_SPARES || !user_account_charge(user->account, SPARE_SIZE))
 		return NULL;
-	request = kzalloc(SPARE_SIZE, GFP_KERNEL_ACCOUNT);
-	if (!request) {
+	spare = alloc_request(user, op, SPARE_SIZE);
+	if (!spare) {
 		user_account_uncharge(user->account, SPARE_SIZE);
 		return NULL;
 	}
-	request->event.kind = RDMAXPORT_EVENT_DONE;
-	request->user = user;
-	request->opcode = RDMAXPORT_OP_SEND;
-	request->is_quiet = true;
-	request->is_spare = true;
+	spare->next_spare = spare;
+	if (user->spare)
+		swap(spare->next_spare, user->spare->next_spare);
+	user->spare = spare;
 	user->spare_count++;
-	return request;
+	return spare;
 }
 
 /* Returns NULL if the op does not suit one, or there is none. */
 static struct user_request *take_spare(struct user_conn *user, const struct rdmaxport_op *op)
 {
-	struct user_request *request;
-
 	if (op->opcode != RDMAXPORT_OP_SEND || !(op->flags & RDMAXPORT_OP_QUIET) || op->data_len ||
-	    op->head_len > SPARE_SIZE - sizeof(*request))
+	    op->head_len > SPARE_SIZE - sizeof(struct user_request))
 		return NULL;
-	if (list_empty(&user->spares)) {
-		spin_lock_bh(&user->lock);
-		list_splice_init(&user->spent, &user->spares);
-		spin_unlock_bh(&user->lock);
-	}
-	request = list_first_entry_or_null(&user->spares, struct user_request, event.node);
-	if (!request)
-		return make_spare(user);
-	list_del(&request->event.node);
-	return request;
+	/* Pairs with user_request_free(). */
+	if (!user->spare || !smp_load_acquire(&user->spare->next_spare->is_idle))
+		return add_spare(user, op);
+	user->spare = user->spare->next_spare;
+	user->spare->is_idle = false;
+	return user->spare;
 }
 
-static struct user_request *new_request(struct user_conn *user, const struct rdmaxport_op *op)
+static noinline struct user_request *new_request(struct user_conn *user,
+						 const struct rdmaxport_op *op)
 {
 	u32 size = sizeof(struct user_request) + op->head_len + op->head_room +
 		   (user_pins_data(op) ? 0 : op->data_len);
@@ -109,16 +134,12 @@ static struct user_request *new_request(struct user_conn *user, const struct rdm
 
 	if (!charge(user, bytes))
 		return ERR_PTR(-ENOBUFS);
-	request = kzalloc(size, GFP_KERNEL_ACCOUNT);
+	request = alloc_request(user, op, size);
 	if (!request) {
 		uncharge(user, bytes);
 		return ERR_PTR(-ENOMEM);
 	}
-	request->event.kind = RDMAXPORT_EVENT_DONE;
-	request->user = user;
 	request->charge = bytes;
-	request->opcode = op->opcode;
-	request->is_quiet = op->flags & RDMAXPORT_OP_QUIET;
 	return request;
 }
 

@@ -5,41 +5,37 @@
 
 #include "user/conn.h"
 
-/* The groups of an op's fields. */
-enum {
-	HAS_COOKIE = BIT(0),
-	HAS_MESSAGE = BIT(1),
-	HAS_HEAD_ROOM = BIT(2),
-	HAS_ROOM = BIT(3),
-	HAS_RX = BIT(4),
-	HAS_OFFSET = BIT(5),
-};
+#define SEND_FLAGS	(RDMAXPORT_OP_UNHURRIED | RDMAXPORT_OP_URGENT | RDMAXPORT_OP_QUIET)
+#define CALL_FLAGS	(RDMAXPORT_OP_UNHURRIED | RDMAXPORT_OP_URGENT)
+#define REPLY_FLAGS	(RDMAXPORT_OP_UNHURRIED | RDMAXPORT_OP_LAST | RDMAXPORT_OP_QUIET)
 
-static const struct {
-	u8 fields;
-	u8 flags;
-} allowed[] = {
-	[RDMAXPORT_OP_SEND] = { HAS_COOKIE | HAS_MESSAGE,
-				RDMAXPORT_OP_UNHURRIED | RDMAXPORT_OP_URGENT | RDMAXPORT_OP_QUIET },
-	[RDMAXPORT_OP_CALL] = { HAS_COOKIE | HAS_MESSAGE | HAS_HEAD_ROOM | HAS_ROOM,
-				RDMAXPORT_OP_UNHURRIED | RDMAXPORT_OP_URGENT },
-	[RDMAXPORT_OP_REPLY] = { HAS_COOKIE | HAS_MESSAGE | HAS_RX,
-				 RDMAXPORT_OP_UNHURRIED | RDMAXPORT_OP_LAST | RDMAXPORT_OP_QUIET },
-	[RDMAXPORT_OP_FETCH] = { HAS_COOKIE | HAS_ROOM | HAS_RX | HAS_OFFSET, RDMAXPORT_OP_LAST },
-	[RDMAXPORT_OP_RELEASE] = { HAS_RX },
-	[RDMAXPORT_OP_CANCEL] = { HAS_COOKIE },
-};
+/* The flags and fields that its opcode does not use must be zero. */
+static bool is_well_formed(const struct rdmaxport_op *op)
+{
+	u64 message = op->head | op->data | op->type | op->head_len | op->data_len;
+	u64 room = op->room | op->room_len;
+
+	switch (op->opcode) {
+	case RDMAXPORT_OP_SEND:
+		return !((op->flags & ~SEND_FLAGS) | op->head_room | room | op->rx | op->offset);
+	case RDMAXPORT_OP_CALL:
+		return !((op->flags & ~CALL_FLAGS) | op->rx | op->offset);
+	case RDMAXPORT_OP_REPLY:
+		return !((op->flags & ~REPLY_FLAGS) | op->head_room | room | op->offset);
+	case RDMAXPORT_OP_FETCH:
+		return !((op->flags & ~RDMAXPORT_OP_LAST) | message | op->head_room);
+	case RDMAXPORT_OP_RELEASE:
+		return !(op->flags | op->cookie | message | op->head_room | room | op->offset);
+	case RDMAXPORT_OP_CANCEL:
+		return !(op->flags | message | op->head_room | room | op->rx | op->offset);
+	default:
+		return false;
+	}
+}
 
 static int check_op(const struct rdmaxport_op *op)
 {
-	bool has_message = op->head | op->data | op->type | op->head_len | op->data_len;
-	u8 fields = (op->cookie ? HAS_COOKIE : 0) | (has_message ? HAS_MESSAGE : 0) |
-		    (op->head_room ? HAS_HEAD_ROOM : 0) | (op->room | op->room_len ? HAS_ROOM : 0) |
-		    (op->rx ? HAS_RX : 0) | (op->offset ? HAS_OFFSET : 0);
-
-	if (!op->opcode || op->opcode >= ARRAY_SIZE(allowed) || op->reserved)
-		return -EINVAL;
-	if ((fields & ~allowed[op->opcode].fields) || (op->flags & ~allowed[op->opcode].flags) ||
+	if (!is_well_formed(op) || op->reserved ||
 	    ((op->flags & RDMAXPORT_OP_QUIET) && user_pins_data(op)))
 		return -EINVAL;
 	if (op->head_len > RDMAXPORT_MAX_HEAD || op->head_room > RDMAXPORT_MAX_HEAD ||
@@ -49,25 +45,35 @@ static int check_op(const struct rdmaxport_op *op)
 	return 0;
 }
 
-static void finish(struct user_request *request, int status)
+/* Cancels find a spare in its ring, so it needs no list. */
+static void list_under_way(struct user_request *request)
 {
-	bool is_dropped = request->is_quiet && !status;
-	struct user_conn *user = request->user;
+	if (request->next_spare)
+		return;
+	spin_lock_bh(&request->user->lock);
+	list_add_tail(&request->event.node, &request->user->under_way);
+	spin_unlock_bh(&request->user->lock);
+}
 
-	request->status = status;
-	spin_lock_bh(&user->lock);
+static void unlist(struct user_request *request)
+{
+	if (request->next_spare)
+		return;
+	spin_lock_bh(&request->user->lock);
 	list_del(&request->event.node);
-	if (request->waiter) {
+	spin_unlock_bh(&request->user->lock);
+}
+
+static __always_inline void finish(struct user_request *request, int status)
+{
+	request->status = status;
+	unlist(request);
+	if (request->waiter)
 		complete(request->waiter);
-	} else if (!is_dropped) {
-		user_event_add(user, &request->event);
-	} else if (request->is_spare) {
-		list_add(&request->event.node, &user->spent);
-		is_dropped = false;
-	}
-	spin_unlock_bh(&user->lock);
-	if (is_dropped)
+	else if (request->is_quiet && !status)
 		user_request_free(request);
+	else
+		user_event_add(request->user, &request->event);
 }
 
 static void message_done(struct rdmaxport_msg *msg, int status)
@@ -84,8 +90,6 @@ static void fetch_done(struct rdmaxport_fetch *fetch, int status)
 static int make_room(struct user_request *request, const struct rdmaxport_op *op,
 		     struct rdmaxport_data *room)
 {
-	if (!op->room_len)
-		return 0;
 	if (op->room)
 		return user_pages_pin(&request->room, op->room, op->room_len, true, room);
 	request->small_room = kzalloc(op->room_len, GFP_KERNEL_ACCOUNT);
@@ -119,14 +123,14 @@ static int fill_message(struct user_request *request, const struct rdmaxport_op 
 		if (copy_from_user(small_data, u64_to_user_ptr(op->data), op->data_len))
 			return -EFAULT;
 	}
-	return err ?: make_room(request, op, &call->room);
+	return err || !op->room_len ? err : make_room(request, op, &call->room);
 }
 
 static int fill_fetch(struct user_request *request, const struct rdmaxport_op *op)
 {
 	request->fetch.offset = op->offset;
 	request->fetch.done = fetch_done;
-	return make_room(request, op, &request->fetch.to);
+	return op->room_len ? make_room(request, op, &request->fetch.to) : 0;
 }
 
 static int start(struct user_request *request, struct rdmaxport_rx *rx)
@@ -134,10 +138,7 @@ static int start(struct user_request *request, struct rdmaxport_rx *rx)
 	struct user_conn *user = request->user;
 	int err;
 
-	spin_lock_bh(&user->lock);
-	list_add_tail(&request->event.node, &user->under_way);
-	spin_unlock_bh(&user->lock);
-
+	list_under_way(request);
 	if (request->opcode == RDMAXPORT_OP_SEND)
 		err = rdmaxport_send(user->conn, &request->call.msg);
 	else if (request->opcode == RDMAXPORT_OP_CALL)
@@ -146,11 +147,8 @@ static int start(struct user_request *request, struct rdmaxport_rx *rx)
 		err = rdmaxport_reply(rx, &request->call.msg);
 	else
 		err = rdmaxport_fetch(rx, &request->fetch);
-	if (err) {
-		spin_lock_bh(&user->lock);
-		list_del(&request->event.node);
-		spin_unlock_bh(&user->lock);
-	}
+	if (err)
+		unlist(request);
 	return err;
 }
 
@@ -163,6 +161,7 @@ static void cancel(struct user_conn *user, u64 cookie)
 		if (request->cookie == cookie && request->opcode != RDMAXPORT_OP_FETCH)
 			rdmaxport_cancel(user->conn, &request->call.msg);
 	spin_unlock_bh(&user->lock);
+	user_spares_cancel(user, cookie);
 }
 
 /* After an error there is nothing to free. */
@@ -198,7 +197,8 @@ int user_step_start(struct user_conn *user, const struct user_step *step)
 	int err = 0;
 
 	lockdep_assert_held(&user->mutex);
-	if (allowed[step->opcode].fields & HAS_RX) {
+	if (step->opcode == RDMAXPORT_OP_REPLY || step->opcode == RDMAXPORT_OP_FETCH ||
+	    step->opcode == RDMAXPORT_OP_RELEASE) {
 		rx = xa_load(&user->held, step->rx);
 		if (!rx)
 			return -EBADF;

@@ -55,6 +55,23 @@ static void small_things_come_with_their_events(struct pair pair)
 		!memcmp(rdmaxport_data(got), "four", 4));
 }
 
+/* Short ones take other paths, both into the kernel and out of it. */
+static void heads_arrive_whole(struct pair pair)
+{
+	char head[520];
+
+	for (uint32_t length = 0; length <= sizeof(head); length++) {
+		fill(head, length, length);
+		EQUAL(submit(pair.client, OP(SEND, .flags = RDMAXPORT_OP_QUIET,
+					     .head = POINTER(head), .head_len = length)), 0);
+	}
+	for (uint32_t length = 0; length <= sizeof(head); length++) {
+		const struct rdmaxport_event *got = next(pair.server, RDMAXPORT_EVENT_RECEIVE);
+
+		REQUIRE(got->head_len == length && is_filled(rdmaxport_head(got), length, length));
+	}
+}
+
 static void bad_ops_are_refused(struct pair pair)
 {
 	char *gone = map(MIB), *fixed = map(MIB);
@@ -86,6 +103,32 @@ static void bad_ops_are_refused(struct pair pair)
 	mprotect(fixed, MIB, PROT_READ);
 	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++)
 		EQUAL(100 * i - submit(pair.client, cases[i].op), 100 * i + cases[i].error);
+}
+
+/* A letter stands for a field or a flag, in the order of ops[]. */
+static void unused_fields_must_be_zero(struct pair pair)
+{
+	static const char *const takes[] = { NULL, "cthHdDuUq", "cthHdDmrRuU", "cthHdDxulq",
+					     "crRxol", "x", "c" };
+	static const char fields[] = "cthHdDmrRxouUlq";
+	const struct rdmaxport_op ops[] = {
+		{ .cookie = 1 }, { .type = 1 }, { .head = 1 }, { .head_len = 1 }, { .data = 1 },
+		{ .data_len = 1 }, { .head_room = 1 }, { .room = 1 }, { .room_len = 1 },
+		{ .rx = 1 }, { .offset = 1 }, { .flags = RDMAXPORT_OP_UNHURRIED },
+		{ .flags = RDMAXPORT_OP_URGENT }, { .flags = RDMAXPORT_OP_LAST },
+		{ .flags = RDMAXPORT_OP_QUIET },
+	};
+
+	for (uint32_t opcode = RDMAXPORT_OP_SEND; opcode <= RDMAXPORT_OP_CANCEL; opcode++) {
+		for (size_t i = 0; fields[i]; i++) {
+			struct rdmaxport_op op = ops[i];
+
+			op.opcode = opcode;
+			if (!strchr(takes[opcode], fields[i]))
+				EQUAL(1000 * opcode + 100 * i - submit(pair.client, &op),
+				      1000 * opcode + 100 * i + EINVAL);
+		}
+	}
 }
 
 static void structs_can_grow(struct pair pair)
@@ -257,6 +300,30 @@ static void urgent_messages_and_cancels_pass_a_full_window(struct pair pair)
 	EQUAL(submit(pair.client, OP(SEND)), -ENOTCONN);
 }
 
+/* Short ones have requests that are used again, and there are fewer of those than of these. */
+static void quiet_sends_are_cancelled_by_cookie(const char *host)
+{
+	static struct rdmaxport_op ops[1100];
+	struct rdmaxport_ioc_io io = { RDMAXPORT_IO_SIZES, .ops = POINTER(ops), .op_count = 1100 };
+	int conn = opened(rdmaxport_connect(host, 7999, NULL));
+	const struct rdmaxport_event *got;
+
+	for (int i = 0; i < 1100; i++)
+		ops[i] = *OP(SEND, .flags = RDMAXPORT_OP_QUIET, .cookie = i % 2);
+	for (uint32_t round = 0; round < 4; round++) {
+		if (round % 2 == 0)
+			EQUAL(rdmaxport_io(conn, &io), 0);
+		EQUAL(rdmaxport_cancel(conn, round % 2), 0);
+		for (int i = 0; i < 550; i++) {
+			got = next(conn, RDMAXPORT_EVENT_DONE);
+			REQUIRE(got->cookie == round % 2 && got->status == -ECANCELED);
+		}
+	}
+	/* This leaves some for the close. */
+	EQUAL(rdmaxport_io(conn, &io), 0);
+	close(conn);
+}
+
 static void nobody_listens(const char *host)
 {
 	struct rdmaxport_ioc_open options = { .size = sizeof(options),
@@ -276,12 +343,15 @@ void run_rules(const char *host, long unused)
 	struct pair pair = open_pair(host);
 
 	small_things_come_with_their_events(pair);
+	heads_arrive_whole(pair);
 	bad_ops_are_refused(pair);
+	unused_fields_must_be_zero(pair);
 	structs_can_grow(pair);
 	a_batch_keeps_its_order_up_to_a_refusal(pair);
 	an_event_outlasts_a_bad_buffer(pair);
 	pinned_pages_outlast_fork_and_munmap(pair);
 	each_thread_gets_its_own_reply(pair);
 	urgent_messages_and_cancels_pass_a_full_window(pair);
+	quiet_sends_are_cancelled_by_cookie(host);
 	nobody_listens(host);
 }
