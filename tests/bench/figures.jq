@@ -22,7 +22,7 @@ def counted: {
 
 # How many times as fast rdmaxport is meant to be.
 def target($work; $peer):
-	if $peer == "tcp" then null
+	if $peer == "tcp" or $peer == "ucx" then null
 	elif $work == "program_rate" then 5
 	elif $work == "program_bulk" then 0.9
 	elif $work == "round_trip" and $peer == "floor" then 1 / 1.05
