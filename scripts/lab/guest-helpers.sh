@@ -39,12 +39,12 @@ rail_up() {
 }
 
 rdma_start() {
-	if [[ $LAB_PROVIDER = siw && $(uname -r) = 6.1.* ]]; then
-		modprobe -a rdma_cm rdma_ucm ib_uverbs libcrc32c
-		insmod /cache/kernels/siw-6.1/siw.ko
-	else
-		modprobe -a rdma_cm rdma_ucm ib_uverbs "${LAB_PROVIDER/rxe/rdma_rxe}"
-	fi
+	modprobe -a rdma_cm rdma_ucm ib_uverbs
+	case $LAB_PROVIDER-$(uname -r) in
+	siw-6.1.*) modprobe libcrc32c && insmod /cache/kernels/siw-6.1/siw.ko ;;
+	rxe-5.10.*) modprobe -a udp_tunnel ip6_udp_tunnel && insmod /cache/kernels/rxe-5.10/rdma_rxe.ko ;;
+	*) modprobe "${LAB_PROVIDER/rxe/rdma_rxe}" ;;
+	esac
 	[ -d /sys/kernel/config/rdma_cm ] || mount -t configfs none /sys/kernel/config
 	ip link set lo up
 	sysctl -q net.ipv6.conf.{all,default}.accept_dad=0 net.ipv6.conf.all.keep_addr_on_down=1

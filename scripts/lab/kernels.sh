@@ -122,7 +122,10 @@ kernel_fetch() {
 
 kernel_prepare() {
 	kernel_fetch "$1" || return
-	[ "$1" != debug ] || locked debug-kernel debug_build
+	case $1 in
+	5.10) rxe_prepare ;;
+	debug) locked debug-kernel debug_build ;;
+	esac
 }
 
 kernel_release() {
@@ -174,18 +177,29 @@ product_make() {
 		W=1 KCFLAGS="-Werror ${STRIPPED:+-g0}" WERROR=-Werror "$@"
 }
 
-siw_build() {
-	local release dir=/cache/kernels/siw-$1
+driver_build() {
+	local release dir=/cache/kernels/$2-$1
 
 	release=$(kernel_release "$1")
-	mkdir -p "$CACHE/kernels/siw-$1"
-	in_root "$(kernel_suite "$1")" sh -ec "tar -C $dir --strip-components=5 --wildcards \
-		-xf /usr/src/linux-source-$1.tar.xz '*/drivers/infiniband/sw/siw/*'
-		make -C /lib/modules/$release/build M=$dir CONFIG_RDMA_SIW=m CONFIG_DEBUG_INFO_BTF_MODULES= modules"
+	mkdir -p "$CACHE/kernels/$2-$1"
+	in_root "$(kernel_suite "$1")" tar -C "$dir" --strip-components=5 --wildcards \
+		-xf "/usr/src/linux-source-$1.tar.xz" "*/drivers/infiniband/sw/$2/*" &&
+		in_root "$(kernel_suite "$1")" make -C "/lib/modules/$release/build" M="$dir" \
+			CONFIG_DEBUG_INFO_BTF_MODULES= "${@:3}" modules
 }
 
-# siw_prepare KERNEL: Debian builds its 6.1 without siw, so that comes from the kernel's source.
-siw_prepare() {
+# driver_prepare KERNEL siw|rxe MAKE-ARGUMENT...: built from the kernel's source, for its guests.
+driver_prepare() {
 	root_install "$(kernel_suite "$1")" "$(kernel_archive "$1")" "linux-source-$1" &&
-		locked "siw-$1" once "$CACHE/kernels/siw-$1.done" logged "siw-$1" siw_build "$1"
+		locked "$2-$1" once "$CACHE/kernels/$2-$1.done" logged "$2-$1" driver_build "$@"
+}
+
+# Debian builds its 6.1 without siw.
+siw_prepare() {
+	driver_prepare 6.1 siw CONFIG_RDMA_SIW=m
+}
+
+# shellcheck disable=SC2016 # it is for make
+rxe_prepare() {
+	driver_prepare 5.10 rxe CFLAGS_rxe_verbs.o='-I$(M) -include /src/scripts/lab/rxe_5_10_wraps.h'
 }

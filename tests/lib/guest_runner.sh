@@ -184,7 +184,7 @@ target_start() {
 	TROUBLE="it does not build without warnings"
 	target_build "$TARGET" || return
 	TROUBLE="the guests did not boot"
-	[ "$TARGET" != 6.1/siw ] || siw_prepare 6.1 || return
+	[ "$TARGET" != 6.1/siw ] || siw_prepare || return
 	target_open "$TARGET"
 	boot_guests a b
 }
