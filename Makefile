@@ -32,7 +32,7 @@ test_cc = $(CC) -std=gnu11 -O2 -Wall -Wextra -Wno-missing-field-initializers $(W
 
 .PHONY: all modules tool lib examples programs test-tools dcb-driver install install-modules \
 	install-tool install-lib install-kit install-source dist deb rpm clean demo demo-ceph \
-	test test-all test-rest test-ceph test-install test-hardware soak lint fuzz bench
+	test test-all test-rest test-ceph test-oldest test-install test-hardware soak lint fuzz bench
 
 all: modules tool lib
 
@@ -147,7 +147,7 @@ demo-ceph:
 test:
 	@tests/run --tier $(if $(selection),all,quick) $(selection)
 
-test-all test-rest test-ceph:
+test-all test-rest test-ceph test-oldest:
 	@tests/run --tier $(@:test-%=%) $(selection)
 
 test-install:

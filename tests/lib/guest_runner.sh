@@ -9,6 +9,7 @@ SPLAT+='|blocked for more than|ODEBUG|kmemleak: .*new suspected|Oops|rcu_.*stall
 
 declare -A TEST_TARGETS
 VM_TESTS=()
+NEEDS_NEWER=
 
 # vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe. Only one that
 # starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3. The first that matches
@@ -19,6 +20,11 @@ vm_test() {
 	name=$(basename "${BASH_SOURCE[1]}" .sh).$1
 	VM_TESTS+=("$name")
 	TEST_TARGETS[$name]=${*:2}
+}
+
+# needs_newer_kernel FUNCTION...: "make test-oldest" leaves them out. Say why.
+needs_newer_kernel() {
+	NEEDS_NEWER+=" $* "
 }
 
 # by_soak SHORT LONG: "make soak" takes the second.
@@ -42,6 +48,7 @@ is_in_tier() {
 	all) [ "$1" != soak ] ;;
 	soak) [[ $1 = soak || $2 = *debug* ]] ;;
 	ceph) true ;;
+	oldest) [[ $1 != soak || $2 = *5.10* ]] ;;
 	*) [ "$1" = "$TIER" ] ;;
 	esac
 }
@@ -63,6 +70,18 @@ tests_for() {
 			! is_in_tier "$mark" "$1" || echo "$name [$1]"
 			break
 		done
+	done
+}
+
+# oldest_tests_for TARGET: its own, and those that later kernels run on the same device or cluster.
+oldest_tests_for() {
+	local target others=({6.1,6.12,7.3,debug}/rxe) name
+
+	[[ $1 != ceph* ]] || others=(ceph18/6.12)
+	for target in "$1" "${others[@]}"; do
+		tests_for "$target"
+	done | sort -u -k 1,1 | while read -r name _; do
+		[[ $NEEDS_NEWER = *" ${name#*.} "* ]] || echo "$name [$1]"
 	done
 }
 
@@ -161,12 +180,13 @@ target_open() {
 
 kernel_and_compilers_fetch() {
 	kernel_fetch "$1" || return
-	[ "$(test_build "$1")" = n ] || root_install trixie trixie gcc-multilib
+	[ "$(test_build "$1")" = n ] || root_install "$(kernel_suite "$1")" "$(kernel_suite "$1")" gcc-multilib
 }
 
 target_fetch() {
 	kernel_and_compilers_fetch "$(kernel_of "$1")" && emulator_prepare &&
 		root_install trixie trixie tshark e2fsprogs fio || return
+	[ "$TIER" != oldest ] || root_install bullseye bullseye e2fsprogs fio || return
 	[[ $1 != ceph* ]] || ceph_fetch "${1%/*}" "${1#*/}"
 }
 
