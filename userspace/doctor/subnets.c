@@ -27,18 +27,39 @@ static long long ipv4_conf(const char *netdev, const char *key)
 	return all > own ? all : own;
 }
 
+static bool is_local(const struct ifaddrs *all, in_addr_t ip)
+{
+	while (all && ip_of(all->ifa_addr) != ip)
+		all = all->ifa_next;
+	return all;
+}
+
+/* An address that a peer could have. Before Linux 5.14 the subnet's own is a broadcast address. */
+static struct rdmaxport_ioc_address neighbour(const struct ifaddrs *all, in_addr_t subnet,
+					      in_addr_t mask)
+{
+	struct rdmaxport_ioc_address address = { AF_INET };
+	uint32_t host = ~ntohl(mask) / 2 + 1;
+
+	while (host && is_local(all, subnet | htonl(host)))
+		host--;
+	subnet |= htonl(host);
+	memcpy(address.bytes, &subnet, sizeof(subnet));
+	return address;
+}
+
 /* Links are bound to their netdev, so only a strict rp_filter cares where the route leads. */
 static void check_route(struct doctor *doctor, const struct rdmaxport_ioc_source *source,
-			const struct ifaddrs *own)
+			const struct ifaddrs *own, const struct ifaddrs *all)
 {
 	in_addr_t mask = ip_of(own->ifa_netmask), subnet = ip_of(own->ifa_addr) & mask;
-	struct rdmaxport_ioc_address network = { AF_INET };
+	struct rdmaxport_ioc_address network = { AF_INET }, peer = neighbour(all, subnet, mask);
 	unsigned int ifindex = if_nametoindex(source->netdev), routed;
 	char address[ADDRESS_TEXT_SIZE], prefix[ADDRESS_TEXT_SIZE];
 
 	memcpy(network.bytes, &subnet, sizeof(subnet));
 	address_text(&source->address, address);
-	if (!route_device(&source->address, &network, &routed) && routed == ifindex)
+	if (!route_device(&source->address, &peer, &routed) && routed == ifindex)
 		report(doctor, OK, "routing", source->netdev, NULL, "the route from %s leaves by it",
 		       address);
 	else if (ipv4_conf(source->netdev, "rp_filter") != 1)
@@ -91,7 +112,7 @@ static void check_source(struct doctor *doctor, const struct rdmaxport_ioc_sourc
 			continue;
 		check_arp(doctor, source->netdev, netdev_of(other));
 		check_arp(doctor, netdev_of(other), source->netdev);
-		check_route(doctor, source, own);
+		check_route(doctor, source, own, all);
 	}
 }
 
