@@ -17,12 +17,15 @@ ceph_kernel() {
 
 # ceph_fetch CLUSTER KERNEL: the kernel is the client's.
 ceph_fetch() {
-	local kernel server suite
+	local kernel server suite packages
 
 	server=$(ceph_kernel "$1") || exit
 	for kernel in "$2" "$server"; do
-		suite=$(kernel_suite "$kernel")
-		kernel_fetch "$kernel" && root_install "$suite" "$suite" "${CEPH_PACKAGES[@]}" || return
+		suite=$(kernel_suite "$kernel") packages=("${CEPH_PACKAGES[@]}")
+		# Its Ceph has left the archive.
+		[ "$suite" != bullseye ] || packages=(fio xfsprogs)
+		kernel_fetch "$kernel" && root_install "$suite" "$suite" "${packages[@]}" || return
+		as_root mkdir -p "$(root_dir "$suite")/etc/ceph"
 	done
 }
 

@@ -164,11 +164,13 @@ cluster_start() {
 
 # kernel_options [MS_MODE]: the monitors' addresses, and then the options, as libceph takes them.
 kernel_options() {
-	local version=v2
+	local version=v2 mode=,ms_mode=${1:-legacy}
 
 	[ "${1:-legacy}" != legacy ] || version=v1
+	# It has only the first protocol.
+	[[ $(uname -r) != 5.10.* ]] || version=v1 mode=
 	echo "$(conf_get mon_host | grep -o -P "$version:\K(\[[^]]*\]:[0-9]+|[0-9.:]+)" | paste -s -d ,)" \
-		"name=admin,secret=$(sed -n '2s/key = //p' "$(conf_get keyring)"),ms_mode=${1:-legacy}"
+		"name=admin,secret=$(sed -n '2s/key = //p' "$(conf_get keyring)")$mode"
 }
 
 # map [MS_MODE [OPTION]]: what "rbd map" ends in, without the seconds that it takes to start.

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Read before rxe_verbs.c of Linux 5.10. There, if a packet that is being sent holds the last
- * reference to its queue pair, the driver frees the queue pair and then runs a work item that lies
- * in it. With this, a destroy waits for those packets.
- */
+/* Read before rxe_verbs.c of Linux 5.10. */
 #include <linux/delay.h>
 
 #include "rxe.h"
 
+/*
+ * If a packet that is being sent holds the last reference to its queue pair, the driver frees the
+ * queue pair and then runs a work item that lies in it. So a destroy waits for those packets.
+ */
 static inline void rxe_qp_destroy_and_wait(struct rxe_qp *qp)
 {
 	rxe_qp_destroy(qp);
@@ -17,4 +17,13 @@ static inline void rxe_qp_destroy_and_wait(struct rxe_qp *qp)
 	synchronize_rcu_expedited();
 }
 
+/* The MAD layer moves a failed queue pair back to RTS, which the driver does only for sending. */
+static inline void rxe_qp_to_true_attr(struct rxe_qp *qp, struct ib_qp_attr *attr, int mask)
+{
+	rxe_qp_to_attr(qp, attr, mask);
+	if (qp->resp.state == QP_STATE_ERROR)
+		attr->qp_state = IB_QPS_ERR;
+}
+
 #define rxe_qp_destroy	rxe_qp_destroy_and_wait
+#define rxe_qp_to_attr	rxe_qp_to_true_attr

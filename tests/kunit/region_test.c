@@ -218,6 +218,8 @@ static int export_buffer(struct kunit *test)
 {
 	DEFINE_DMA_BUF_EXPORT_INFO(info);
 
+	if (!RDX_HAS_REGIONS)
+		kunit_skip(test, RDX_NO_REGIONS);
 	info.ops = &exporter;
 	info.size = BYTES;
 	info.priv = &gpu;
@@ -227,7 +229,7 @@ static int export_buffer(struct kunit *test)
 
 static void drop_buffer(struct kunit *test)
 {
-	if (IS_ERR(gpu.dmabuf))
+	if (IS_ERR_OR_NULL(gpu.dmabuf))
 		return;
 	KUNIT_EXPECT_EQ(test, file_count(gpu.dmabuf->file), 1);
 	/* A close that came later would hold up the removal of this module. */

@@ -186,7 +186,7 @@ kernel_and_compilers_fetch() {
 target_fetch() {
 	kernel_and_compilers_fetch "$(kernel_of "$1")" && emulator_prepare &&
 		root_install trixie trixie tshark e2fsprogs fio || return
-	[ "$TIER" != oldest ] || root_install bullseye bullseye e2fsprogs fio || return
+	[ "$TIER" != oldest ] || root_install bullseye bullseye e2fsprogs fio netbase || return
 	[[ $1 != ceph* ]] || ceph_fetch "${1%/*}" "${1#*/}"
 }
 

@@ -7,6 +7,26 @@
 # In seconds. Polling must leave the guest's one CPU to the traffic.
 PATIENCE=90 POLL=0.3
 
+# borrow SUITE PROGRAM: from another root.
+borrow() {
+	local usr=/cache/roots/$1/usr libraries
+
+	libraries=$usr/lib/x86_64-linux-gnu
+	mkdir -p /run/bin
+	printf '#!/bin/sh\nexec %s --library-path %s %s "$@"\n' "$libraries/ld-linux-x86-64.so.2" \
+		"$libraries:$libraries/ceph:$libraries/libibverbs" \
+		"$(PATH=$usr/bin:$usr/sbin type -P "$2")" >"/run/bin/$2"
+	chmod +x "/run/bin/$2"
+}
+
+# The oldest root has no dcb or rbd, and its jq takes five times as long to start.
+if [[ $(uname -r) = 5.10.* ]]; then
+	borrow trixie jq
+	borrow trixie dcb
+	borrow bookworm rbd
+	PATH=/run/bin:$PATH
+fi
+
 cfg() {
 	rdmaxport-cfg "$@"
 }
@@ -119,7 +139,7 @@ guard_rdma_cm() {
 	local device netdev
 
 	while sleep 2; do
-		for device in $(rdma resource show qp | sed -n 's|^link \(.*\)/1 .* GSI state ERR.*|\1|p'); do
+		for device in $(rdma resource show qp | sed -n 's|^link \(.*\)/[-1] .* GSI state ERR.*|\1|p'); do
 			netdev=$(cat "/sys/class/infiniband/$device/parent")
 			rdma link delete "$device"
 			rdma link add "$device" type rxe netdev "$netdev"

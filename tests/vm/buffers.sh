@@ -88,7 +88,8 @@ a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free quick:6.12/rxe 6.1/rxe soak:5.10/rxe debug/rxe
 
 a_shared_queue_goes_with_its_device_or_its_setting() {
-	two_rails srq=on
+	# A longer queue would grow with the traffic.
+	two_rails srq=on receive_queue_len=32
 	on b 'await stats ".totals.shared_receives == 64"; rdma link delete rxe0
 		await stats ".totals.shared_receives == 32"'
 	on a 'links_carry rxe1'
@@ -104,7 +105,7 @@ queues_that_cannot_be_are_refused() {
 		if [ "$LAB_PROVIDER" = siw ]; then
 			exits 2 "srq=on cannot be used, because on iWARP" cfg set srq=on
 		else
-			exits 2 "need 32863 completions, and the device" cfg set send_buffers=16384 receive_queue_len=16384
+			exits 2 "need 32768 completions, and the device" cfg set send_buffers=16289 receive_queue_len=16384
 			cfg set srq=on
 		fi'
 }

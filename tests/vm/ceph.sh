@@ -33,12 +33,12 @@ cephfs_keeps_a_tree() {
 	on a "start_client; modprobe ceph; mkdir -p /tmp/fs
 		read -r monitor options < <(kernel_options crc)
 		patiently mount -i -t ceph \$monitor:/ /tmp/fs -o \$options 2>/dev/null
-		cp -r $tree /tmp/fs/tree; cp /usr/bin/bash /tmp/fs; umount /tmp/fs
+		cp -r $tree /tmp/fs/tree; cp /bin/bash /tmp/fs; umount /tmp/fs
 		read -r monitor options < <(kernel_options)
 		mount -i -t ceph \$monitor:/ /tmp/fs -o \$options
 		sums() { cd \$1; find . -type f -exec md5sum {} + | sort; }
 		equal \"\$(sums /tmp/fs/tree)\" \"\$(sums $tree)\"
-		cmp /usr/bin/bash /tmp/fs/bash
+		cmp /bin/bash /tmp/fs/bash
 		cfg ceph list --json | holds '.destinations[0].links == 3'
 		note \$(sums /tmp/fs/tree | wc -l) files; umount /tmp/fs"
 	on b 'daemon_stop mds'

@@ -45,6 +45,8 @@ verify_takes_a_dmabuf_that_is_handed_in() {
 		exits 2 "size_limit_mb" cfg verify 192.0.2.2 --memory dmabuf --size 32M'
 }
 vm_test verify_takes_a_dmabuf_that_is_handed_in 6.12/rxe
+# For regions.
+needs_newer_kernel verify_uses_a_dmabuf verify_takes_a_dmabuf_that_is_handed_in
 
 a_kernel_without_udmabuf_is_named() {
 	on a 'start; exits 1 "lacks CONFIG_UDMABUF" cfg verify 192.0.2.2 --memory dmabuf'

@@ -68,6 +68,8 @@ a_dead_peer_is_not_taken_for_a_small_mtu() {
 	on b 'plain_queue 0; clean_up; rdma link delete rxe0; rail_device 0'
 }
 vm_test a_dead_peer_is_not_taken_for_a_small_mtu 6.12/rxe
+# See rxe_corrupts_a_packet_that_its_host_drops.
+needs_newer_kernel a_dead_peer_is_not_taken_for_a_small_mtu
 
 faults_of_the_host_are_named() {
 	on a 'start device=rocep9s0; examine
@@ -92,7 +94,7 @@ faults_of_the_host_are_named() {
 		ip rule delete from 192.0.2.11; restore_rail 1
 		sysctl -q net.ipv4.conf.all.{rp_filter,arp_ignore,arp_announce}=0'
 }
-vm_test faults_of_the_host_are_named debug/rxe
+vm_test faults_of_the_host_are_named debug/rxe 5.10/rxe
 
 the_doctors_commands_make_a_bond_lossless() {
 	dcb_rail_up
@@ -112,7 +114,7 @@ a_module_for_another_stack_is_named() {
 	on a 'modules=/lib/modules/$(uname -r)
 		mkdir /tmp/modules
 		cp "$LAB_PRODUCT/modules/rdmaxport.ko" /tmp/modules
-		xz -d <"$(modinfo -n rdma_cm)" >/tmp/modules/rdma_cm.ko
+		xz -dcf "$(modinfo -n rdma_cm)" >/tmp/modules/rdma_cm.ko
 		examine; found failure module "not built for this kernel"
 		mount --bind /tmp/modules "$modules"; depmod 2>/dev/null
 		examine; found failure module "modprobe rdmaxport"

@@ -18,6 +18,16 @@ rxe_warns_when_packets_are_reordered() {
 }
 vm_test rxe_warns_when_packets_are_reordered soak:6.12/rxe
 
+# The first packet of the server's WRITE is too long for the queue, and the second takes its place.
+rxe_corrupts_a_packet_that_its_host_drops() {
+	on b 'tc qdisc replace dev eth0 root tbf rate 10mbit burst 1000 limit 20000
+		rping -s -a 192.0.2.2 -p 7600 -S 4400 &>/dev/null &
+		listening() { rdma resource show cm_id | grep LISTEN >/dev/null; }; patiently listening'
+	on a 'exits 255 "data mismatch" timeout "$PATIENCE" rping -c -a 192.0.2.2 -p 7600 -S 4400 -C 1 -V'
+	on b 'pkill -KILL rping || true; pidwait rping || true; plain_queue 0'
+}
+vm_test rxe_corrupts_a_packet_that_its_host_drops soak:5.10/rxe
+
 # The dialler sends as soon as it has its answer. The side that has the higher priority wins the race.
 siw_misses_a_send_that_comes_during_the_accept() {
 	on a 'port=7600

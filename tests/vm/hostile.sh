@@ -78,6 +78,8 @@ a_bad_peer_ends_only_its_own_conn() {
 	on a 'traffic_end ".failovers == 0"'
 }
 vm_test a_bad_peer_ends_only_its_own_conn debug/rxe
+# The oldest Soft-RoCE does not say that it has refused a key.
+needs_newer_kernel a_bad_peer_ends_only_its_own_conn
 
 a_silent_flood_keeps_nobody_out() {
 	local count
@@ -105,7 +107,8 @@ vm_test a_silent_flood_keeps_nobody_out debug/rxe
 
 a_responder_gives_out_half_of_the_memory_at_most() {
 	on b start
-	on a 'equal "$(rogue 192.0.2.2 hoard)" 3'
+	# Each conn asks for 256 MiB.
+	on a "equal \$(rogue 192.0.2.2 hoard) $(on b 'free -m | awk "/^Mem/ { print int(\$2 / 2 / 256) }"')"
 	on b 'equal "$(counter requests_refused)" 1'
 }
 vm_test a_responder_gives_out_half_of_the_memory_at_most debug/rxe
@@ -150,6 +153,8 @@ locks_nest_in_the_written_order() {
 		note "$pairs pairs of locks"'
 }
 vm_test locks_nest_in_the_written_order debug/rxe
+# For lockdep.
+needs_newer_kernel locks_nest_in_the_written_order
 
 # Nothing here is sent to another guest, so only one is busy.
 everything_races_on_two_cpus() {

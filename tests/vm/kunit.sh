@@ -22,7 +22,11 @@ run_suites() {
 }
 
 logic() {
-	run_suites rdmaxport_kunit "ceph checker choose ledger memory rails region settings simulation wire" 0
+	local skipped=0
+
+	# Those of regions.
+	[ "$LAB_KERNEL" != 5.10 ] || skipped=3
+	run_suites rdmaxport_kunit "ceph checker choose ledger memory rails region settings simulation wire" "$skipped"
 }
 vm_test logic quick:6.12/rxe debug/rxe
 

@@ -96,3 +96,7 @@ the_released_examples_build_and_run() {
 	the_disk_keeps_data_until_its_server_goes
 }
 vm_test the_released_examples_build_and_run 6.12/rxe
+
+# The release needs Linux 6.1.
+needs_newer_kernel the_last_release_is_a_peer the_new_tool_works_with_the_released_module \
+	the_released_examples_build_and_run
