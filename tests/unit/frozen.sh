@@ -30,6 +30,12 @@ case_the_api_is_as_released() {
 		<(grep -r -h -o -P '^EXPORT_SYMBOL(_GPL)?\(\K\w+' "$top/kmod" | sort)
 }
 
+case_the_library_is_as_released() {
+	compile_frozen library -include "$top/lib/librdmaxport.h"
+	diff <(grep -o '^rdmaxport_\w*' "$top/tests/frozen/library" | sort) \
+		<(grep -o 'rdmaxport_\w*' "$top/lib/librdmaxport.map" | sort)
+}
+
 case_the_commands_are_as_released() {
 	local command options option help
 
