@@ -99,7 +99,9 @@ links_at() {
 
 ends_with_different_mtus_link_at_the_smaller() {
 	on b 'ip link set eth0 mtu 1500'
-	on_both start
+	# Without a link, only echoes can tell.
+	on a 'start; examine 192.0.2.2; found failure path "come back in pieces of 1500"'
+	on b start
 	on a "$(declare -f links_at)"'; cfg serve; links_at 1024 192.0.2.2
 		examine 192.0.2.2; found warning mtu "the link has 1024, where this host could have 4096"'
 	on b "$(declare -f links_at)"'; await conns ".conns == []"; links_at 1024 192.0.2.1
