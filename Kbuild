@@ -53,8 +53,10 @@ ifeq ($(RDMAXPORT_TEST_BUILD),y)
 ccflags-y += -DRDX_TEST_BUILD
 rdmaxport-y += kmod/xport/link/faults.o
 include $(addprefix $(src)/tests/, hooks/Kbuild kunit/Kbuild stress/Kbuild)
+ifeq ($(VERSION).$(PATCHLEVEL),5.10)
 $(foreach object, $(filter tests/%, $(foreach module, $(obj-m:.o=), $($(module)-y))), \
 	$(eval CFLAGS_$(object) += -include $(src)/tests/hooks/linux_5_10.h))
+endif
 endif
 
 quiet_cmd_probe = PROBE   $@

@@ -75,8 +75,8 @@ void user_spares_free(struct user_conn *user)
 	user_account_uncharge(user->account, user->spare_count * SPARE_SIZE);
 }
 
-static struct user_request *alloc_request(struct user_conn *user, const struct rdmaxport_op *op,
-					  u32 size)
+static struct user_request *make_request(struct user_conn *user, const struct rdmaxport_op *op,
+					 u32 size)
 {
 	struct user_request *request = kzalloc(size, GFP_KERNEL_ACCOUNT);
 
@@ -89,13 +89,14 @@ static struct user_request *alloc_request(struct user_conn *user, const struct r
 	return request;
 }
 
-static noinline struct user_request *add_spare(struct user_conn *user, const struct rdmaxport_op *op)
+static noinline struct user_request *add_spare(struct user_conn *user,
+					       const struct rdmaxport_op *op)
 {
 	struct user_request *spare;
 
 	if (user->spare_count == MOST_SPARES || !user_account_charge(user->account, SPARE_SIZE))
 		return NULL;
-	spare = alloc_request(user, op, SPARE_SIZE);
+	spare = make_request(user, op, SPARE_SIZE);
 	if (!spare) {
 		user_account_uncharge(user->account, SPARE_SIZE);
 		return NULL;
@@ -134,7 +135,7 @@ static noinline struct user_request *new_request(struct user_conn *user,
 
 	if (!charge(user, bytes))
 		return ERR_PTR(-ENOBUFS);
-	request = alloc_request(user, op, size);
+	request = make_request(user, op, size);
 	if (!request) {
 		uncharge(user, bytes);
 		return ERR_PTR(-ENOMEM);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* What the tests use and the lab's oldest kernel lacks. The product does not see this. */
-#include <linux/version.h>
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 11, 0)
 #define RDMA_DRIVER_IRDMA		RDMA_DRIVER_I40IW
 #define RDMA_DRIVER_ERDMA		(RDMA_DRIVER_SIW + 1)
 #define get_random_u32_below		prandom_u32_max
@@ -13,4 +10,3 @@
 #define bvec_set_virt(bvec, at, length)							\
 	(*(bvec) = (struct bio_vec){ .bv_page = virt_to_page(at), .bv_len = (length),	\
 				     .bv_offset = offset_in_page(at) })
-#endif
