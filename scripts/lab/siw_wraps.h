@@ -1,14 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * Read before siw_cm.c in the debug kernel. The driver wakes an endpoint's waiters after it has let
- * the endpoint go, when its worker may have freed it. With this, it wakes them under the lock.
- */
+/* Read before siw_cm.c and siw_qp.c in the debug kernel. */
 #include <net/addrconf.h>
 #include <net/tcp.h>
 #include <rdma/iw_cm.h>
 
 #include "siw.h"
 
+/* The socket's callbacks also run from its backlog, where softirqs are on. */
+#undef read_lock
+#undef read_unlock
+#define read_lock	read_lock_bh
+#define read_unlock	read_unlock_bh
+
+/*
+ * The driver wakes an endpoint's waiters after it has let the endpoint go, when its worker may have
+ * freed it. With this, it wakes them under the lock.
+ */
+#ifdef SIW_CM
 #undef wake_up
 #define wake_up(waitq) ((void)(waitq))
 #define spin_unlock_irqrestore(lock, flags)		\
@@ -16,3 +24,4 @@
 		wake_up_all(&cep->waitq);		\
 		spin_unlock_irqrestore(lock, flags);	\
 	} while (0)
+#endif
