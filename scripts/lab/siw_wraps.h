@@ -12,11 +12,21 @@
 #define read_lock	read_lock_bh
 #define read_unlock	read_unlock_bh
 
+#ifdef SIW_CM
+static inline void siw_data_ready_locked(struct sock *sk)
+{
+	lock_sock(sk);
+	sk->sk_data_ready(sk);
+	release_sock(sk);
+}
+
+/* The worker calls this member, which reads from the socket, without the socket's lock. */
+#define sk_data_ready(sk) sk_data_ready ? siw_data_ready_locked(sk) : (void)0
+
 /*
  * The driver wakes an endpoint's waiters after it has let the endpoint go, when its worker may have
  * freed it. With this, it wakes them under the lock.
  */
-#ifdef SIW_CM
 #undef wake_up
 #define wake_up(waitq) ((void)(waitq))
 #define spin_unlock_irqrestore(lock, flags)		\
