@@ -40,6 +40,15 @@ static int cm_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
 		return rdx_accept_request(listen->listener, id, &event->param.conn);
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
+		/*
+		 * Have rdma_cm destroy the id. If another task does, the removal can go on and free
+		 * the GID table before the id has put its GID. After the exchange, @listen may go.
+		 */
+		if (cmpxchg(&listen->id, id, NULL) == id) {
+			rdx_listeners_review();
+			return -ENODEV;
+		}
+		fallthrough;
 	case RDMA_CM_EVENT_ADDR_CHANGE:
 		WRITE_ONCE(listen->broken, true);
 		rdx_listeners_review();
@@ -75,15 +84,16 @@ static int start_listening(struct rdx_listen_id *listen, int dscp)
 	if (err)
 		rdma_destroy_id(id);
 	else
-		listen->id = id;
+		WRITE_ONCE(listen->id, id);
 	return err;
 }
 
 static void stop_listening(struct rdx_listen_id *listen)
 {
-	if (listen->id)
-		rdma_destroy_id(listen->id);
-	listen->id = NULL;
+	struct rdma_cm_id *id = xchg(&listen->id, NULL);
+
+	if (id)
+		rdma_destroy_id(id);
 }
 
 static int profile_dscp(const struct rdmaxport_listener *listener)
@@ -113,7 +123,7 @@ static void review(struct work_struct *work)
 		if (READ_ONCE(listen->broken) ||
 		    (listen->dscp != dscp && rdx_devices_visit(is_iwarp, NULL)))
 			stop_listening(listen);
-		if (!listen->id && start_listening(listen, dscp))
+		if (!READ_ONCE(listen->id) && start_listening(listen, dscp))
 			queue_delayed_work(rdx_control_wq, &listener->review, HZ);
 	}
 }
