@@ -181,6 +181,7 @@ typedef struct { long value; } atomic_t, atomic_long_t, atomic64_t;
 #define smp_store_mb			WRITE_ONCE
 #define smp_mb__after_atomic()		/* there is one thread */
 #define cmpxchg				__sync_val_compare_and_swap
+#define xchg(place, value)		__atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
 #define atomic_read(a)			((a)->value)
 #define atomic_add(n, a)		((a)->value += (n))
 #define atomic_sub(n, a)		((a)->value -= (n))
