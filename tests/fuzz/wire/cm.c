@@ -180,6 +180,6 @@ void cm_fault(void)
 	u8 event = take_byte();
 	struct end *end = take_entry(event & 0x80 ? &doors : &ends, struct end);
 
-	if (end)
-		tell(end, event % RDMA_CM_EVENT_ADDR_RESOLVED, NULL, 0);
+	if (end && tell(end, event % RDMA_CM_EVENT_ADDR_RESOLVED, NULL, 0))
+		rdma_destroy_id(&end->id);
 }
