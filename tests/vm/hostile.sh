@@ -106,9 +106,12 @@ a_silent_flood_keeps_nobody_out() {
 vm_test a_silent_flood_keeps_nobody_out debug/rxe
 
 a_responder_gives_out_half_of_the_memory_at_most() {
+	local conns=3
+
+	# Each asks for 256 MiB. The debug kernel has 2 GiB, and the others 1.
+	[ "$LAB_KERNEL" = debug ] || conns=1
 	on b start
-	# Each conn asks for 256 MiB.
-	on a "equal \$(rogue 192.0.2.2 hoard) $(on b 'free -m | awk "/^Mem/ { print int(\$2 / 2 / 256) }"')"
+	on a "equal \"\$(rogue 192.0.2.2 hoard)\" $conns"
 	on b 'equal "$(counter requests_refused)" 1'
 }
 vm_test a_responder_gives_out_half_of_the_memory_at_most debug/rxe

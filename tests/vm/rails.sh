@@ -251,8 +251,10 @@ forced_faults_lose_nothing() {
 
 	on_both 'start rails="${LAB_PROVIDER}0,${LAB_PROVIDER}1" log_level=error'
 	[ "$LAB_PROVIDER" = siw ] || on b 'cfg set srq=on'
+	# On 5.10 a conn with faults is up too briefly for traffic_start to see it.
+	[ "$LAB_KERNEL" = 5.10 ] || on_both "force_faults $seed 12 150 80"
 	on a "traffic_start 192.0.2.2 --size 128K --seed $seed"
-	on_both "force_faults $seed 12 150 80"
+	[ "$LAB_KERNEL" != 5.10 ] || on_both "force_faults $seed 12 150 80"
 	while [ "$total" -lt "$faults" ]; do
 		sleep 2
 		a=$(on a '[ ! -e /tmp/traffic.over ] || fail "$(traffic_result)"; forced_faults')
