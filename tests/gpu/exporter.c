@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <linux/file.h>
 #include <linux/miscdevice.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/vmalloc.h>
 
