@@ -148,26 +148,31 @@ wait_for_rails_at_boot() {
 	fresh_do 'sed -i /^After=/d /etc/systemd/system/lab.service; systemctl enable lab-online'
 }
 
-# The guests share /etc, so each runs a server, and guest b mounts its own export too.
+# The guests share /etc, so each runs a server, and guest b mounts its own export too. The mounts
+# need a key, which the manual's drop-in adds.
 nfs_lasts_through_boots() {
 	wait_for_rails_at_boot
 	fresh_do 'apt-get -y --no-install-recommends install netbase nfs-kernel-server
 		printf "tmpfs %s tmpfs defaults\n" /srv /var/lib/nfs >/etc/fstab
-		echo "/srv *(rw,fsid=0,no_root_squash,no_subtree_check)" >/etc/exports'
+		echo "/srv *(rw,fsid=0,no_root_squash,no_subtree_check)" >/etc/exports
+		head -c 32 /dev/urandom >/etc/storage1.key
+		mkdir /etc/systemd/system/rdmaxport.service.d
+		sed -n "/^# .*key.conf$/,/^ExecStartPre/p" /src/docs/security.md >/etc/systemd/system/rdmaxport.service.d/key.conf'
 	fresh_boot 6.12
-	on b 'systemctl start nfs-server; cfg nfs enable; cfg save'
+	on b 'systemctl start rdmaxport nfs-server; cfg nfs enable; cfg set --profile nfs key=storage1; cfg save'
 	fresh_halt
 
 	fresh_do 'echo "192.0.2.2:/ /mnt nfs proto=rdma,port=20050,x-systemd.mount-timeout=5min" >>/etc/fstab'
 	fresh_boot 6.12
 	on_both 'PATIENCE=300 patiently mountpoint -q /mnt'
-	on a 'echo booted >/mnt/file'
+	on a 'cfg save - --json | holds ".profiles.nfs.key == \"storage1\""; echo booted >/mnt/file'
 	on b 'equal "$(</srv/file)" booted; umount /mnt; systemctl restart nfs-server'
 	on a 'echo restarted | timeout 300 dd of=/mnt/file conv=fsync
 		cfg conns --json | holds "[.conns[].mounts] == [[\"/mnt\"]]"'
 	on b 'equal "$(</srv/file)" restarted'
 	fresh_halt
-	fresh_do 'rm /etc/fstab; apt-get -y purge nfs-kernel-server nfs-common'
+	fresh_do 'rm /etc/fstab; apt-get -y purge nfs-kernel-server nfs-common
+		rm -r /etc/storage1.key /etc/systemd/system/rdmaxport.service.d'
 }
 
 expect_nothing_left() {
