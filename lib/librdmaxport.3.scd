@@ -93,12 +93,13 @@ had to be copied is not filled, and the status is *-EFAULT*.
 These functions return when their op is done, so threads can share a conn and each
 get its own reply. Data and rooms are arrays of up to 1024 *struct iovec*, or NULL
 and 0. The timeout cancels the op, so a timeout of 0 starts the op and cancels it at once.
+For no timeout, give *RDMAXPORT_USER_NEVER*. The field _timeout_ms_ of an op that you fill in yourself differs: there, 0 means no timeout.
 
 *rdmaxport_send*(_conn_, _type_, _head_, _head_len_, _data_, _data_count_, _timeout_ms_)
 	Sends a message. A message without data is done when the peer's host has it.
 	A message with data is done when the peer has fetched the data and released
-	the message. A program does both by taking the event, if the data comes with
-	that. Only the reply to a call shows that the peer has acted on a message.
+	the message. If the data is short enough to come in the peer's event, taking
+	that event does both. Only the reply to a call shows that the peer has acted on a message.
 
 *rdmaxport_call*(_conn_, _type_, _head_, _head_len_, _data_, _data_count_, _room_, _room_count_, _reply_, _timeout_ms_)
 	Makes a call, and puts its done event in _reply_, which may be NULL. That event has the reply's

@@ -360,7 +360,8 @@ struct rdmaxport_connect_args {
  * @max_head: the longest head that both ends allow
  * @max_data: the longest data
  * @window: the most messages that the peer will hold, of any size; 0 until the conn has been up.
- *          A peer that is short of memory may hold as few as eight, and one of over 256 bytes.
+ *          A peer that is short of memory may hold as few as eight, of which only one may
+ *          be over 256 bytes.
  * @links: links that are up
  * @cause: of @problem. After the loss timeout, it is why the last link failed.
  * @failovers: links that failed while they were up
@@ -664,7 +665,7 @@ unsigned int rdmaxport_fetch_pages(struct rdmaxport_rx *rx, const struct bio_vec
 
 /**
  * rdmaxport_reply() - answer a call
- * @rx: not yet released. It must still be, and that may follow at once.
+ * @rx: not yet released. A reply does not release it, and the caller may do so at once.
  * @msg: belongs to the transport, with its head and data, until its done()
  *
  * Calls may be answered in any order. The reply goes when the fetches of @rx that came
