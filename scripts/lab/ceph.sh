@@ -5,7 +5,8 @@
 # has three monitors and three OSDs, which both rails reach, and its client has 256 MiB. With
 # -guide it is set up as the common guides have it, on GID row 0, with three monitors and one OSD.
 
-CEPH_PACKAGES=(ceph-common ceph-mds ceph-mon ceph-osd fio nftables wireguard-tools xfsprogs)
+CEPH_CLIENT_PACKAGES=(fio nftables wireguard-tools xfsprogs)
+CEPH_PACKAGES=(ceph-common ceph-mds ceph-mon ceph-osd "${CEPH_CLIENT_PACKAGES[@]}")
 
 # The kernel whose root has that release.
 ceph_kernel() {
@@ -24,7 +25,7 @@ ceph_fetch() {
 	for kernel in "$2" "$server"; do
 		suite=$(kernel_suite "$kernel") packages=("${CEPH_PACKAGES[@]}")
 		# Its Ceph has left the archive.
-		[ "$suite" != bullseye ] || packages=(fio xfsprogs)
+		[ "$suite" != bullseye ] || packages=("${CEPH_CLIENT_PACKAGES[@]}")
 		kernel_fetch "$kernel" && root_install "$suite" "$suite" "${packages[@]}" || return
 		as_root mkdir -p "$(root_dir "$suite")/etc/ceph"
 	done

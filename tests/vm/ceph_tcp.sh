@@ -21,7 +21,7 @@ way_helpers() {
 
 		for from in 1 2; do
 			outer=(src "$3$from" dst "$3$((3 - from))" proto "$1" spi "0x10$from" mode "$2")
-			ip xfrm state add "${outer[@]}" "${@:4}" flag af-unspec
+			ip xfrm state add "${outer[@]}" "${@:4}"
 			ip xfrm policy add src "198.51.100.$from" dst "198.51.100.$((3 - from))" \
 				dir "$([ "$from" = "$ours" ] && echo out || echo in)" tmpl "${outer[@]}"
 		done
@@ -37,8 +37,9 @@ way_esp() {
 	ipsec esp transport 198.51.100. aead 'rfc4106(gcm(aes))' "$(secret 20)" 128
 }
 
+# Only a tunnel may have af-unspec, or Linux 5.10 passes no packet.
 way_esp_in_ipv6() {
-	ipsec esp tunnel 2001:db8:1:: aead 'rfc4106(gcm(aes))' "$(secret 20)" 128
+	ipsec esp tunnel 2001:db8:1:: aead 'rfc4106(gcm(aes))' "$(secret 20)" 128 flag af-unspec
 }
 
 way_ah() {
@@ -77,12 +78,12 @@ way_bridge() {
 way_nat() {
 	nft add table ip way
 	nft -f - <<-'END'
-		add chain ip way out { type nat hook output priority -100; }
+		add chain ip way sending { type nat hook output priority -100; }
 		add chain ip way leaving { type nat hook postrouting priority 100; }
 		add chain ip way coming { type nat hook prerouting priority -100; }
 	END
 	if [ "$ours" = 1 ]; then
-		nft add rule ip way out ip daddr 198.51.100.2 dnat to 192.0.2.2
+		nft add rule ip way sending ip daddr 198.51.100.2 dnat to 192.0.2.2
 		nft add rule ip way leaving ip daddr 192.0.2.2 masquerade
 	else
 		nft add rule ip way coming ip daddr 192.0.2.2 ip protocol tcp dnat to 198.51.100.2
@@ -101,8 +102,8 @@ way_tcp_options() {
 a_lost_handshake_is_tried_again() {
 	on b 'sysctl -q net.ipv4.tcp_syncookies=2
 		nft add table ip way
-		nft "add chain ip way in { type filter hook input priority 0; }"
-		nft add rule ip way in ip saddr 198.51.100.1 tcp dport 6800-7568 tcp flags == ack drop'
+		nft "add chain ip way taking { type filter hook input priority 0; }"
+		nft add rule ip way taking ip saddr 198.51.100.1 tcp dport 6800-7568 tcp flags == ack drop'
 	on a "$1"'; log_forget; rm -f /tmp/mapped
 		{ map crc && touch /tmp/mapped; } &>/dev/null &
 		patiently log_says "does not greet"'
