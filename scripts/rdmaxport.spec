@@ -140,7 +140,7 @@ getent group %{name} >/dev/null || groupadd -r %{name}
 %{_mandir}/man3/librdmaxport.3*
 
 %changelog
-* Sat Jan 02 2027 rdmaxport maintainers <rdmaxport@example.org> - 0.3.0-1
+* Mon Jan 04 2027 rdmaxport maintainers <rdmaxport@example.org> - 0.3.0-1
 - Carry NFS.
 - Fail over with no settings, and leave rails that are sick.
 - Mend crashes and wrong data. debian/changelog has the upgrade steps.

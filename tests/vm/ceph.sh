@@ -139,6 +139,19 @@ writeback_reconnects_without_memory() {
 }
 vm_test writeback_reconnects_without_memory ceph18/6.12
 
+# libceph reads no reply for as long as its writes are taken. Where it is slower than the link, as
+# in a busy guest with Linux 5.10, that would be until the end of its backlog.
+a_backlog_of_writes_keeps_its_link() {
+	on a 'start_client; map crc
+		dd if=/dev/zero of=/dev/rbd0 bs=4K count=1 oflag=direct status=none
+		dd if=/dev/zero of=/dev/rbd0 bs=24M count=1 oflag=direct status=none &
+		writer=$! links=$(counter links_made)
+		await stats ".totals.ceph_bytes_sent > 1048576"
+		timeout 30 nice -n -10 sh -c "while :; do :; done" || true
+		wait $writer; equal "$(counter links_made)" "$links"'
+}
+vm_test a_backlog_of_writes_keeps_its_link ceph16/5.10
+
 settings_shape_the_links() {
 	on a 'start_client srq=off send_buffers=1 receive_queue_len=4 buffer_size=9K polling_us=50; map secure
 		fio_verifies --size=4m --bsrange=512k-2m

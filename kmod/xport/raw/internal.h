@@ -17,6 +17,7 @@ struct rdx_raw_sender {
 	bool unmapped;			/* @filling is ready, but its pages could not be mapped */
 	bool blocked;			/* the owner has been told to wait */
 	bool used;			/* since the last tick */
+	bool must_pause;		/* the owner is to read before it writes more */
 	bool cut_short;			/* the last SEND was full, and its batch goes on */
 };
 

@@ -104,6 +104,7 @@ void rdx_raw_receiver_tick(struct rdx_raw *raw)
 	unsigned int count = link->receives.count;
 
 	receiver->ticks_unread += !!receiver->held;
+	WRITE_ONCE(raw->sender.must_pause, !!receiver->held);
 	if (receiver->ticks_unread > MOST_TICKS_UNREAD)
 		rdx_link_fail(link, -ENOBUFS, RDMAXPORT_CAUSE_READER_STALLED,
 			      "nothing has been read for %u s", MOST_TICKS_UNREAD);

@@ -225,6 +225,16 @@ int rdx_raw_write(struct rdx_raw *raw, struct iov_iter *from, bool lends_pages)
 {
 	int total = 0, taken = 0;
 
+	/*
+	 * An owner that is slower than the link is never told to wait, and libceph reads nothing
+	 * until it is. Its link would then be ended as stalled, and it would start all over again.
+	 */
+	if (unlikely(READ_ONCE(raw->sender.must_pause))) {
+		WRITE_ONCE(raw->sender.must_pause, false);
+		raw->ops->wake(raw->priv);
+		return -EAGAIN;
+	}
+
 	while (taken >= 0 && iov_iter_count(from)) {
 		spin_lock_bh(&raw->lock);
 		taken = write_some(raw, from, lends_pages && iov_iter_is_bvec(from));
