@@ -3,6 +3,7 @@
 #include <linux/irq_work.h>
 #include <linux/moduleparam.h>
 
+#include "base/workqueue.h"
 #include "ledger.h"
 #include "nics.h"
 
@@ -64,7 +65,7 @@ static void raise_interrupt(struct ib_cq *cq, void *context)
 	if (!xchg(&nic->armed, false))
 		return;
 	if (rdx_nic_has(RDX_HANDLER_IN_WORKER)) {
-		queue_work(system_highpri_wq, &nic->work);
+		queue_work(rdx_poll_wq, &nic->work);
 	} else if (!IS_ENABLED(CONFIG_UML)) {
 		irq_work_queue(&nic->interrupt);
 	} else {
@@ -256,8 +257,7 @@ int rdx_nic_modify_qp(struct ib_qp *qp, struct ib_qp_attr *attr, int mask)
 	WRITE_ONCE(nic->state, attr->qp_state);
 	nic->was_ready |= attr->qp_state == IB_QPS_RTS;
 	if (attr->qp_state == IB_QPS_ERR && qp->srq && !rdx_nic_has(RDX_NO_LAST_WQE))
-		queue_delayed_work(system_highpri_wq, &nic->last_wqe,
-				   msecs_to_jiffies(LAST_WQE_MS));
+		queue_delayed_work(rdx_poll_wq, &nic->last_wqe, msecs_to_jiffies(LAST_WQE_MS));
 	return 0;
 }
 
