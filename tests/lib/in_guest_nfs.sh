@@ -157,6 +157,10 @@ kerberos_start() {
 		'kdc = host2' 'database_name = /tmp/kdc' 'key_stash_file = /tmp/kdc.stash' '}' >"$KRB5_CONFIG"
 	modprobe rpcsec_gss_krb5
 	if [ "$LAB_HOST" = 1 ]; then
+		# Over any transport, rpc.gssd may look for a mount's two pipes just as they are made, and
+		# take the older kind. That one names no ciphers, so it would try DES unless it is told these.
+		cat /etc/nfs.conf - >/tmp/nfs.conf <<<$'[gssd]\nallowed-enctypes = aes256-cts-hmac-sha1-96'
+		mount --bind /tmp/nfs.conf /etc/nfs.conf
 		rpc.gssd -k "$KRB5_KTNAME"
 		return
 	fi
@@ -173,6 +177,7 @@ clean_up_nfs() {
 	umount -a -t nfs,nfs4
 	nfs_daemons_stop
 	! mountpoint -q /etc/hosts || umount /etc/hosts
+	! mountpoint -q /etc/nfs.conf || umount /etc/nfs.conf
 	rm -f /tmp/kdc* /run-dir/keytab
 	[ ! -d /sys/module/rdmaxport_nfs ] || patiently grep -q -x 0 /sys/module/rdmaxport_nfs/refcnt
 }
