@@ -19,10 +19,28 @@ a_rail_goes_silent() {
 		mend_rails "$rail"
 		on a both_rails_carry
 	done
-	on a 'traffic_end ".failovers >= 2 and .calls > 0"
-		cfg stats --json | holds ".totals.messages_replayed > 0"'
+	on a 'traffic_end ".failovers >= 2 and .calls > 0"'
 }
 vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe soak:5.10/rxe arm64/rxe-to-x86 soak:arm64/rxe
+
+# A ping is answered at once and followed at once by the next, so the cut must take one or its reply.
+# Large messages may leave nothing to send again, since all of them can be waiting for their data.
+what_a_silent_rail_has_lost_is_sent_again() {
+	local rail
+
+	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500'
+	on a 'cfg ping 192.0.2.2 --count 1000000000 --seconds 3600 --timeout "$PATIENCE" >/dev/null 2>&1 &
+		await conns "[.conns[].links[].device] | sort == [\"rxe0\", \"rxe1\"]"
+		await stats ".totals.messages_received > 10"'
+	rail=$(on a 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
+	cut_rails "$rail"
+	on a 'await stats ".totals.failovers > 0"
+		await stats ".totals.messages_received > $(counter messages_received) + 10"'
+	[ $(($(on a 'counter messages_replayed') + $(on b 'counter messages_replayed'))) -gt 0 ] ||
+		fail "neither end has sent anything again"
+	mend_rails "$rail"
+}
+vm_test what_a_silent_rail_has_lost_is_sent_again 6.12/rxe debug/rxe arm64/rxe-to-x86
 
 a_cable_is_pulled() {
 	two_rails
