@@ -28,9 +28,9 @@ vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe soak:5.10/rxe
 what_a_silent_rail_has_lost_is_sent_again() {
 	local rail
 
-	on_both 'start rails=rxe0,rxe1 heartbeat_ms=500'
+	on_both 'start rails=${LAB_PROVIDER}0,${LAB_PROVIDER}1 heartbeat_ms=500'
 	on a 'cfg ping 192.0.2.2 --count 1000000000 --seconds 3600 --timeout "$PATIENCE" >/dev/null 2>&1 &
-		await conns "[.conns[].links[].device] | sort == [\"rxe0\", \"rxe1\"]"
+		await conns "[.conns[].links[].device] | sort == [\"${LAB_PROVIDER}0\", \"${LAB_PROVIDER}1\"]"
 		await stats ".totals.messages_received > 10"'
 	rail=$(on a 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
 	cut_rails "$rail"
@@ -40,7 +40,8 @@ what_a_silent_rail_has_lost_is_sent_again() {
 		fail "neither end has sent anything again"
 	mend_rails "$rail"
 }
-vm_test what_a_silent_rail_has_lost_is_sent_again 6.12/rxe debug/rxe arm64/rxe-to-x86
+vm_test what_a_silent_rail_has_lost_is_sent_again quick:6.12/rxe debug/siw soak:debug/rxe soak:5.10/rxe \
+	arm64/rxe-to-x86 soak:arm64/rxe
 
 a_cable_is_pulled() {
 	two_rails
