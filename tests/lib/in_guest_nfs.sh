@@ -158,7 +158,7 @@ kerberos_start() {
 	modprobe rpcsec_gss_krb5
 	if [ "$LAB_HOST" = 1 ]; then
 		# Over any transport, rpc.gssd may look for a mount's two pipes just as they are made, and
-		# take the older kind. That one names no ciphers, so it would try DES unless it is told these.
+		# open the older one. The kernel names no cipher there, so rpc.gssd would try DES, and fail.
 		cat /etc/nfs.conf - >/tmp/nfs.conf <<<$'[gssd]\nallowed-enctypes = aes256-cts-hmac-sha1-96'
 		mount --bind /tmp/nfs.conf /etc/nfs.conf
 		rpc.gssd -k "$KRB5_KTNAME"
