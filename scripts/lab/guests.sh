@@ -178,6 +178,11 @@ lab_close() {
 	RUN=
 }
 
+# ordered_rail GUEST: prints the rail that carries the ordered stream of the guest's first conn.
+ordered_rail() {
+	on "$1" 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"'
+}
+
 # cut_rails RAIL...: packets vanish in both directions, and neither guest is told.
 cut_rails() {
 	local socket

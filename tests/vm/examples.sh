@@ -76,7 +76,7 @@ an_unlock_passes_a_full_window() {
 
 	all_conns_use '["rxe0", "rxe1"]'
 	fill_the_window 16
-	rail=$(on a 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
+	rail=$(ordered_rail a)
 	cut_rails "$rail"
 	with_locks 'netlock unlock 1; patiently granted 20
 		cfg stats --json | holds ".totals | .failovers > 0 and .messages_replayed > 0"'

@@ -32,7 +32,7 @@ what_a_silent_rail_has_lost_is_sent_again() {
 	on a 'cfg ping 192.0.2.2 --count 1000000000 --seconds 3600 --timeout "$PATIENCE" >/dev/null 2>&1 &
 		await conns "[.conns[].links[].device] | sort == [\"${LAB_PROVIDER}0\", \"${LAB_PROVIDER}1\"]"
 		await stats ".totals.messages_received > 10"'
-	rail=$(on a 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
+	rail=$(ordered_rail a)
 	cut_rails "$rail"
 	on a 'await stats ".totals.failovers > 0"
 		await stats ".totals.messages_received > $(counter messages_received) + 10"'

@@ -23,7 +23,7 @@ verify_across_a_cut() {
 	local rail
 
 	on "$1" "traffic_start $2 --size 128K; both_rails_carry"
-	rail=$(on "$1" 'cfg conns --json | jq ".conns[0].links[] | select(.ordered).rail"')
+	rail=$(ordered_rail "$1")
 	cut_rails "$rail"
 	on "$1" "links_carry rxe$((1 - rail))"
 	mend_rails "$rail"
