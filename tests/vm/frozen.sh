@@ -58,7 +58,10 @@ dissected() {
 the_dissector_reads_a_capture() {
 	on_both 'add_key one 1; start key=one'
 	capture_start 0 4300
-	on a 'verify_passes true 192.0.2.2 --count 40 --size 48K --seed 1'
+	# A worker makes the MRs for first grants on demand, and a short burst can end before it has run.
+	on a 'traffic_start 192.0.2.2 --size 48K --seed 1
+		await stats ".totals | .messages_sent >= 40 and .first_grants > 0"
+		traffic_end true'
 	on b 'await conns ".conns == []"; cfg set allow=198.51.100.1'
 	on a 'exits 1 allow cfg ping 192.0.2.2 --timeout 3'
 	capture_stop 0
