@@ -54,3 +54,20 @@ failover_does_not_wait_for_firmware() {
 	on a 'both_rails_carry; traffic_end ".failovers >= 1"'
 }
 vm_test failover_does_not_wait_for_firmware debug/rxe
+
+# A link in use is always waiting for something, so it meets each pause, and an idle link meets few.
+pauses_of_a_host_are_not_blamed_on_a_rail() {
+	two_rails
+	on_both 'cfg set rail_policy=first-fit'
+	on a 'pause_often() {
+			for _ in {1..40}; do
+				sleep 0.1
+				end=$((${EPOCHREALTIME/./} + 100000))
+				while ((${EPOCHREALTIME/./} < end)); do :; done
+			done
+		}
+		(chrt --fifo --pid 1 "$BASHPID"; pause_often)'
+	on_both 'equal "$(counter links_avoided)" 0'
+	on a 'traffic_end ".failovers == 0"'
+}
+vm_test pauses_of_a_host_are_not_blamed_on_a_rail debug/rxe

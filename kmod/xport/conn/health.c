@@ -7,6 +7,10 @@
  * A link that is merely busy waits longer too, but for more bytes, so a link must be worse both by
  * its waits and by its waits for each byte. Heartbeats measure a link that carries nothing.
  *
+ * A pause of either host lengthens the waits too. A link in use meets every pause, and heartbeats
+ * meet few. So while a link that has seemed slow is waiting, the others are probed with one
+ * heartbeat after another.
+ *
  * On iWARP a SEND completes without the peer, so there only a rail's failures count.
  */
 #include <linux/math64.h>
@@ -83,6 +87,22 @@ bool rdx_health_watches(struct rdx_lane *lane)
 	return health->watch_ms;
 }
 
+static void end_wait(struct rdx_health *health)
+{
+	health->waiting_since_ns = 0;
+	health->is_held_up = false;
+}
+
+/*
+ * A probe cannot go yet, as when it lacks a credit. Its wait starts all the same, so that it meets
+ * any pause. That wait can excuse another link, but it does not count against this one.
+ */
+void rdx_health_hold_up(struct rdx_lane *lane)
+{
+	lane->health.waiting_since_ns = ktime_get_ns();
+	lane->health.is_held_up = true;
+}
+
 /* Call it after completions have been taken and requests posted. */
 void rdx_health_time(struct rdx_lane *lane, u64 now_ns)
 {
@@ -93,10 +113,15 @@ void rdx_health_time(struct rdx_lane *lane, u64 now_ns)
 		u64 us = min_t(u64, div_u64(now_ns - health->waiting_since_ns, NSEC_PER_USEC) + 1,
 			       LONGEST_WAIT_US);
 
-		health->waits++;
-		health->waited_us += us;
-		health->waited_squares += us * us;
-		health->waiting_since_ns = 0;
+		if (health->is_held_up) {
+			health->held_up_us += us;
+			health->held_up_squares += us * us;
+		} else {
+			health->waits++;
+			health->waited_us += us;
+			health->waited_squares += us * us;
+		}
+		end_wait(health);
 	}
 	health->retired = link->retired;
 	if (!health->waiting_since_ns && rdx_link_awaits_completion(link))
@@ -117,15 +142,25 @@ static void forget_waits(struct rdx_lane *lane)
 	lane->health.unjudged_ms = 0;
 }
 
-static bool is_slow(const struct rdx_lane *lane, u32 wait_us, u32 part_ns)
+/* After a pause, the waits of two links can end on either side of a tick. */
+static bool has_been_waiting(const struct rdx_lane *lane, u32 us)
 {
+	u64 since_ns = lane->health.waiting_since_ns;
+
+	return since_ns && ktime_get_ns() - since_ns > (u64)us * NSEC_PER_USEC;
+}
+
+static bool is_slow(const struct rdx_lane *lane)
+{
+	u32 wait_us = lane->health.latest_us, part_ns = lane->health.latest_part_ns;
 	const struct rdx_lane *other;
 
 	rdx_for_each_lane(other, lane->conn)
 		if (other != lane && rdx_lane_is_up(other) && !other->health.is_sick &&
 		    other->health.usual_us && wait_us >= SLOW_US &&
 		    wait_us / SLOW_FACTOR >= other->health.usual_us &&
-		    part_ns / SLOW_FACTOR >= other->health.usual_part_ns)
+		    part_ns / SLOW_FACTOR >= other->health.usual_part_ns &&
+		    !has_been_waiting(other, wait_us / SLOW_FACTOR))
 			return true;
 	return false;
 }
@@ -135,25 +170,41 @@ static u32 blend(u32 usual, u32 latest)
 	return usual ? usual / 2 + latest / 2 + 1 : latest;
 }
 
+/* Each wait is weighted by its length, so one resend is not hidden among quick acks. */
+static void sum_up_waits(struct rdx_lane *lane)
+{
+	struct rdx_health *health = &lane->health;
+	u64 all_squares = health->waited_squares + health->held_up_squares;
+	u64 all_us = health->waited_us + health->held_up_us;
+	u64 bytes_per_wait;
+
+	if (all_us)
+		health->usual_us = blend(health->usual_us, div64_u64(all_squares, all_us));
+	health->held_up_us = 0;
+	health->held_up_squares = 0;
+	if (!health->waits)
+		return;
+
+	bytes_per_wait = div_u64(bytes_moved(lane) - health->bytes_before, health->waits);
+	health->latest_us = div64_u64(health->waited_squares, health->waited_us);
+	health->latest_part_ns = div64_u64(health->latest_us * NSEC_PER_USEC,
+					   1 + bytes_per_wait / BYTES_PER_PART);
+	health->usual_part_ns = blend(health->usual_part_ns, health->latest_part_ns);
+}
+
 static void judge_waits(struct rdx_lane *lane)
 {
 	struct rdx_health *health = &lane->health;
-	u64 bytes_per_wait = div_u64(bytes_moved(lane) - health->bytes_before, health->waits);
-	/* Each wait is weighted by its length, so one resend is not hidden among quick acks. */
-	u32 wait_us = div64_u64(health->waited_squares, health->waited_us);
-	u32 part_ns = div64_u64(wait_us * NSEC_PER_USEC, 1 + bytes_per_wait / BYTES_PER_PART);
 
-	if (is_slow(lane, wait_us, part_ns)) {
+	if (is_slow(lane)) {
 		u32 sample_ms = max_t(u32, health->unjudged_ms,
-				      WAIT_WEIGHT * wait_us / USEC_PER_MSEC);
+				      WAIT_WEIGHT * health->latest_us / USEC_PER_MSEC);
 
 		health->slow_ms = min(health->slow_ms + min(sample_ms, LONGEST_SAMPLE_MS), SICK_MS);
 		health->watch_ms = WATCH_MS;
 	} else {
 		health->slow_ms -= min(health->slow_ms, health->unjudged_ms / 2);
 	}
-	health->usual_us = blend(health->usual_us, wait_us);
-	health->usual_part_ns = blend(health->usual_part_ns, part_ns);
 	forget_waits(lane);
 }
 
@@ -184,6 +235,10 @@ bool rdx_health_tick(struct rdmaxport_conn *conn, unsigned int passed_ms)
 	struct rdx_lane *lane;
 	bool changed = false;
 
+	/* A pause must show in the figures of every link before any is judged. */
+	rdx_for_each_lane(lane, conn)
+		if (!lane->link.iwarp)
+			sum_up_waits(lane);
 	rdx_for_each_lane(lane, conn) {
 		bool was_sick = lane->health.is_sick;
 
@@ -193,7 +248,7 @@ bool rdx_health_tick(struct rdmaxport_conn *conn, unsigned int passed_ms)
 		} else {
 			/* A link that is alone is not timed. */
 			forget_waits(lane);
-			lane->health.waiting_since_ns = 0;
+			end_wait(&lane->health);
 			lane->health.watch_ms = 0;
 		}
 	}

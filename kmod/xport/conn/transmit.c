@@ -227,16 +227,38 @@ static void transmit_on(struct rdx_lane *lane)
 		rdx_health_time(lane, ktime_get_ns());
 }
 
+/* Gives each link that could take over a wait, to be compared with that of a link on trial. */
+static noinline void probe_others(struct rdmaxport_conn *conn)
+{
+	struct rdx_lane *lane;
+
+	rdx_for_each_lane(lane, conn) {
+		if (!rdx_lane_is_up(lane) || lane->link.iwarp || lane->health.is_sick ||
+		    lane->health.waiting_since_ns)
+			continue;
+		lane->heartbeat_due = true;
+		transmit_on(lane);
+		if (lane->heartbeat_due)
+			rdx_health_hold_up(lane);
+	}
+}
+
 /* Posts all that is ready and has room, with one doorbell for each link. */
 void rdx_transmit(struct rdmaxport_conn *conn)
 {
+	bool any_on_trial = false;
 	struct rdx_lane *lane;
 
 	lockdep_assert_held(&conn->lock);
 	WRITE_ONCE(conn->pending.awaits_more, false);
 	if (!list_empty(&conn->pending.transfers))
 		rdx_transfers_spread(conn);
-	rdx_for_each_lane(lane, conn)
-		if (rdx_lane_is_polled(lane))
-			transmit_on(lane);
+	rdx_for_each_lane(lane, conn) {
+		if (!rdx_lane_is_polled(lane))
+			continue;
+		transmit_on(lane);
+		any_on_trial |= conn->status.links_up > 1 && rdx_health_is_on_trial(&lane->health);
+	}
+	if (unlikely(any_on_trial))
+		probe_others(conn);
 }
