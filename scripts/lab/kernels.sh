@@ -69,7 +69,7 @@ source_prepare() {
 debug_name() {
 	echo "debug-$({
 		source_name "$DEBUG_SOURCE"
-		grep -h -v -E '^\s*(# |/?\*)' "$LAB_DIR"/{debug.config,build-debug-kernel,uml_wraps.c,{cma,rxe,siw}_wraps.h}
+		grep -h -v -E '^\s*(# |/?\*)' "$LAB_DIR"/{debug.config,build-debug-kernel,uml_wraps.c,{cma,iwcm,rxe,siw}_wraps.h}
 	} | digest)"
 }
 

@@ -72,3 +72,26 @@ siw_misses_a_send_that_comes_during_the_accept() {
 		note "$unread bytes lay unread for 3 s"'
 }
 vm_test siw_misses_a_send_that_comes_during_the_accept soak:debug/siw
+
+# Each connection is an iWARP request with four bytes of private data. The shell and rping outrank
+# the kernel's workers, which get only a moment between the requests and the listener's end. The lab
+# rejects what would be dropped, so the scan for leaks that follows must find nothing.
+iw_cm_drops_requests_as_their_listener_goes() {
+	on a 'port=7600
+		listening() { rdma resource show cm_id | grep "LISTEN.*:$port" >/dev/null; }
+		is_dropped() (
+			chrt --fifo --pid 1 "$BASHPID"
+			rping -s -a 192.0.2.1 -p $port &>/dev/null &
+			patiently listening
+			for _ in 1 2 3; do
+				exec {socket}<>"/dev/tcp/192.0.2.1/$port"
+				printf "MPA ID Req Frame\0\1\0\4data" >&"$socket"
+			done
+			read -r -t "0.00$((port % 10))" -u "$socket" || true
+			kill -KILL $!; wait
+			dmesg | grep "iw_cm would drop a request"
+		)
+		try_next_port() { port=$((port + 1)); is_dropped; }
+		dmesg -C; patiently try_next_port'
+}
+vm_test iw_cm_drops_requests_as_their_listener_goes debug/siw
