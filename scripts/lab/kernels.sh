@@ -185,6 +185,8 @@ product_make() {
 	[ "$kernel" != arm64 ] || set -- "${ARM64_MAKE[@]}" "$@"
 	[ "$kernel" = 5.10 ] || set -- RDMAXPORT_NFS=y "$@"
 	[ -z "$STRIPPED" ] || set -- CONFIG_DEBUG_INFO_BTF_MODULES= "$@"
+	# W=1 would run kernel-doc on each file of each build, and lint has it read them all.
+	set -- cmd_checkdoc= "$@"
 	locked "product-$(product_dir "$kernel" | digest)" \
 		in_root "$(kernel_suite "$kernel")" nice make -s -j"$(nproc)" \
 		BUILD="/cache/$(product_dir "$kernel")" RDMAXPORT_TEST_BUILD="$(test_build "$kernel")" \

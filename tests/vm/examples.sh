@@ -103,7 +103,7 @@ timed_out_calls_leave_the_window_whole() {
 	with_locks 'netlock unlock 1; patiently granted 68'
 	netlock_stop
 }
-vm_test timed_out_calls_leave_the_window_whole 6.12/rxe soak:debug/rxe
+vm_test timed_out_calls_leave_the_window_whole debug/rxe soak:6.12/rxe
 
 the_lock_client_comes_back() {
 	on_both 'add_key one 1'

@@ -42,6 +42,6 @@ the_free_wire_carries_data_and_counts() {
 		rmmod free_wire; [ ! -e /sys/class/infiniband/wire0 ]
 		ip address flush dev eth2; ip link set eth2 down'
 }
-vm_test the_free_wire_carries_data_and_counts 6.12/rxe
+vm_test the_free_wire_carries_data_and_counts soak:6.12/rxe
 # The free wire is a driver for the one kernel on which the measurements run.
 needs_newer_kernel the_free_wire_carries_data_and_counts

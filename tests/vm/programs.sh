@@ -52,7 +52,7 @@ a_cancel_costs_the_same_in_a_long_queue() {
 	guest_stop a
 	boot_guests a
 }
-vm_test a_cancel_costs_the_same_in_a_long_queue 6.12/rxe
+vm_test a_cancel_costs_the_same_in_a_long_queue soak:6.12/rxe
 
 # A close waits a second for a silent peer, so in turn they would take until the links have failed.
 a_killed_daemon_does_not_wait_for_each_peer() {
