@@ -16,7 +16,7 @@ NEEDS_NEWER=
 
 # vm_test FUNCTION TARGET...: a TARGET is a pattern, as in debug/* or */rxe. Only one that
 # starts with "ceph" matches a target with a cluster, as in ceph18-cm/7.3. The first that matches
-# gives the tier: "quick:" or "soak:" before it, or neither for the rest.
+# gives the tier: "quick:", "soak:" or "matrix:" before it, or none of them for the rest.
 vm_test() {
 	local name
 
@@ -48,7 +48,7 @@ kernel_of() {
 # is_in_tier MARK TARGET: a soak repeats all that runs on the debug kernel, to count its coverage.
 is_in_tier() {
 	case $TIER in
-	all) [ "$1" != soak ] ;;
+	all) [[ $1 = quick || $1 = rest ]] ;;
 	soak) [[ $1 = soak || $2 = *debug* ]] ;;
 	matrix) true ;;
 	*) [ "$1" = "$TIER" ] ;;

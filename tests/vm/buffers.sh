@@ -85,7 +85,7 @@ a_conn_that_holds_everything_leaves_the_shared_queue_free() {
 	on b 'cfg stats --json | holds ".totals.receives_posted == 0 and .totals.shared_receives == 8 and
 		(.conns[0] | .messages_received > 8 and .messages_released == 0)"'
 }
-vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free quick:6.12/rxe 6.1/rxe soak:5.10/rxe debug/rxe
+vm_test a_conn_that_holds_everything_leaves_the_shared_queue_free quick:6.12/rxe soak:{5.10,6.1}/rxe debug/rxe
 
 a_shared_queue_goes_with_its_device_or_its_setting() {
 	# A longer queue would grow with the traffic.
@@ -188,7 +188,7 @@ a_shared_queue_that_has_lost_buffers_is_replaced() {
 		await conns "any(.conns[]; .profile == \"idle\" and .state == \"up\")"'
 	on a 'kill "$(</tmp/pinger)"'
 }
-vm_test a_shared_queue_that_has_lost_buffers_is_replaced 6.12/rxe
+vm_test a_shared_queue_that_has_lost_buffers_is_replaced soak:6.12/rxe matrix:5.10/rxe
 
 # In a guest. Of its memory, 96 MiB stay for the page cache, and most of that may be dirty.
 crowd_memory() {

@@ -137,7 +137,7 @@ writeback_reconnects_without_memory() {
 		umount /tmp/hog; echo 20 >/proc/sys/vm/dirty_ratio
 		equal \"\$(device_sum $size)\" \"\$(data | md5sum)\"; rm /tmp/data"
 }
-vm_test writeback_reconnects_without_memory soak:ceph18/6.12 ceph16/5.10
+vm_test writeback_reconnects_without_memory soak:ceph18/6.12 matrix:ceph16/5.10
 
 # libceph reads no reply for as long as its writes are taken. Where it is slower than the link, as
 # in a busy guest with Linux 5.10, that would be until the end of its backlog.

@@ -127,4 +127,4 @@ a_tcp_cluster_is_left_alone_on_any_way_there() {
 	on a 'equal "$(counter links_made)" 0'
 	on b "$cluster; daemon_stop osd; daemon_stop mon"
 }
-vm_test a_tcp_cluster_is_left_alone_on_any_way_there soak:ceph18/6.12 ceph16/5.10
+vm_test a_tcp_cluster_is_left_alone_on_any_way_there soak:ceph18/6.12 matrix:ceph16/5.10

@@ -248,7 +248,7 @@ the_disk_survives_a_cut_rail() {
 	on a 'rm -r /tmp/files /tmp/files.md5; rmmod ramdisk_client'
 	on b 'await conns ".conns == []"; rmmod ramdisk_server'
 }
-vm_test the_disk_survives_a_cut_rail 6.12/rxe
+vm_test the_disk_survives_a_cut_rail soak:6.12/rxe matrix:5.10/rxe
 
 # The loop device counts the flushes that reach it. With two buffers, most requests wait for one.
 the_disk_is_backed_by_a_block_device() {

@@ -51,7 +51,7 @@ a_device_that_is_refused_is_left_out() {
 	sending_end '.failovers == 0'
 	gpus_end
 }
-vm_test a_device_that_is_refused_is_left_out 6.12/rxe soak:debug/rxe
+vm_test a_device_that_is_refused_is_left_out debug/rxe soak:6.12/rxe
 
 # The server takes turns at fetching and replying, so a link may carry only one direction.
 both_links_move() {

@@ -52,7 +52,7 @@ a_cancel_costs_the_same_in_a_long_queue() {
 	guest_stop a
 	boot_guests a
 }
-vm_test a_cancel_costs_the_same_in_a_long_queue soak:6.12/rxe
+vm_test a_cancel_costs_the_same_in_a_long_queue soak:6.12/rxe matrix:5.10/rxe
 
 # A close waits a second for a silent peer, so in turn they would take until the links have failed.
 a_killed_daemon_does_not_wait_for_each_peer() {
@@ -66,7 +66,7 @@ a_killed_daemon_does_not_wait_for_each_peer() {
 	mend_rails 0 1
 	on a 'pkill -x user-check; await conns ".conns == []"'
 }
-vm_test a_killed_daemon_does_not_wait_for_each_peer 6.12/rxe
+vm_test a_killed_daemon_does_not_wait_for_each_peer soak:6.12/rxe matrix:5.10/rxe
 
 a_client_goes_on_when_its_server_is_back() {
 	programs_start

@@ -21,7 +21,7 @@ a_rail_goes_silent() {
 	done
 	on a 'traffic_end ".failovers >= 2 and .calls > 0"'
 }
-vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe soak:5.10/rxe arm64/rxe-to-x86 soak:arm64/rxe
+vm_test a_rail_goes_silent quick:6.12/rxe debug/siw soak:debug/rxe soak:5.10/rxe soak:arm64/rxe{,-to-x86}
 
 # A ping is answered at once and followed at once by the next, so the cut must take one or its reply.
 # Large messages may leave nothing to send again, since all of them can be waiting for their data.

@@ -88,7 +88,7 @@ a_device_can_go_under_traffic() {
 	on_both clean_up
 	on a 'rail_device 0'
 }
-vm_test a_device_can_go_under_traffic 6.1/rxe 'debug/*' soak:7.3/rxe
+vm_test a_device_can_go_under_traffic 'debug/*' soak:{6.1,7.3}/rxe
 
 failures_to_connect_say_why() {
 	on_both start
