@@ -58,6 +58,11 @@ patiently() {
 	done
 }
 
+# is_listening PORT: an rdma_cm id of this guest listens there.
+is_listening() {
+	rdma resource show cm_id | grep "LISTEN.*:$1" >/dev/null
+}
+
 counter() {
 	cfg stats --json | jq ".totals.$1"
 }

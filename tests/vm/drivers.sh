@@ -22,7 +22,7 @@ vm_test rxe_warns_when_packets_are_reordered soak:6.12/rxe
 drop_a_packet_under_rping() {
 	on b 'tc qdisc replace dev eth0 root tbf rate 10mbit burst 1000 limit 20000
 		rping -s -a 192.0.2.2 -p 7600 -S 4400 &>/dev/null &
-		listening() { rdma resource show cm_id | grep LISTEN >/dev/null; }; patiently listening'
+		patiently is_listening 7600'
 	on a "$1 rping -c -a 192.0.2.2 -p 7600 -S 4400 -C 1 -V"
 	on b 'pkill -KILL rping || true; pidwait rping || true; plain_queue 0'
 }
@@ -56,11 +56,10 @@ vm_test a_driver_that_corrupts_is_not_used 5.10/rxe
 # The dialler sends as soon as it has its answer. The side that has the higher priority wins the race.
 siw_misses_a_send_that_comes_during_the_accept() {
 	on a 'port=7600
-		listening() { rdma resource show cm_id | grep "LISTEN.*:$port" >/dev/null; }
 		unread_with() {
 			port=$((port + 1))
 			chrt "$@" rping -s -a 192.0.2.1 -p $port -C 1 &>/dev/null &
-			patiently listening
+			patiently is_listening $port
 			chrt --fifo 1 rping -c -a 192.0.2.1 -p $port -C 1 &>/dev/null &
 			sleep 3
 			unread=$(ss -H -t -n state established "sport = $port" | awk "{ print \$1 }")
@@ -78,11 +77,10 @@ vm_test siw_misses_a_send_that_comes_during_the_accept soak:debug/siw
 # rejects what would be dropped, so the scan for leaks that follows must find nothing.
 iw_cm_drops_requests_as_their_listener_goes() {
 	on a 'port=7600
-		listening() { rdma resource show cm_id | grep "LISTEN.*:$port" >/dev/null; }
 		is_dropped() (
 			chrt --fifo --pid 1 "$BASHPID"
 			rping -s -a 192.0.2.1 -p $port &>/dev/null &
-			patiently listening
+			patiently is_listening $port
 			for _ in 1 2 3; do
 				exec {socket}<>"/dev/tcp/192.0.2.1/$port"
 				printf "MPA ID Req Frame\0\1\0\4data" >&"$socket"

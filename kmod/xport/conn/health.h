@@ -19,14 +19,14 @@ struct rdx_health {
 	u32 waits;
 	u64 waited_us;
 	u64 waited_squares;
-	u64 held_up_us;			/* those that were held up count only here */
+	u64 held_up_us;			/* held-up waits, which feed only usual_us */
 	u64 held_up_squares;
 	u64 bytes_before;
 	u32 unjudged_ms;
 
-	u32 latest_us;			/* one figure for those waits */
+	u32 latest_us;			/* the weighted mean of the last waits */
 	u32 latest_part_ns;		/* the same, divided by how much they moved */
-	u32 usual_us;			/* the two, blended with earlier ones */
+	u32 usual_us;			/* both figures, blended with earlier ones */
 	u32 usual_part_ns;
 	u32 slow_ms;			/* rises while the link is slow, and else falls */
 	u32 watch_ms;			/* for so long, every SEND is signalled */

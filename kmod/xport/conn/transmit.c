@@ -227,7 +227,7 @@ static void transmit_on(struct rdx_lane *lane)
 		rdx_health_time(lane, ktime_get_ns());
 }
 
-/* Gives each link that could take over a wait, to be compared with that of a link on trial. */
+/* Sends a heartbeat on each healthy link that is not waiting, so that it meets any pause too. */
 static noinline void probe_others(struct rdmaxport_conn *conn)
 {
 	struct rdx_lane *lane;
